@@ -1,0 +1,40 @@
+import type { Config } from 'jest';
+
+const shared = {
+  // Types are checked by tsc, on the source alone.
+  transform: { '\\.ts$': ['ts-jest', { tsconfig: '<rootDir>/__tests__/tsconfig.json' }] },
+  moduleNameMapper: {
+    '^kube-finalizers$': '<rootDir>/lib/index.ts',
+    '^kube-finalizers/testing$': '<rootDir>/lib/testing/index.ts',
+    '^kube-finalizers/prometheus$': '<rootDir>/lib/reporting/prometheus.ts',
+    '^@kubernetes/client-node$': '<rootDir>/__tests__/support/client-node.cjs',
+  },
+  modulePathIgnorePatterns: ['<rootDir>/.cache', '<rootDir>/dist'],
+} satisfies Config;
+
+const withCluster = {
+  ...shared,
+  testEnvironment: '<rootDir>/__tests__/support/environment.cjs',
+  globalSetup: '<rootDir>/__tests__/support/global-setup.ts',
+  globalTeardown: '<rootDir>/__tests__/support/global-teardown.ts',
+} satisfies Config;
+
+const config: Config = {
+  testTimeout: 120_000,
+  reporters: ['default', '<rootDir>/__tests__/support/reporter.cjs'],
+  projects: [
+    {
+      ...shared,
+      displayName: 'unit',
+      testMatch: ['<rootDir>/__tests__/unit/**/*.test.ts', '<rootDir>/docs/examples/**/*.test.ts'],
+    },
+    {
+      ...withCluster,
+      displayName: 'integration',
+      testMatch: ['<rootDir>/__tests__/integration/**/*.test.ts'],
+    },
+    { ...withCluster, displayName: 'package', testMatch: ['<rootDir>/__tests__/package/**/*.test.ts'] },
+  ],
+};
+
+export default config;
