@@ -1,0 +1,58 @@
+import { types } from 'node:util';
+
+export const MAX_MESSAGE_LENGTH = 256;
+
+// Control characters, line separators, lone surrogates, and the marks that reverse a terminal's text.
+const UNPRINTABLE = /[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\p{Bidi_Control}]+/gu;
+
+const SECRETS: readonly [RegExp, string][] = [
+  // client-node's ApiException appends the reply's body and headers to its message.
+  [/\s(?:Body|Headers): [^]*/, ''],
+  [/\b(Bearer|Basic) (?=[\w.~+/=-]*[\d.=_-]|[\w+/]{16})[\w.~+/=-]{6,}/gi, '$1 [redacted]'],
+  [/\beyJ[\w-]+\.[\w.-]*/g, '[redacted]'],
+  [/(:\/\/)[^\s/]*@/g, '$1[redacted]@'],
+  [/-----BEGIN [^]*/, '[redacted]'],
+  [
+    /(token|secret|passw(?:or)?d|signature|sig|credential|(?:api|access)[-_]?key)(=|":\s*")[^\s&"]+/gi,
+    '$1$2[redacted]',
+  ],
+  [/\b(password|authorization|(?:set-)?cookie|x-api-key): [^\n]+/gi, '$1: [redacted]'],
+];
+
+/** One line that is safe to show on a terminal. */
+export function printable(text: string): string {
+  return text.replace(UNPRINTABLE, ' ');
+}
+
+export function cut(text: string, limit = MAX_MESSAGE_LENGTH): string {
+  return text.length <= limit ? text : `${text.slice(0, limit - 1).replace(/[\ud800-\udbff]$/, '')}…`;
+}
+
+/** Text that anyone who can read the object may see: one short line without the common forms of secret. */
+export function publicText(text: string): string {
+  // Cutting first bounds the patterns' work; the margin keeps a secret at the final cut recognisable.
+  const head = text.slice(0, MAX_MESSAGE_LENGTH * 8);
+  const redacted = SECRETS.reduce((rest, [secret, mask]) => rest.replace(secret, mask), head);
+  return cut(printable(redacted).trim());
+}
+
+/** A user's value as it appears in a message. Only strings and numbers are shown: others may hold secrets. */
+export function quote(value: unknown): string {
+  if (typeof value === 'string') return JSON.stringify(cut(value, 330));
+  if (value === null || value === undefined || typeof value === 'number') return String(value);
+  if (Array.isArray(value)) return 'an array';
+  return typeof value === 'object' ? 'an object' : `a ${typeof value}`;
+}
+
+// `instanceof` alone misses errors from another realm, such as Node's own under jest.
+export function isError(value: unknown): value is Error {
+  return value instanceof Error || types.isNativeError(value);
+}
+
+/** The message of whatever was thrown. */
+export function messageOf(err: unknown): string {
+  if (typeof err === 'string' && err) return err;
+  const message = (err as { message?: unknown } | null | undefined)?.message;
+  if (typeof message === 'string' && message) return message;
+  return isError(err) ? err.name : `${quote(err)} was thrown`;
+}

@@ -1,0 +1,67 @@
+import { abortedBy } from './fault';
+
+/** Node fires a longer timer at once. */
+export const MAX_TIMER_MS = 2 ** 31 - 1;
+
+/** The pause after the nth failure in a row: 0.5 s, 1 s, 2 s and so on, up to 5 minutes. */
+export function backoffMs(failures: number): number {
+  return Math.min(500 * 2 ** (failures - 1), 300_000);
+}
+
+/** Between half and all of `ms`, so that rivals do not retry in step. */
+export function jitter(ms: number): number {
+  return ms * (0.5 + Math.random() / 2);
+}
+
+/** Settles as the promise does, or rejects as soon as the signal aborts. */
+export function orAbort<T>(promise: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
+  if (!signal) return promise;
+  return new Promise((resolve, reject) => {
+    const forget = onAbort(signal, () => reject(abortedBy(signal)));
+    promise.finally(forget).then(resolve, reject);
+  });
+}
+
+/** Resolves as the promise does, or with undefined after `ms`. */
+export function orTimeout<T>(promise: Promise<T>, ms: number): Promise<T | undefined> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => resolve(undefined), ms);
+    promise.finally(() => clearTimeout(timer)).then(resolve, reject);
+  });
+}
+
+export async function sleep(ms: number, signal?: AbortSignal): Promise<void> {
+  let timer: NodeJS.Timeout | undefined;
+  try {
+    await orAbort(new Promise((resolve) => (timer = setTimeout(resolve, ms))), signal);
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+const listeners = new WeakMap<AbortSignal, Set<() => void>>();
+
+/**
+ * Calls the listener when the signal aborts, or now if it has. Returns a function that cancels this.
+ * A signal gets one real listener in all: Node warns at ten, and one shutdown signal serves many calls.
+ */
+export function onAbort(signal: AbortSignal | undefined, listener: () => void): () => void {
+  if (signal?.aborted) listener();
+  if (!signal || signal.aborted) return () => undefined;
+  const waiting = listeners.get(signal) ?? new Set();
+  if (!listeners.has(signal)) {
+    listeners.set(signal, waiting);
+    signal.addEventListener('abort', callAll.bind(undefined, waiting), { once: true });
+  }
+  waiting.add(listener);
+  return () => waiting.delete(listener);
+}
+
+function callAll(waiting: Set<() => void>): void {
+  for (const listener of waiting) listener();
+}
+
+/** Now, as Kubernetes writes it: to the second. */
+export function timestamp(): string {
+  return new Date().toISOString().replace(/\.\d+/, '');
+}

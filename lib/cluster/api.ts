@@ -1,0 +1,137 @@
+import { Fault } from '../base/fault';
+import { describeRef, type KubeObject, type ObjectRef, type Resource } from '../base/object';
+import { quote } from '../base/text';
+import type { PatchOp } from './patches';
+import { actionOf, refusal, saysMissing } from './refusals';
+import { bodyOf, objectSchema } from './replies';
+import { withRetries } from './retry';
+import type { ApiRequest, CallOptions, Reply, ServedKind, Transport } from './transport';
+
+/** Where an object is, whichever uid lives there. */
+export type Address = Resource & { namespace?: string | undefined; name: string };
+
+export interface PatchOptions extends CallOptions {
+  /** Write through the status subresource, if the kind has one. */
+  status?: boolean | undefined;
+  fieldManager?: string | undefined;
+  /** Have the server check the write and store nothing. */
+  dryRun?: boolean | undefined;
+}
+
+/** Requests about single objects. Every method rejects with a Fault, and with nothing else. */
+export class Api {
+  constructor(readonly transport: Transport) {}
+
+  /** Whatever object has this name; undefined only if the server says that none has. */
+  async get(address: Address, options: CallOptions = {}): Promise<KubeObject | undefined> {
+    return this.objectFrom(await this.locate('get', address, options));
+  }
+
+  /** This very object; undefined if it is gone, also when a namesake has taken its place. */
+  async read(ref: ObjectRef, options?: CallOptions): Promise<KubeObject | undefined> {
+    const object = await this.get(ref, options);
+    return object?.metadata?.uid === ref.uid ? object : undefined;
+  }
+
+  /**
+   * Applies a JSON patch to this very object. Resolves to undefined if no object has its name. Rejects with
+   * CONFLICT if a test fails, as it does on a namesake.
+   */
+  async patch(
+    ref: ObjectRef,
+    ops: readonly PatchOp[],
+    options: PatchOptions = {},
+  ): Promise<KubeObject | undefined> {
+    const request = await this.locate('patch', ref, options);
+    request.body = [{ op: 'test', path: '/metadata/uid', value: ref.uid }, ...ops];
+    request.query = { fieldManager: options.fieldManager, dryRun: options.dryRun ? 'All' : undefined };
+    if (options.status && request.kind.hasStatus) request.subresource = 'status';
+    const patched = await this.objectFrom(request);
+    // A subresource that is no longer served gets the same 404 as a missing object.
+    if (!patched && request.subresource && (await this.read(ref, options))) {
+      throw new Fault(
+        'UNKNOWN_KIND',
+        `Could not ${actionOf(request)}: its CRD has lost the status subresource.`,
+      );
+    }
+    return patched;
+  }
+
+  /**
+   * Deletes this very object, and with `resourceVersion` only if it has not changed. Resolves to false if no
+   * object has its name. Rejects with CONFLICT if a precondition fails.
+   */
+  async delete(
+    ref: ObjectRef,
+    options: CallOptions & { resourceVersion?: string | undefined } = {},
+  ): Promise<boolean> {
+    const request = await this.locate('delete', ref, { ...options, metadataOnly: true });
+    // Some kinds, Jobs among them, orphan their own dependents unless told otherwise.
+    request.body = {
+      propagationPolicy: 'Background',
+      preconditions: { uid: ref.uid, resourceVersion: options.resourceVersion },
+    };
+    return (await this.expectSuccess(request)) !== undefined;
+  }
+
+  async create(address: Address, object: object, options: CallOptions = {}): Promise<KubeObject> {
+    const request = { ...(await this.locate('create', address, options)), name: undefined, body: object };
+    const reply = await this.send(request);
+    if (!isSuccess(reply)) throw refusal(request, reply);
+    return bodyOf(reply, objectSchema, () => actionOf(request)) as KubeObject;
+  }
+
+  send(request: ApiRequest): Promise<Reply> {
+    const { transport } = this;
+    return withRetries(
+      () => transport.send(request),
+      (ms, signal) => transport.pause(ms, signal),
+      request,
+    );
+  }
+
+  private async locate(
+    verb: ApiRequest['verb'],
+    address: Address,
+    options: CallOptions,
+  ): Promise<ApiRequest> {
+    const { signal, metadataOnly, once } = options;
+    const name = pathSegment(address.name, 'name');
+    const kind = await this.transport.serve(address, signal);
+    return { verb, kind, namespace: namespaceFor(kind, address), name, signal, metadataOnly, once };
+  }
+
+  private async expectSuccess(request: ApiRequest): Promise<Reply | undefined> {
+    const reply = await this.send(request);
+    if (isSuccess(reply)) return reply;
+    if (saysMissing(request, reply)) return undefined;
+    throw refusal(request, reply);
+  }
+
+  private async objectFrom(request: ApiRequest): Promise<KubeObject | undefined> {
+    const reply = await this.expectSuccess(request);
+    return reply && (bodyOf(reply, objectSchema, () => actionOf(request)) as KubeObject);
+  }
+}
+
+export function isSuccess(reply: Reply): boolean {
+  return reply.status >= 200 && reply.status < 300;
+}
+
+/** The server decodes a path before it routes it, so no escape can make these names safe. */
+export function pathSegment(value: unknown, what: 'name' | 'namespace'): string {
+  if (typeof value === 'string' && !/^\.{0,2}$|[/%\p{Cs}]/u.test(value)) return value;
+  throw new Fault(
+    'INVALID_OBJECT',
+    `${quote(value)} is not a Kubernetes ${what}: it must be text without "/" or "%", and not "." or "..".`,
+  );
+}
+
+function namespaceFor(kind: ServedKind, address: Address): string | undefined {
+  if (!kind.namespaced) return undefined;
+  if (address.namespace) return pathSegment(address.namespace, 'namespace');
+  throw new Fault(
+    'INVALID_OBJECT',
+    `${describeRef(address)} has no metadata.namespace, but its kind is namespaced. Pass a copy from the server.`,
+  );
+}

@@ -1,0 +1,32 @@
+import { z } from 'zod';
+import { Api } from './api';
+import type { Transport } from './transport';
+
+declare const opaque: unique symbol;
+
+/** A way to reach one cluster. `connect` and `fakeCluster` make it; share one across registries. */
+export interface KubeClient {
+  readonly [opaque]: true;
+  /** Closes the connections and fails requests in flight. Idle connections never hold a process open. */
+  close(): void;
+}
+
+// A registered symbol, so that a client outlives jest.resetModules().
+const API = Symbol.for('kube-finalizers.api');
+
+/** @internal */
+export function createClient(transport: Transport): KubeClient {
+  const client = { close: () => transport.close() };
+  return Object.defineProperty(client, API, { value: new Api(transport) }) as KubeClient;
+}
+
+/** @internal */
+export function apiOf(client: KubeClient): Api {
+  return (client as unknown as { [API]: Api })[API];
+}
+
+/** @internal */
+export const clientSchema = z.custom<KubeClient>(
+  (value) => typeof value === 'object' && value !== null && API in value,
+  'must come from connect(kubeConfig) or fakeCluster().client',
+);

@@ -1,0 +1,46 @@
+import { z } from 'zod';
+import { parseOptions, timerSchema } from '../base/validate';
+import { createClient, type KubeClient } from './client';
+import { HttpClient } from './http';
+import { HttpTransport } from './http-transport';
+import type { KubeConfigLike } from './kubeconfig';
+
+export interface ConnectOptions {
+  /**
+   * The deadline of each request, from asking for a connection to the reply's last byte.
+   * @default 15_000
+   */
+  timeoutMs?: number | undefined;
+  /**
+   * The largest reply that is read. etcd stores no object over 1.5 MiB by default.
+   * @default 64 MiB
+   */
+  maxReplyBytes?: number | undefined;
+}
+
+const optionsSchema = z.strictObject({
+  timeoutMs: timerSchema.default(15_000),
+  maxReplyBytes: z
+    .int()
+    .min(1)
+    .max(2 ** 28)
+    .default(2 ** 26),
+});
+
+/**
+ * A client for the KubeConfig's current cluster, with whatever login it holds. Nothing is sent until the
+ * client is used. It keeps connections alive, and renews credentials each minute and after a 401.
+ *
+ * @example
+ * const kubeConfig = new KubeConfig();
+ * kubeConfig.loadFromCluster();
+ * const client = connect(kubeConfig);
+ */
+export function connect(kubeConfig: KubeConfigLike, options?: ConnectOptions): KubeClient {
+  return createClient(openTransport(kubeConfig, options));
+}
+
+/** @internal */
+export function openTransport(kubeConfig: KubeConfigLike, options: ConnectOptions = {}): HttpTransport {
+  return new HttpTransport(new HttpClient(kubeConfig, parseOptions(optionsSchema, options, 'connect')));
+}

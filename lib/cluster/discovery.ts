@@ -1,0 +1,73 @@
+import { z } from 'zod';
+import { Fault } from '../base/fault';
+import type { Resource } from '../base/object';
+import { quote } from '../base/text';
+import { orAbort } from '../base/time';
+import { API_VERSION } from '../base/validate';
+import { isSuccess } from './api';
+import { refusalOf } from './refusals';
+import { bodyOf } from './replies';
+import type { Reply, ServedKind } from './transport';
+
+const resourceListSchema = z.object({
+  resources: z
+    .array(z.object({ name: z.string().min(1), kind: z.string(), namespaced: z.boolean() }))
+    .nullable(),
+});
+
+type Kinds = Map<string, ServedKind>;
+
+export function groupVersionPath(apiVersion: string): string {
+  return `${apiVersion.includes('/') ? '/apis' : '/api'}/${apiVersion}`;
+}
+
+/** Learns each kind's plural and scope from the server, with one request per API group and version. */
+export class Discovery {
+  private readonly known = new Map<string, Kinds>();
+  private readonly asking = new Map<string, Promise<Kinds>>();
+
+  constructor(private readonly get: (path: string) => Promise<Reply>) {}
+
+  async serve({ apiVersion, kind }: Resource, signal?: AbortSignal): Promise<ServedKind> {
+    // A miss is never cached, so a kind that is installed later is found.
+    const served =
+      this.known.get(apiVersion)?.get(kind) ?? (await orAbort(this.ask(apiVersion), signal)).get(kind);
+    if (served) return served;
+    throw new Fault(
+      'UNKNOWN_KIND',
+      `The server does not serve kind ${quote(kind)} in ${quote(apiVersion)}. Check the spelling and letter ` +
+        'case, and that its CRD is installed.',
+    );
+  }
+
+  forget(apiVersion: string): void {
+    this.known.delete(apiVersion);
+  }
+
+  // Callers share the request, so no caller's signal may cancel it.
+  private ask(apiVersion: string): Promise<Kinds> {
+    let asking = this.asking.get(apiVersion);
+    if (!asking) {
+      asking = this.load(apiVersion).finally(() => this.asking.delete(apiVersion));
+      this.asking.set(apiVersion, asking);
+    }
+    return asking;
+  }
+
+  private async load(apiVersion: string): Promise<Kinds> {
+    const kinds: Kinds = new Map();
+    if (!API_VERSION.test(apiVersion)) return kinds;
+    const reply = await this.get(groupVersionPath(apiVersion));
+    if (reply.status === 404) return kinds;
+    const action = `discover the kinds in ${apiVersion}`;
+    if (!isSuccess(reply)) throw refusalOf(action, reply);
+    const resources = bodyOf(reply, resourceListSchema, () => action).resources ?? [];
+    const names = new Set(resources.map(({ name }) => name));
+    for (const { name, kind, namespaced } of resources) {
+      if (name.includes('/') || kinds.has(kind)) continue;
+      kinds.set(kind, { apiVersion, kind, plural: name, namespaced, hasStatus: names.has(`${name}/status`) });
+    }
+    this.known.set(apiVersion, kinds);
+    return kinds;
+  }
+}

@@ -1,0 +1,65 @@
+// JSON patches, as pure functions. `Api.patch` puts a test of the uid before each.
+import { field, isRecord, type JsonObject, sameJson } from '../base/json';
+import { finalizersOf, type KubeObject } from '../base/object';
+
+export type PatchOp = { op: 'test' | 'add'; path: string; value: unknown } | { op: 'remove'; path: string };
+
+const LIST = '/metadata/finalizers';
+
+/**
+ * Replaces the list, if it is still the one that was read. A blind append would make duplicates, and a
+ * blind replace would lose or resurrect other controllers' keys.
+ */
+export function setKeys(object: KubeObject, keys: readonly string[]): PatchOp[] {
+  const held = finalizersOf(object);
+  // The server stores an empty list as no field, which only `null` matches.
+  return [
+    { op: 'test', path: LIST, value: held.length > 0 ? held : null },
+    { op: 'add', path: LIST, value: keys },
+  ];
+}
+
+/** Removes every occurrence of the keys, if each is still where it was read. Empty if none is held. */
+export function removeKeys(object: KubeObject, keys: readonly string[]): PatchOp[] {
+  const ops: PatchOp[] = [];
+  for (const [index, key] of finalizersOf(object).entries()) {
+    if (!keys.includes(key)) continue;
+    // Highest index first, so that no removal moves a key that is still to come.
+    ops.unshift(
+      { op: 'test', path: `${LIST}/${index}`, value: key },
+      { op: 'remove', path: `${LIST}/${index}` },
+    );
+  }
+  return ops;
+}
+
+/** Fails the patch unless the key is still where it was read. */
+export function stillHolds(object: KubeObject, key: string): PatchOp {
+  return { op: 'test', path: `${LIST}/${finalizersOf(object).indexOf(key)}`, value: key };
+}
+
+/** Fails the patch if anything has changed since the object was read. */
+export function unchanged(object: KubeObject): PatchOp {
+  return { op: 'test', path: '/metadata/resourceVersion', value: object.metadata?.resourceVersion ?? '' };
+}
+
+/**
+ * The operations that turn the value at `path` from `current` into `wanted`, touching only the fields that
+ * differ. A merge patch would be shorter, but cannot test the uid, so it could land on a namesake.
+ */
+export function changeOps(path: string, current: unknown, wanted: JsonObject): PatchOp[] {
+  if (!isRecord(current)) {
+    // The test keeps us from overwriting a map that someone else has just created.
+    return [
+      { op: 'test', path, value: current ?? null },
+      { op: 'add', path, value: wanted },
+    ];
+  }
+  return Object.keys({ ...current, ...wanted }).flatMap((name): PatchOp[] => {
+    const child = `${path}/${name.replaceAll('~', '~0').replaceAll('/', '~1')}`;
+    const [old, value] = [field(current, name), field(wanted, name)];
+    if (sameJson(old, value)) return [];
+    if (value === undefined) return [{ op: 'remove', path: child }];
+    return isRecord(value) ? changeOps(child, old, value) : [{ op: 'add', path: child, value }];
+  });
+}

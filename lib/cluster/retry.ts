@@ -1,0 +1,31 @@
+import { isFault } from '../base/fault';
+import { jitter } from '../base/time';
+import type { CallOptions, Reply, Transport } from './transport';
+
+const RETRIES = 3;
+const MAX_RETRY_AFTER_MS = 5_000;
+
+/**
+ * Repeats a request after a 429, a 5xx or a dropped connection. A lost reply may hide a write that
+ * happened, which is harmless here: every write carries a precondition or a name of its own.
+ */
+export async function withRetries(
+  attempt: () => Promise<Reply>,
+  pause: Transport['pause'],
+  { signal, once }: CallOptions,
+): Promise<Reply> {
+  for (let retry = 0; ; retry++) {
+    const last = once === true || retry === RETRIES;
+    let waitMs = jitter(50 * 3 ** retry);
+    try {
+      const reply = await attempt();
+      if (last || (reply.status !== 429 && reply.status < 500)) return reply;
+      // A longer wait belongs in the caller's queue, not inside one reconcile.
+      if ((reply.retryAfterMs ?? 0) > MAX_RETRY_AFTER_MS) return reply;
+      waitMs += reply.retryAfterMs ?? 0;
+    } catch (err) {
+      if (last || !isFault(err, 'UNREACHABLE')) throw err;
+    }
+    await pause(waitMs, signal);
+  }
+}

@@ -1,0 +1,47 @@
+import type { Resource } from '../base/object';
+
+/** A kind as the server serves it. */
+export interface ServedKind extends Resource {
+  plural: string;
+  namespaced: boolean;
+  /** Whether status is written through `<plural>/status`. */
+  hasStatus: boolean;
+}
+
+export interface CallOptions {
+  signal?: AbortSignal | undefined;
+  /** Ask for metadata alone, so that a Secret's data is never fetched. */
+  metadataOnly?: boolean | undefined;
+  /** Do not retry: for reports, which are not worth more load on a server in trouble. */
+  once?: boolean | undefined;
+}
+
+export interface ApiRequest extends CallOptions {
+  verb: 'get' | 'list' | 'create' | 'patch' | 'delete';
+  kind: ServedKind;
+  namespace?: string | undefined;
+  name?: string | undefined;
+  subresource?: 'status' | undefined;
+  /** `labelSelector`, `fieldSelector`, `limit`, `continue`, `fieldManager` or `dryRun`. */
+  query?: Record<string, string | undefined> | undefined;
+  /** An object for `create`, JSON patch operations for `patch`, DeleteOptions for `delete`. */
+  body?: unknown;
+}
+
+export interface Reply {
+  status: number;
+  /** Parsed JSON; undefined if the reply was anything else. */
+  body: unknown;
+  retryAfterMs?: number | undefined;
+}
+
+/** The seam between this package and a cluster. `connect` and `fakeCluster` each provide one. */
+export interface Transport {
+  /** How the kind is served. Rejects with UNKNOWN_KIND if it is not. */
+  serve(resource: Resource, signal?: AbortSignal): Promise<ServedKind>;
+  /** One attempt. Any status resolves; it rejects with a Fault when no reply came. */
+  send(request: ApiRequest): Promise<Reply>;
+  /** Waits before a retry. The fake does not, so that it works under fake timers. */
+  pause(ms: number, signal?: AbortSignal): Promise<void>;
+  close(): void;
+}
