@@ -1,0 +1,197 @@
+import { abortedBy, Fault, toFault } from '../base/fault';
+import { deletedAt, describeRef, isTerminating, type KubeObject } from '../base/object';
+import type { Announcer } from '../reporting/announcer';
+import { StatusPace } from '../reporting/pace';
+import { type Describe, failedSetback, type Setback, takeTurn, type Turn } from './cleanup';
+import type { ObjectMemory } from './memory';
+import { type Plan, plan } from './plan';
+import type { Rule } from './rule';
+import type { Rulebook } from './rulebook';
+import { changesKeys, type Store } from './store';
+
+export interface PassContext<T> {
+  book: Rulebook;
+  store: Store<T>;
+  memory: ObjectMemory;
+  announcer: Announcer;
+  describe: Describe;
+  signal: AbortSignal | undefined;
+  detached: boolean;
+  /** How long old and retired names must stay on a live object; 0 if they may go now. */
+  outdatedDelayMs: number;
+  /** Stop on finding the object terminating: a wrapper's inner keys must be cleaned up first. */
+  liveOnly: boolean;
+}
+
+/** The work of one `finalize` call: plan, act, and plan again on the newer copy until nothing is left. */
+export class Pass<T extends KubeObject> {
+  /** The newest whole copy. */
+  object: T;
+  /** The plan for that copy. */
+  plan: Plan;
+  gone = false;
+  /** The copy came from the server during this call. */
+  fresh = false;
+  statusUpdated = false;
+  /** An old or retired name was removed from a live object. */
+  migrated = false;
+  /** What cut the pass short, if anything did. */
+  fault: Fault | undefined;
+  readonly added = new Set<string>();
+  readonly removed = new Set<string>();
+  readonly setbacks = new Map<string, Setback>();
+  private readonly finished = new Set<string>();
+
+  constructor(
+    object: T,
+    readonly context: PassContext<T>,
+  ) {
+    this.object = object;
+    this.plan = this.planFor(object);
+  }
+
+  /** Never rejects. */
+  async run(): Promise<void> {
+    try {
+      await this.advance();
+    } catch (err) {
+      this.fault = toFault(err);
+    }
+  }
+
+  private async advance(): Promise<void> {
+    const { store, signal, detached } = this.context;
+    // Detached, no removal is stored until the caller does it, so a chain moves one link a call.
+    let rounds = detached ? 1 : Infinity;
+    while (!this.gone && !this.handedOver) {
+      if (signal?.aborted) throw abortedBy(signal);
+      const { plan } = this;
+      const terminating = isTerminating(this.object);
+      const ready = rounds > 0 ? plan.run.filter(({ key }) => !this.setbacks.has(key)) : [];
+      // Retired names on a terminating object wait to share the handlers' patch. All else is written first.
+      const mayWait = terminating && ready.length > 0 && !plan.exact && this.finished.size === 0;
+
+      // No handler runs and no key is dropped on the word of a copy that may be stale.
+      if (!this.fresh && (terminating || plan.exact || ready.length > 0)) {
+        this.see(await store.read(this.object));
+      } else if (changesKeys(plan) && !mayWait) {
+        await this.writeKeys();
+      } else if (ready.length > 0) {
+        rounds--;
+        await this.cleanUp(ready);
+      } else {
+        return;
+      }
+    }
+  }
+
+  get handedOver(): boolean {
+    return this.context.liveOnly && isTerminating(this.object);
+  }
+
+  private planFor(object: T): Plan {
+    const { book, outdatedDelayMs } = this.context;
+    return plan(book, object, { finished: this.finished, keepOutdated: outdatedDelayMs > 0 });
+  }
+
+  private see(copy: T | undefined): void {
+    this.fresh = true;
+    if (!copy) this.gone = true;
+    if (!copy || copy === this.object) return;
+    if (isTerminating(copy) !== isTerminating(this.object)) {
+      if (!isTerminating(copy)) throw notDeleted(this.context.memory);
+      // What a handler did for the live object may have been provisioned again before the deletion.
+      this.finished.clear();
+      this.setbacks.clear();
+    }
+    this.object = copy;
+    this.plan = this.planFor(copy);
+  }
+
+  private async writeKeys(): Promise<void> {
+    const planFor = (copy: T): Plan => {
+      if (copy !== this.object) this.see(copy);
+      return this.plan;
+    };
+    const onStored = ({ add, remove, outdated }: Plan): void => {
+      for (const key of add) this.added.add(key);
+      for (const key of remove) this.removed.add(key);
+      this.migrated ||= outdated.some((name) => remove.includes(name));
+    };
+    this.see(await this.context.store.writeKeys(this.object, planFor, onStored));
+  }
+
+  private async cleanUp(rules: readonly Rule[]): Promise<void> {
+    const { memory, describe, signal, announcer } = this.context;
+    const given = this.object;
+    const turns = await Promise.all(
+      rules.map(async (rule) => {
+        const { key } = rule;
+        const turn = await takeTurn(rule, given, memory.of(key), describe, signal);
+        if (turn.durationMs !== undefined) {
+          const [outcome, attempt] = [turn.setback?.reason ?? 'done', memory.of(key).attempts] as const;
+          announcer.emit({
+            type: 'handled',
+            object: memory.ref,
+            key,
+            outcome,
+            attempt,
+            durationMs: turn.durationMs,
+          });
+        }
+        return { rule, turn };
+      }),
+    );
+    if (signal?.aborted) throw abortedBy(signal);
+    for (const { rule, turn } of turns) {
+      if (this.gone || isTerminating(this.object) !== isTerminating(given)) break;
+      await this.settle(rule, turn);
+    }
+    this.plan = this.planFor(this.object);
+  }
+
+  /** Stores the handler's status, and only then lets its key go. */
+  private async settle(
+    { key, giveUpAfterMs = Infinity }: Rule,
+    { setback, status, tried }: Turn,
+  ): Promise<void> {
+    const { store, announcer, detached } = this.context;
+    const memory = this.context.memory.of(key);
+    // NaN on a live object, which has no deadline.
+    const graceMs = deletedAt(this.object) + giveUpAfterMs - Date.now();
+    const stays = setback && !(tried && graceMs <= 0) ? setback : undefined;
+    if (stays)
+      this.setbacks.set(key, graceMs > 0 ? { ...stays, delayMs: Math.min(stays.delayMs, graceMs) } : stays);
+    else this.finished.add(key);
+
+    if (
+      status.length > 0 &&
+      (!stays || detached || (memory.statusPace ??= new StatusPace()).take(status, stays.delayMs))
+    ) {
+      try {
+        const written = await store.writeStatus(this.object, status);
+        this.statusUpdated ||= written.patched;
+        this.see(written.object);
+      } catch (err) {
+        const { code, message } = toFault(err);
+        if (code === 'ABORTED') throw err;
+        const refused = failedSetback(key, memory, code, message, err);
+        this.finished.delete(key);
+        this.setbacks.set(key, { ...refused, faults: [...(setback?.faults ?? []), ...refused.faults] });
+        return;
+      }
+    }
+    if (!setback || stays || memory.gaveUp) return;
+    // Said before the removal, whose reply may be lost.
+    memory.gaveUp = true;
+    announcer.emit({ type: 'gaveUp', object: this.context.memory.ref, key, message: setback.message });
+  }
+}
+
+function notDeleted({ ref }: ObjectMemory): Fault {
+  const fix = 'Delete it on the server; do not set deletionTimestamp by hand';
+  return new Fault(
+    'INVALID_OBJECT',
+    `This copy of ${describeRef(ref)} is terminating, but the server's is not. ${fix}.`,
+  );
+}

@@ -1,0 +1,49 @@
+import type { z } from 'zod';
+import { Fault } from '../base/fault';
+import { isRecord } from '../base/json';
+import { assertKey } from '../base/key';
+import { quote } from '../base/text';
+import { parseOptions } from '../base/validate';
+import { keySchema } from './options';
+import type { HandlerContext } from './types';
+
+/** One registration, checked and with its defaults. */
+export interface Rule extends z.output<typeof keySchema> {
+  key: string;
+  /** The key, then its former names. */
+  names: string[];
+  handler: (object: unknown, context: HandlerContext) => unknown;
+}
+
+/** Functions that look like handlers but are not: each registry's `finalize`, and the wrappers. */
+export const notHandlers = new WeakSet<object>();
+
+export function toRule(key: unknown, handler: unknown, options: unknown = {}): Rule {
+  assertKey(key, 'required');
+  const where = `register(${quote(key)})`;
+  const run = toFunction(handler, where, key);
+  const parsed = parseOptions(keySchema, options, where);
+  for (const name of [...parsed.after, ...parsed.afterExternal, ...parsed.formerly])
+    assertKey(name, 'optional');
+  if (!parsed.when !== !parsed.unmatched) {
+    const fix =
+      "`unmatched` says what happens to a key whose object stops matching: 'drop', 'cleanup' or 'keep'";
+    throw new Fault('INVALID_OPTION', `${where}: give \`when\` and \`unmatched\` together. ${fix}.`, { key });
+  }
+  return { ...parsed, key, names: [key, ...parsed.formerly], handler: run };
+}
+
+function toFunction(handler: unknown, where: string, key: string): Rule['handler'] {
+  const run = isRecord(handler) ? handler.finalize : handler;
+  if (typeof run !== 'function') {
+    const expected = 'a function, or an object with a finalize method';
+    throw new Fault('INVALID_HANDLER', `${where}: the handler must be ${expected}, not ${quote(handler)}.`, {
+      key,
+    });
+  }
+  if (notHandlers.has(run) || (isRecord(handler) && 'register' in handler && 'retire' in handler)) {
+    const fix = 'Register its keys here, or nest the two with withFinalizers';
+    throw new Fault('INVALID_HANDLER', `${where}: a registry or wrapper is not a handler. ${fix}.`, { key });
+  }
+  return (isRecord(handler) ? run.bind(handler) : run) as Rule['handler'];
+}

@@ -1,0 +1,76 @@
+import { field, isRecord, type JsonObject } from '../base/json';
+import type { KubeObject } from '../base/object';
+import { cut } from '../base/text';
+import { timestamp } from '../base/time';
+import { changeOps, type PatchOp } from '../cluster/patches';
+import type { PendingKey } from './types';
+
+const PATH = '/status/conditions';
+const MAX_CONDITION_MESSAGE = 1024;
+
+/** The reason on conditions and Events, the most serious first. */
+export const REASONS = {
+  failed: 'CleanupFailed',
+  waiting: 'CleanupWaiting',
+  blocked: 'CleanupBlocked',
+} as const;
+
+interface Change {
+  conditions: unknown[];
+  /** Where our condition stands, or -1. */
+  index: number;
+  wanted: JsonObject;
+}
+
+/** True while keys are pending. It turns False afterwards, and is never added to a clean deletion. */
+function changeOf(object: KubeObject, type: string, pending: readonly PendingKey[]): Change | undefined {
+  const stored = field(field(object, 'status'), 'conditions') ?? [];
+  if (!Array.isArray(stored)) return undefined;
+  const index = stored.findIndex((condition) => field(condition, 'type') === type);
+  const old: unknown = stored[index];
+  if (index < 0 && pending.length === 0) return undefined;
+
+  const worst = Object.entries(REASONS).find(([reason]) => pending.some((entry) => entry.reason === reason));
+  const status = worst ? 'True' : 'False';
+  const reason = worst?.[1] ?? 'CleanupFinished';
+  const lines = pending.map((entry) => `${entry.key} ${entry.reason}: ${entry.message}`);
+  const message = cut(lines.join('; '), MAX_CONDITION_MESSAGE);
+  const sameStatus = field(old, 'status') === status;
+  if (sameStatus && field(old, 'reason') === reason && (field(old, 'message') ?? '') === message)
+    return undefined;
+  const lastTransitionTime = (sameStatus ? field(old, 'lastTransitionTime') : undefined) ?? timestamp();
+  return { conditions: stored, index, wanted: { type, status, reason, message, lastTransitionTime } };
+}
+
+/** Sets our condition and touches no other. Empty if it is as it should be. */
+export function conditionOps(object: KubeObject, type: string, pending: readonly PendingKey[]): PatchOp[] {
+  const change = changeOf(object, type, pending);
+  if (!change) return [];
+  const { conditions, index, wanted } = change;
+  if (index >= 0) {
+    return [
+      { op: 'test', path: `${PATH}/${index}/type`, value: type },
+      { op: 'remove', path: `${PATH}/${index}` },
+      { op: 'add', path: `${PATH}/${index}`, value: wanted },
+    ];
+  }
+  const status = field(object, 'status');
+  if (!isRecord(status)) return changeOps('/status', status, { conditions: [wanted] });
+  return [
+    { op: 'test', path: PATH, value: status.conditions ?? null },
+    { op: 'add', path: PATH, value: [...conditions, wanted] },
+  ];
+}
+
+/** A copy with our condition set; the argument itself if it is as it should be. */
+export function withCondition<T extends KubeObject>(
+  object: T,
+  type: string,
+  pending: readonly PendingKey[],
+): T {
+  const change = changeOf(object, type, pending);
+  if (!change) return object;
+  const { conditions, index, wanted } = change;
+  const updated = index < 0 ? [...conditions, wanted] : conditions.with(index, wanted);
+  return { ...object, status: { ...(field(object, 'status') as object), conditions: updated } };
+}

@@ -1,0 +1,119 @@
+import { randomBytes } from 'node:crypto';
+import { BoundedMap } from '../base/bounded-map';
+import { toFault } from '../base/fault';
+import { logger } from '../base/log';
+import { type ObjectRef, refTo } from '../base/object';
+import { backoffMs, timestamp } from '../base/time';
+import type { Api } from '../cluster/api';
+
+const log = logger('report');
+
+const EVENT = { apiVersion: 'v1', kind: 'Event' };
+const MAX_SERIES = 4096;
+/** How many repeats of one Event are written at once, before they are spaced out. */
+const PROMPT_WRITES = 3;
+const BURST = 25;
+const PER_SECOND = 5;
+/** Well under the client's connections, so that stalled Events leave room for removals. */
+const MAX_IN_FLIGHT = 16;
+
+export interface Note {
+  type: 'Normal' | 'Warning';
+  reason: string;
+  key: string;
+  message: string;
+}
+
+/** The repeats of one reason, for one key of one object. They share one Event. */
+interface Series {
+  stored?: ObjectRef;
+  count: number;
+  writes: number;
+  dueAt: number;
+}
+
+/** Writes core/v1 Events, which is what `kubectl describe` shows. */
+export class EventRecorder {
+  private readonly series = new BoundedMap<string, Series>(MAX_SERIES);
+  private tokens = BURST;
+  private refilledAt = Date.now();
+  private inFlight = 0;
+
+  constructor(
+    private readonly api: Api,
+    private readonly source: string,
+  ) {}
+
+  /** In the background, and only within the rate limits. A repeat that is not written still counts. */
+  record(object: ObjectRef, note: Note): void {
+    const id = `${object.uid} ${note.key} ${note.reason}`;
+    const series = this.series.get(id) ?? { count: 0, writes: 0, dueAt: 0 };
+    this.series.set(id, series);
+    series.count++;
+    if (Date.now() < series.dueAt || this.inFlight >= MAX_IN_FLIGHT || !this.takeToken()) return;
+    series.dueAt = Infinity;
+    this.inFlight++;
+    void this.write(object, note, series)
+      .catch((err: unknown) => log(() => `Event not written: ${toFault(err).message}`))
+      .finally(() => {
+        this.inFlight--;
+        const spaced = ++series.writes - PROMPT_WRITES;
+        series.dueAt = spaced < 0 ? 0 : Date.now() + backoffMs(spaced + 1);
+      });
+  }
+
+  /** Past every rate limit, and with retries. Rejects if the Event is not stored. */
+  async insist(object: ObjectRef, note: Note): Promise<void> {
+    await this.create(object, note, 1, false);
+  }
+
+  private takeToken(): boolean {
+    const now = Date.now();
+    this.tokens = Math.min(BURST, this.tokens + (Math.max(0, now - this.refilledAt) * PER_SECOND) / 1000);
+    this.refilledAt = now;
+    return this.tokens >= 1 && this.tokens-- > 0;
+  }
+
+  private async write(object: ObjectRef, note: Note, series: Series): Promise<void> {
+    const fields = { count: series.count, message: messageOf(note), lastTimestamp: timestamp() };
+    const ops = Object.entries(fields).map(([name, value]) => ({
+      op: 'add' as const,
+      path: `/${name}`,
+      value,
+    }));
+    // The server deletes Events after an hour, and then the series needs a new one.
+    if (series.stored && (await this.api.patch(series.stored, ops, { once: true }))) return;
+    series.stored = await this.create(object, note, series.count, true);
+  }
+
+  private async create(object: ObjectRef, note: Note, count: number, once: boolean): Promise<ObjectRef> {
+    // An object's name, such as a Role's, need not be legal as an Event's.
+    const stem =
+      object.name
+        .toLowerCase()
+        .match(/[a-z0-9]+/g)
+        ?.join('-') ?? 'object';
+    const metadata = {
+      name: `${stem.slice(0, 200).replace(/-$/, '')}.${randomBytes(8).toString('hex')}`,
+      namespace: object.namespace ?? 'default',
+    };
+    const now = timestamp();
+    const event = {
+      ...EVENT,
+      metadata,
+      involvedObject: object,
+      type: note.type,
+      reason: note.reason,
+      message: messageOf(note),
+      source: { component: this.source },
+      count,
+      firstTimestamp: now,
+      lastTimestamp: now,
+    };
+    return refTo(EVENT, await this.api.create({ ...EVENT, ...metadata }, event, { once }));
+  }
+}
+
+function messageOf({ key, message }: Note): string {
+  return `${key}: ${message}`;
+}

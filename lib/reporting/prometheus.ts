@@ -1,0 +1,112 @@
+import { Counter, Gauge, Histogram, register, type Registry, type RegistryContentType } from 'prom-client';
+import { z } from 'zod';
+import { parseOptions } from '../base/validate';
+import type { FinalizerEvent, PendingKey } from './types';
+
+export interface PrometheusOptions {
+  /** Default: prom-client's global registry. */
+  registry?: Registry<RegistryContentType> | undefined;
+}
+
+type Observer = (event: FinalizerEvent) => void;
+
+interface Tracked {
+  labels: { kind: string; key: string };
+  /** By uid. */
+  pending: Map<string, { reason: PendingKey['reason']; since: number }>;
+}
+
+const DURATION = 'kube_finalizers_handler_duration_seconds';
+
+const optionsSchema = z.strictObject({
+  registry: z
+    .custom<Registry>(
+      (value) => typeof (value as Partial<Registry> | null)?.getSingleMetric === 'function',
+      'must be a prom-client Registry',
+    )
+    .default(() => register),
+});
+
+const observers = new WeakMap<object, Observer>();
+
+/**
+ * A function for the `observe` option that keeps Prometheus metrics. Any number of registries may share it,
+ * and asking again for the same prom-client registry gives the same function.
+ *
+ * @example
+ * createFinalizers({ client, observe: prometheusObserver() });
+ */
+export function prometheusObserver(options: PrometheusOptions = {}): (event: FinalizerEvent) => void {
+  const { registry } = parseOptions(optionsSchema, options, 'prometheusObserver');
+  const existing = observers.get(registry.getSingleMetric(DURATION) ?? {});
+  if (existing) return existing;
+
+  const registers = [registry];
+  const tracked = new Map<string, Tracked>();
+  const duration = new Histogram({
+    name: DURATION,
+    help: 'How long cleanup handlers ran, by outcome: done, waiting or failed.',
+    labelNames: ['kind', 'key', 'outcome'],
+    buckets: [0.01, 0.05, 0.25, 1, 2.5, 10, 30, 120],
+    registers,
+  });
+  const givenUp = new Counter({
+    name: 'kube_finalizers_given_up_total',
+    help: 'Keys removed by giveUpAfterMs with their cleanup unfinished.',
+    labelNames: ['kind', 'key'],
+    registers,
+  });
+  registerGauges(registers, tracked);
+
+  const observe: Observer = (event) => {
+    const labels = { kind: event.object.kind, key: event.key };
+    const id = `${labels.kind} ${labels.key}`;
+    let series = tracked.get(id);
+    if (!series) {
+      tracked.set(id, (series = { labels, pending: new Map() }));
+      // increase() misses a counter's first step unless it has seen the zero.
+      givenUp.inc(labels, 0);
+    }
+    const uid = event.object.uid || `${event.object.namespace ?? ''}/${event.object.name}`;
+    if (event.type === 'handled')
+      duration.observe({ ...labels, outcome: event.outcome }, event.durationMs / 1000);
+    if (event.type === 'gaveUp') givenUp.inc(labels);
+    if (event.type === 'cleared') series.pending.delete(uid);
+    if (event.type === 'pending') {
+      const since = event.deletedAt ?? series.pending.get(uid)?.since ?? Date.now();
+      series.pending.set(uid, { reason: event.reason, since });
+    }
+  };
+  observers.set(duration, observe);
+  return observe;
+}
+
+function registerGauges(registers: Registry[], tracked: ReadonlyMap<string, Tracked>): void {
+  new Gauge({
+    name: 'kube_finalizers_pending_objects',
+    help: 'Objects on which this key is unfinished, by reason: waiting, blocked or failed.',
+    labelNames: ['kind', 'key', 'reason'],
+    registers,
+    collect() {
+      for (const { labels, pending } of tracked.values()) {
+        const counts = { waiting: 0, blocked: 0, failed: 0 };
+        for (const { reason } of pending.values()) counts[reason]++;
+        for (const [reason, count] of Object.entries(counts)) this.set({ ...labels, reason }, count);
+      }
+    },
+  });
+  new Gauge({
+    name: 'kube_finalizers_oldest_pending_age_seconds',
+    help: 'Time since the deletion of the oldest object on which this key is unfinished; 0 if there is none.',
+    labelNames: ['kind', 'key'],
+    registers,
+    collect() {
+      const now = Date.now();
+      for (const { labels, pending } of tracked.values()) {
+        let oldest = now;
+        for (const { since } of pending.values()) oldest = Math.min(oldest, since);
+        this.set(labels, (now - oldest) / 1000);
+      }
+    },
+  });
+}
