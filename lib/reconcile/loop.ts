@@ -1,0 +1,87 @@
+import { z } from 'zod';
+import { notify } from '../base/callback';
+import { Fault } from '../base/fault';
+import { isRecord } from '../base/json';
+import type { KubeObject } from '../base/object';
+import { messageOf, printable, publicText, quote } from '../base/text';
+import { functionSchema, parseOptions } from '../base/validate';
+import { Scheduler } from './scheduler';
+import { supervise } from './supervise';
+import type { InformerLike, Reconcile } from './types';
+
+export interface ReconcileLoopOptions<T> {
+  /**
+   * How many objects are reconciled at once.
+   * @default 16
+   */
+  concurrency?: number | undefined;
+  /**
+   * Called with the last copy once the informer no longer sees an object, to free in-memory state. It is retried
+   * with backoff, but is missed if the process is down: it is no place for external cleanup.
+   */
+  onGone?: ((last: T) => unknown) | undefined;
+  /** Told of each failed reconcile, `onGone` and watch. Default: one line on standard error. */
+  onError?: ((err: unknown, object?: T) => void) | undefined;
+}
+
+export interface ReconcileLoop {
+  /** Stops the informer, drops queued work, and resolves when the work in flight has ended. */
+  stop(): Promise<void>;
+}
+
+const CONCURRENCY_HINT = 'must be a whole number, 1 or more';
+const optionsSchema = z.strictObject({
+  concurrency: z.int(CONCURRENCY_HINT).min(1, CONCURRENCY_HINT).default(16),
+  onGone: functionSchema<(last: KubeObject) => unknown>().optional(),
+  onError: functionSchema<(err: unknown, object?: KubeObject) => void>().optional(),
+});
+
+/**
+ * Starts the informer, and reconciles each object when it changes and when its last reconcile asked to be:
+ * one run at a time per object, on the newest copy, with backoff after a failure. A broken watch is restarted.
+ */
+export function reconcileLoop<T extends KubeObject>(
+  informer: InformerLike<T>,
+  reconcile: Reconcile<T>,
+  options: ReconcileLoopOptions<T> = {},
+): ReconcileLoop {
+  if (
+    !isRecord(informer) ||
+    ['on', 'start', 'stop'].some((method) => typeof informer[method] !== 'function')
+  ) {
+    throw new Fault(
+      'INVALID_OPTION',
+      "reconcileLoop: pass an informer, from client-node's makeInformer or the fake cluster.",
+    );
+  }
+  if (typeof reconcile !== 'function') {
+    throw new Fault(
+      'INVALID_HANDLER',
+      `reconcileLoop: the reconcile must be a function, not ${quote(reconcile)}.`,
+    );
+  }
+  const { concurrency, onGone, onError = printError } = parseOptions(optionsSchema, options, 'reconcileLoop');
+  const failed = (err: unknown, object?: T): void => notify(() => onError(err, object));
+  const scheduler = new Scheduler<T>({ concurrency, reconcile, onGone, onError: failed });
+  const stopInformer = supervise(informer, {
+    changed: (object) => scheduler.changed(object),
+    deleted: (object) => scheduler.deleted(object),
+    failed,
+  });
+  let stopping: Promise<unknown> | undefined;
+  return {
+    async stop() {
+      await (stopping ??= Promise.all([scheduler.stop(), stopInformer()]));
+    },
+  };
+}
+
+function printError(err: unknown, object?: KubeObject): void {
+  const { namespace, name = '' } = object?.metadata ?? {};
+  const subject = object ? `${namespace ? `${namespace}/` : ''}${name}` : 'the watch';
+  // Our own errors are already clean, and may need more than one message's length to name the fix.
+  const ours = ['Fault', 'FinalizeError'].includes((err as Error | undefined)?.name ?? '');
+  console.error(
+    printable(`kube-finalizers: ${subject}: ${ours ? messageOf(err) : publicText(messageOf(err))}`),
+  );
+}
