@@ -1,0 +1,32 @@
+import { execFileSync } from 'node:child_process';
+import path from 'node:path';
+import { findBinary, INSTALL_HINT } from '../../lib/testing/binaries';
+
+const PROGRAMS = ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kubectl'];
+const CACHE = path.resolve(__dirname, '../../.cache');
+
+export const NO_BINARIES = `${PROGRAMS.join(', ')} were not all found, and neither was micromamba.\n${INSTALL_HINT}`;
+
+/** The bin folder of a conda-forge environment under .cache, installed if need be. Undefined without micromamba. */
+export function condaEnvironment(name, packages, programs) {
+  const bin = path.join(CACHE, name, 'bin');
+  if (programs.every((program) => findBinary(program, bin))) return bin;
+  if (!findBinary('micromamba')) return undefined;
+  console.error(`Installing ${packages.join(' ')} from conda-forge into .cache/${name}`);
+  const args = ['create', '-q', '-y', '-p', path.dirname(bin), '--override-channels', '-c', 'conda-forge'];
+  execFileSync('micromamba', [...args, ...packages], { stdio: ['ignore', 2, 2] });
+  return bin;
+}
+
+export function kubernetesEnvironment(version) {
+  const packages = [`kubernetes-server=${version}`, `kubernetes-client=${version}`, 'etcd'];
+  return condaEnvironment(`kubernetes-${version}`, packages, PROGRAMS);
+}
+
+/** Makes the control plane's binaries findable, installing them if need be. False if that cannot be done. */
+export function ensureBinaries() {
+  if (PROGRAMS.every((program) => findBinary(program))) return true;
+  const bin = kubernetesEnvironment('1.34.3');
+  if (bin) process.env.KUBEBUILDER_ASSETS = bin;
+  return bin !== undefined;
+}

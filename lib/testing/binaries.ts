@@ -1,0 +1,25 @@
+import { accessSync, constants, statSync } from 'node:fs';
+import path from 'node:path';
+
+export const INSTALL_HINT =
+  'Install them with `micromamba create -p DIR -c conda-forge kubernetes-server kubernetes-client etcd`, ' +
+  'and set KUBEBUILDER_ASSETS to DIR/bin.';
+
+/** The program's path: in `binDir` if that is given, otherwise in KUBEBUILDER_ASSETS or on PATH. */
+export function findBinary(name: string, binDir?: string): string | undefined {
+  const { KUBEBUILDER_ASSETS = '', PATH = '' } = process.env;
+  const folders = binDir === undefined ? [KUBEBUILDER_ASSETS, ...PATH.split(path.delimiter)] : [binDir];
+  return folders
+    .filter(Boolean)
+    .map((folder) => path.resolve(folder, name))
+    .find(isProgram);
+}
+
+function isProgram(file: string): boolean {
+  try {
+    accessSync(file, constants.X_OK);
+    return statSync(file).isFile();
+  } catch {
+    return false;
+  }
+}

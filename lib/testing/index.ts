@@ -1,0 +1,2 @@
+export { startControlPlane } from './control-plane';
+export type { ControlPlane, ControlPlaneOptions } from './control-plane';
