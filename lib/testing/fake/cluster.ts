@@ -1,0 +1,77 @@
+import { Fault } from '../../base/fault';
+import { shapeProblem } from '../../base/identity';
+import { clone } from '../../base/json';
+import { describeRef, type KubeObject, type Resource } from '../../base/object';
+import { parseOptions, resourceSchema } from '../../base/validate';
+import { createClient, type KubeClient } from '../../cluster/client';
+import { createInformer, type FakeInformer } from './informer';
+import { addressOf, Refused, Storage, type Stored } from './storage';
+import { type FakeFault, type FakeRequest, FakeTransport } from './transport';
+
+export interface FakeCluster {
+  /** For `createFinalizers`, `createDependents` and the rest. Only its requests are logged and can fail. */
+  client: KubeClient;
+  /** Stores a copy with a new uid and returns it. Unlike a server, it keeps a status and a deletionTimestamp. */
+  create<T extends KubeObject>(object: T): T;
+  /** A copy of whatever object now has this one's kind, namespace and name. */
+  get<T extends KubeObject>(object: T): T | undefined;
+  /** Replaces the object, status included. Throws if it carries a uid or resourceVersion that is out of date. */
+  update<T extends KubeObject>(object: T): T;
+  /** Removes the object, or makes it terminating if it holds finalizers. Does nothing if there is none. */
+  delete(object: KubeObject): void;
+  /** Copies of all objects of a kind. `{ apiVersion: 'v1', kind: 'Event' }` gives the Events. */
+  list<T extends KubeObject = KubeObject>(resource: Resource): T[];
+  /** An informer on every namespace, for `reconcileLoop`. */
+  informer<T extends KubeObject = KubeObject>(resource: Resource): FakeInformer<T>;
+  /** The client's requests, oldest first, up to the last 10,000. Set its length to 0 to clear it. */
+  readonly requests: FakeRequest[];
+  /** Makes matching requests fail or wait. Returns the function that ends the fault. */
+  inject(fault: FakeFault): () => void;
+}
+
+/**
+ * An API server in memory, for unit tests. It serves any kind, and treats finalizers, deletion and patches
+ * as a real one does. It has no controllers, RBAC or schemas, and uses no timers.
+ */
+export function fakeCluster(): FakeCluster {
+  const storage = new Storage();
+  const transport = new FakeTransport(storage);
+  return {
+    client: createClient(transport),
+    create: (object) => act('create', object, (given) => storage.create(given)),
+    get: (object) => act('get', object, (given) => storage.find(addressOf(given))),
+    update: (object) =>
+      act('update', object, (given) => storage.replace(storage.get(addressOf(given)), given)),
+    delete(object) {
+      act('delete', object, (given) => {
+        const old = storage.find(addressOf(given));
+        return old && storage.delete(old);
+      });
+    },
+    list: <T>(resource: Resource) =>
+      clone([
+        ...storage.shelf(parseOptions(resourceSchema, resource, 'cluster.list')).objects.values(),
+      ]) as T[],
+    informer: (resource) =>
+      createInformer(storage, parseOptions(resourceSchema, resource, 'cluster.informer')),
+    requests: transport.requests,
+    inject: (fault) => transport.inject(fault),
+  };
+}
+
+/** Works on a JSON copy of the object, as a server would, and answers with another. */
+function act<T extends KubeObject>(verb: string, object: T, work: (given: Stored) => Stored | undefined): T {
+  const problem = shapeProblem(object);
+  if (problem ?? !(object.apiVersion && object.kind && object.metadata?.name)) {
+    const why = problem ?? 'The object needs apiVersion, kind and metadata.name.';
+    throw new Fault('INVALID_OBJECT', `cluster.${verb}: ${why}`);
+  }
+  const given = JSON.parse(JSON.stringify(object)) as Stored;
+  try {
+    return clone(work(given)) as unknown as T;
+  } catch (err) {
+    if (!(err instanceof Refused)) throw err;
+    const message = `Could not ${verb} ${describeRef(addressOf(given))}: ${err.message} (${err.code}).`;
+    throw new Fault(err.code === 409 ? 'CONFLICT' : 'REJECTED', message, { cause: { status: err.code } });
+  }
+}

@@ -1,0 +1,70 @@
+import { clone, field } from '../../base/json';
+import type { ObjectMeta } from '../../base/object';
+import type { PatchOp } from '../../cluster/patches';
+import type { ApiRequest, Reply } from '../../cluster/transport';
+import { applyPatch } from './json-patch';
+import { placeOf, Refused, type Storage, type Stored } from './storage';
+
+/** The API server's reply to one request. */
+export function answer(storage: Storage, request: ApiRequest): Reply {
+  try {
+    return { status: request.verb === 'create' ? 201 : 200, body: clone(perform(storage, request)) };
+  } catch (err) {
+    if (!(err instanceof Refused)) throw err;
+    const details = { kind: request.kind.plural, ...err.details };
+    return { status: err.code, body: { kind: 'Status', message: err.message, details } };
+  }
+}
+
+function perform(storage: Storage, request: ApiRequest): object {
+  const { verb, kind, namespace, name = '', subresource, body } = request;
+  const shown = (object: Stored): object => (request.metadataOnly ? { metadata: object.metadata } : object);
+  if (verb === 'list') return list(storage, request, shown);
+  if (verb === 'create') return storage.create(clone(body) as Stored);
+
+  const old = storage.get({ apiVersion: kind.apiVersion, kind: kind.kind, namespace, name });
+  if (verb === 'get') return shown(old);
+  if (verb === 'delete') {
+    const terminating = storage.delete(old, field(body, 'preconditions') as ObjectMeta | undefined);
+    return terminating ? shown(terminating) : { kind: 'Status', status: 'Success' };
+  }
+  const patched = applyPatch(old, body as PatchOp[]);
+  if (!patched) throw new Refused(422, 'the patch could not be applied');
+  // Every kind acts as if it had a status subresource: each of the two URLs ignores the other's part.
+  const [rest, { status }] = subresource ? [old, patched] : [patched, old];
+  const wanted = status === undefined ? rest : { ...rest, status };
+  return shown(request.query?.dryRun ? wanted : storage.replace(old, wanted));
+}
+
+function list(
+  storage: Storage,
+  { kind, namespace, query = {} }: ApiRequest,
+  shown: (object: Stored) => object,
+): object {
+  if (query.fieldSelector) throw new Refused(400, 'the fake cluster has no field selectors');
+  const matches = labelMatcher(query.labelSelector);
+  const after = query.continue ?? '';
+  const found = [...storage.shelf(kind).objects]
+    .filter(
+      ([place, { metadata }]) =>
+        place > after && (!namespace || metadata.namespace === namespace) && matches(metadata),
+    )
+    .sort(([a], [b]) => (a < b ? -1 : 1))
+    .map(([, object]) => object);
+  const page = found.slice(0, Number(query.limit ?? Infinity));
+  const last = found.length > page.length ? page.at(-1) : undefined;
+  return { metadata: last ? { continue: placeOf(last.metadata) } : {}, items: page.map(shown) };
+}
+
+function labelMatcher(selector: string | undefined): (metadata: ObjectMeta) => boolean {
+  const terms = (selector ? selector.split(',') : []).map((term) => {
+    const [, name, value] = /^([\w./-]+)(?:=([\w.-]*))?$/.exec(term) ?? [];
+    if (name === undefined)
+      throw new Refused(400, 'the fake cluster selects labels only by `name` and `name=value`');
+    return { name, value };
+  });
+  return ({ labels }) =>
+    terms.every(({ name, value }) =>
+      value === undefined ? field(labels, name) !== undefined : field(labels, name) === value,
+    );
+}

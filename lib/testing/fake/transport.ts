@@ -1,0 +1,120 @@
+import { z } from 'zod';
+import { abortedBy, Fault } from '../../base/fault';
+import type { Resource } from '../../base/object';
+import { orAbort } from '../../base/time';
+import { functionSchema, parseOptions } from '../../base/validate';
+import type { ApiRequest, Reply, ServedKind, Transport } from '../../cluster/transport';
+import { answer } from './server';
+import type { Storage } from './storage';
+
+const MAX_LOGGED = 10_000;
+
+/** One request from `cluster.client`. */
+export interface FakeRequest {
+  verb: 'get' | 'list' | 'create' | 'patch' | 'delete';
+  kind: string;
+  namespace?: string | undefined;
+  name?: string | undefined;
+  subresource?: 'status' | undefined;
+  body?: unknown;
+  /** The HTTP status; undefined until there is one. */
+  status?: number | undefined;
+}
+
+/** What happens to the requests that match. Leave out `verb`, `kind`, `name` or `subresource` to match any. */
+export interface FakeFault {
+  verb?: FakeRequest['verb'] | undefined;
+  kind?: string | undefined;
+  name?: string | undefined;
+  subresource?: 'status' | undefined;
+  /** Awaited before the request is served: change the cluster here to stage a race, or wait to stall. */
+  before?: ((request: FakeRequest) => unknown) | undefined;
+  /** An HTTP status; `unreachable`, for a request that never arrives; or `lost`, for one served but not answered. */
+  answer?: number | 'unreachable' | 'lost' | undefined;
+  /** How many requests it affects. A 429, a 5xx and no answer are each tried 4 times. Default: all. */
+  times?: number | undefined;
+}
+
+const faultSchema = z.strictObject({
+  verb: z.enum(['get', 'list', 'create', 'patch', 'delete']).optional(),
+  kind: z.string().optional(),
+  name: z.string().optional(),
+  subresource: z.literal('status').optional(),
+  before: functionSchema<(request: FakeRequest) => unknown>().optional(),
+  answer: z
+    .union(
+      [z.int().min(400).max(599), z.enum(['unreachable', 'lost'])],
+      "must be 400 to 599, 'unreachable' or 'lost'",
+    )
+    .optional(),
+  times: z.int().min(1).optional(),
+});
+
+/** The fake's network: it logs requests and injects faults. It uses no timers. */
+export class FakeTransport implements Transport {
+  readonly requests: FakeRequest[] = [];
+  private readonly faults = new Set<FakeFault>();
+  private closed = false;
+
+  constructor(private readonly storage: Storage) {}
+
+  inject(given: FakeFault): () => void {
+    const fault = parseOptions(faultSchema, given, 'inject');
+    if (!fault.answer && !fault.before)
+      throw new Fault('INVALID_OPTION', 'inject: give `answer`, `before` or both.');
+    this.faults.add(fault);
+    return () => void this.faults.delete(fault);
+  }
+
+  serve(resource: Resource & { namespace?: string }): Promise<ServedKind> {
+    const { apiVersion, kind } = resource;
+    const namespaced =
+      this.storage.shelf(resource).namespaced ?? (!('name' in resource) || Boolean(resource.namespace));
+    const plural = `${kind
+      .toLowerCase()
+      .replace(/([^aeiou])y$/, '$1ie')
+      .replace(/(s|x|ch|sh)$/, '$1e')}s`;
+    return Promise.resolve({ apiVersion, kind, plural, namespaced, hasStatus: true });
+  }
+
+  async send(request: ApiRequest): Promise<Reply> {
+    const { verb, kind, namespace, name, subresource, body, signal } = request;
+    if (this.closed) throw new Fault('CLOSED', 'The client has been closed. Make a new fakeCluster().');
+    if (signal?.aborted) throw abortedBy(signal);
+    const logged: FakeRequest = { verb, kind: kind.kind, namespace, name, subresource, body };
+    if (this.requests.push(logged) > MAX_LOGGED) this.requests.splice(0, MAX_LOGGED / 10);
+
+    const fault = this.takeFault(logged);
+    if (fault?.before) await orAbort(Promise.resolve(fault.before(logged)), signal);
+    if (fault?.answer === 'unreachable') throw unreachable();
+    const reply =
+      typeof fault?.answer === 'number'
+        ? { status: fault.answer, body: undefined }
+        : answer(this.storage, request);
+    logged.status = reply.status;
+    if (fault?.answer === 'lost') throw unreachable();
+    return reply;
+  }
+
+  pause(): Promise<void> {
+    return Promise.resolve();
+  }
+
+  close(): void {
+    this.closed = true;
+  }
+
+  private takeFault(request: FakeRequest): FakeFault | undefined {
+    for (const fault of this.faults) {
+      const parts = ['verb', 'kind', 'name', 'subresource'] as const;
+      if (parts.some((part) => fault[part] !== undefined && fault[part] !== request[part])) continue;
+      if (fault.times !== undefined && --fault.times === 0) this.faults.delete(fault);
+      return fault;
+    }
+    return undefined;
+  }
+}
+
+function unreachable(): Fault {
+  return new Fault('UNREACHABLE', 'Could not reach the fake cluster: a fault was injected.');
+}
