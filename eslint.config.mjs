@@ -9,7 +9,7 @@ const layers = {
   reporting: ['base', 'cluster'],
   registry: ['base', 'cluster', 'reporting'],
   reconcile: ['base', 'cluster', 'registry'],
-  dependents: ['base', 'cluster', 'registry'],
+  dependents: ['base', 'cluster', 'reporting', 'registry'],
   testing: ['base', 'cluster', 'registry', 'reconcile'],
   cli: ['base', 'cluster', 'reporting'],
 };

@@ -27,3 +27,10 @@ export { reconcileLoop } from './reconcile/loop';
 export type { ReconcileLoop, ReconcileLoopOptions } from './reconcile/loop';
 export type { Apply, InformerLike, Reconcile } from './reconcile/types';
 export { withFinalizer, withFinalizers } from './reconcile/wrappers';
+
+export { createDependents } from './dependents/dependents';
+export type { Dependents, DependentsOptions } from './dependents/dependents';
+export { whileInUse } from './dependents/in-use';
+export { releaseKeys } from './dependents/release';
+export type { ReleaseOptions, ReleaseResult } from './dependents/release';
+export type { SweepResult } from './dependents/sweep';

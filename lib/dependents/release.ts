@@ -1,0 +1,122 @@
+import { z } from 'zod';
+import { Fault, isFault, toFault } from '../base/fault';
+import { assertKey } from '../base/key';
+import { hasFinalizer, type KubeObject, type ObjectRef, refTo, type Resource } from '../base/object';
+import { forEachBounded } from '../base/pool';
+import { quote } from '../base/text';
+import { parseOptions, resourceSchema } from '../base/validate';
+import type { Api } from '../cluster/api';
+import { apiOf, clientSchema, type KubeClient } from '../cluster/client';
+import { patchUntilSettled } from '../cluster/guarded';
+import { listMetadata } from '../cluster/list';
+import { type PatchOp, removeKeys } from '../cluster/patches';
+import { removeAnnotations } from '../reporting/annotations';
+import { IN_FLIGHT } from './children';
+
+export interface ReleaseOptions {
+  client: KubeClient;
+  resource: Resource;
+  /** Exact names. They may lack a domain, but may not be the control plane's own. */
+  keys: readonly string[];
+  /** Default: every namespace. An error for a cluster-scoped kind. */
+  namespace?: string | undefined;
+  /** Only list the objects that hold any of the keys. */
+  dryRun?: boolean | undefined;
+}
+
+export interface ReleaseResult {
+  /** The objects that this call changed; on a dry run, those that it would change. */
+  released: ObjectRef[];
+  /** One for each object that still holds a key, and one if the list failed. Each has a `code`. */
+  errors: Error[];
+}
+
+const KEYS_HINT = 'must be a list of at least one key';
+const NAMESPACE_HINT = "must be a namespace's name; leave it out for every namespace";
+
+const optionsSchema = z.strictObject({
+  client: clientSchema,
+  resource: resourceSchema,
+  keys: z.array(z.string(KEYS_HINT), KEYS_HINT).min(1, KEYS_HINT),
+  namespace: z
+    .string(NAMESPACE_HINT)
+    .regex(/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/, NAMESPACE_HINT)
+    .optional(),
+  dryRun: z.boolean().default(false),
+});
+
+// Named one by one, since operators that can be uninstalled also use domains under k8s.io and kubernetes.io.
+const CONTROL_PLANE_KEYS = [
+  'kubernetes',
+  'orphan',
+  'foregroundDeletion',
+  'customresourcecleanup.apiextensions.k8s.io',
+  'batch.kubernetes.io/job-tracking',
+  'networking.k8s.io/service-cidr-finalizer',
+  'resource.kubernetes.io/delete-protection',
+];
+
+/**
+ * Removes the named keys from every object of a kind, live or terminating, and **runs no handler**. Stop
+ * the operator first, or it adds them again. It carries on past one object's failure, and is safe to repeat.
+ * It rejects only for malformed options, before any request.
+ */
+export async function releaseKeys(options: ReleaseOptions): Promise<ReleaseResult> {
+  const { client, resource, keys, namespace, dryRun } = parseOptions(optionsSchema, options, 'releaseKeys');
+  keys.forEach(assertReleasable);
+  const api = apiOf(client);
+  const result: ReleaseResult = { released: [], errors: [] };
+  try {
+    const kind = await api.transport.serve(resource);
+    if (namespace !== undefined && !kind.namespaced) {
+      throw new Fault(
+        'INVALID_OPTION',
+        `releaseKeys: ${kind.kind} is cluster-scoped, so \`namespace\` cannot narrow it. Leave it out to ` +
+          `release every ${kind.kind}.`,
+      );
+    }
+    await forEachBounded(listMetadata(api, kind, { namespace }), IN_FLIGHT, async (object) => {
+      if (!keys.some((key) => hasFinalizer(object, key))) return;
+      const ref = refTo(resource, object);
+      try {
+        if (dryRun || (await release(api, ref, object, keys))) result.released.push(ref);
+      } catch (err) {
+        result.errors.push(toFault(err));
+      }
+    });
+  } catch (err) {
+    result.errors.push(toFault(err));
+  }
+  return result;
+}
+
+function assertReleasable(key: string): void {
+  assertKey(key, 'optional');
+  if (!CONTROL_PLANE_KEYS.includes(key) && !key.startsWith('kubernetes.io/')) return;
+  throw new Fault(
+    'INVALID_KEY',
+    `releaseKeys: ${quote(key)} belongs to Kubernetes, which removes it when that is safe. Name only your ` +
+      "operator's keys.",
+    { key },
+  );
+}
+
+/** Whether a patch of ours was stored. */
+async function release(api: Api, ref: ObjectRef, listed: KubeObject, keys: string[]): Promise<boolean> {
+  let patched = false;
+  const options = { metadataOnly: true, fieldManager: 'kube-finalizers', onPatched: () => (patched = true) };
+  const keysAlone = (object: KubeObject): PatchOp[] => removeKeys(object, keys);
+  const withAnnotations = (object: KubeObject): PatchOp[] => {
+    const ops = keysAlone(object);
+    return ops.length > 0 ? [...ops, ...removeAnnotations(object, keys)] : ops;
+  };
+  try {
+    await patchUntilSettled(api, ref, listed, withAnnotations, options);
+  } catch (err) {
+    // A policy may freeze annotations, and an explanation must never hold its key.
+    const refused = isFault(err, 'REJECTED') || isFault(err, 'FORBIDDEN');
+    if (!refused || removeAnnotations(listed, keys).length === 0) throw err;
+    await patchUntilSettled(api, ref, listed, keysAlone, options);
+  }
+  return patched;
+}
