@@ -6,6 +6,7 @@ import { bodyOf, listSchema, statusOf } from './replies';
 import type { ApiRequest, Reply, ServedKind } from './transport';
 
 const PAGE_SIZE = 500;
+/** How many tokens in a row may expire with no new object between them. */
 const MAX_EXPIRIES = 5;
 
 export interface ListOptions {
@@ -55,6 +56,7 @@ export async function* listMetadata(
       const id = uid ?? `${item.metadata.namespace ?? ''}/${name}`;
       if (seen.has(id)) continue;
       seen.add(id);
+      expiries = 0;
       yield item as KubeObject;
     }
     token = page.metadata.continue;

@@ -1,11 +1,12 @@
 import { z } from 'zod';
 import { Fault, toFault } from '../base/fault';
-import { describeRef, type ObjectRef } from '../base/object';
+import { describeRef, groupOf, type ObjectRef } from '../base/object';
 import { forEachBounded } from '../base/pool';
 import { parseOptions } from '../base/validate';
+import type { ServedKind } from '../cluster/transport';
 import { type Child, deleteChild, IN_FLIGHT, listChildren, ROUNDS } from './children';
 import { type Family, mayBe } from './family';
-import { addressOf, kindSelector, malformed } from './marks';
+import { addressOf, kindSelector, malformed, type Mark } from './marks';
 import { ownerFinder } from './owners';
 
 export interface SweepResult {
@@ -42,7 +43,7 @@ export async function sweep(family: Family, options: unknown = {}): Promise<Swee
 
 /** Lists the family's children, or fresh copies of `only` these, with each owner's next to each other. */
 async function survey({ api, owner, kinds }: Family, errors: Error[], only?: Child[]): Promise<Child[]> {
-  const { namespaced } = await api.transport.serve(owner);
+  const served = await api.transport.serve(owner);
   const wanted = only && new Set(only.map(({ ref }) => ref.uid));
   const reported = new Set(errors.map(({ message }) => message));
   const byOwner = new Map<string, Child[]>();
@@ -52,8 +53,7 @@ async function survey({ api, owner, kinds }: Family, errors: Error[], only?: Chi
     for (const fault of faults) if (!reported.has(fault.message)) errors.push(fault);
     for (const child of children) {
       if (wanted && !wanted.has(child.ref.uid)) continue;
-      const { group, kind: ownerKind, namespace } = child.mark;
-      if (!mayBe({ apiVersion: `${group}/`, kind: ownerKind }, owner) || namespaced !== Boolean(namespace)) {
+      if (!fits(child.mark, served)) {
         errors.push(malformed(child.ref, `its mark does not fit the kind or the scope of ${owner.kind}`));
         continue;
       }
@@ -90,6 +90,11 @@ async function judge(
     }
   });
   return changed;
+}
+
+/** A mark that does not fit would have us look up some other object, and take its absence for the owner's. */
+function fits({ group, kind, namespace }: Mark, owner: ServedKind): boolean {
+  return group === groupOf(owner.apiVersion) && kind === owner.kind && (owner.namespaced || !namespace);
 }
 
 function restless(ref: ObjectRef): Fault {
