@@ -10,8 +10,22 @@ function versionOf({ metadata }: KubeObject): string {
   return `${metadata?.uid ?? ''}@${metadata?.resourceVersion ?? ''}`;
 }
 
-export function noteOwnWrite(stored: KubeObject): void {
-  ownWrites.set(versionOf(stored), true);
+const inFlight = new Map<string, Promise<unknown>>();
+
+/** Notes the version that a report or a `setStatus` stores. `write` resolves to it, or to undefined. */
+export async function noteOwnWrite(uid: string, write: Promise<KubeObject | undefined>): Promise<void> {
+  const noted = write.then(
+    (stored) => stored && ownWrites.set(versionOf(stored), true),
+    () => undefined,
+  );
+  inFlight.set(uid, noted);
+  await noted;
+  if (inFlight.get(uid) === noted) inFlight.delete(uid);
+}
+
+/** Settles when the write that is under way for this object has been noted. Its event may come before its reply. */
+export function ownWriteInFlight({ metadata }: KubeObject): Promise<unknown> | undefined {
+  return inFlight.get(metadata?.uid ?? '');
 }
 
 /** Whether this version of the object came from a report or a `setStatus` in this process. */

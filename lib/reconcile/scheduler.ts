@@ -1,7 +1,7 @@
 import { logger } from '../base/log';
-import { announceDeparture, isOwnWrite } from '../base/noticeboard';
+import { announceDeparture, isOwnWrite, ownWriteInFlight } from '../base/noticeboard';
 import type { KubeObject } from '../base/object';
-import { backoffMs } from '../base/time';
+import { backoffMs, orTimeout } from '../base/time';
 import { failure } from '../registry/answer';
 import { outsideApply } from './hidden';
 import type { Reconcile } from './types';
@@ -12,6 +12,8 @@ const log = logger('loop');
 
 /** A run that saw more changes than this is simply repeated. */
 const MAX_CHANGES = 16;
+/** How long a change waits to learn whether it is the echo of a write whose reply has yet to come. */
+const REPLY_GRACE_MS = 250;
 
 /** One object, from its first event until `onGone` has dealt with it. */
 interface Life<T> {
@@ -59,7 +61,9 @@ export class Scheduler<T extends KubeObject> {
     if (life.changes) {
       // Whether this is our own write is known only once the write's reply is in.
       if (life.changes.length <= MAX_CHANGES) life.changes.push(object);
-    } else if (!life.timer || !isOwnWrite(object)) {
+    } else if (life.timer) {
+      void this.wakeOnNews(slot, life, [object]);
+    } else {
       this.wake(slot);
     }
   }
@@ -88,6 +92,13 @@ export class Scheduler<T extends KubeObject> {
     this.cancel(slot.current);
     slot.due = true;
     this.queue.add(slot);
+  }
+
+  /** Cuts a delay short, unless the changes are all our own reports. */
+  private async wakeOnNews(slot: Slot<T>, { object, timer }: Life<T>, changes: T[]): Promise<void> {
+    const write = ownWriteInFlight(object);
+    if (write && changes.length > 0) await orTimeout(write, REPLY_GRACE_MS);
+    if (slot.current?.timer === timer && !changes.every(isOwnWrite)) this.wake(slot);
   }
 
   private depart(slot: Slot<T>): void {
@@ -122,10 +133,9 @@ export class Scheduler<T extends KubeObject> {
     life.failures = backsOff ? life.failures + 1 : 0;
     const delayMs = verdict.kind === 'done' ? undefined : (verdict.delayMs ?? backoffMs(life.failures));
     log(() => `${slot.id}: ${verdict.kind}${delayMs === undefined ? '' : `, again in ${delayMs} ms`}`);
-    const news =
-      changes.length > MAX_CHANGES || changes.some((copy) => delayMs === undefined || !isOwnWrite(copy));
-    if (news) this.wake(slot);
-    else if (delayMs !== undefined) this.later(life, delayMs, () => this.wake(slot));
+    if (delayMs !== undefined) this.later(life, delayMs, () => this.wake(slot));
+    if (changes.length > (delayMs === undefined ? 0 : MAX_CHANGES)) this.wake(slot);
+    else void this.wakeOnNews(slot, life, changes);
   }
 
   private async bury(life: Life<T>): Promise<void> {

@@ -27,6 +27,8 @@ export interface FakeFault {
   kind?: string | undefined;
   name?: string | undefined;
   subresource?: 'status' | undefined;
+  /** A further test of the request. */
+  match?: ((request: FakeRequest) => boolean) | undefined;
   /** Awaited before the request is served: change the cluster here to stage a race, or wait to stall. */
   before?: ((request: FakeRequest) => unknown) | undefined;
   /** An HTTP status; `unreachable`, for a request that never arrives; or `lost`, for one served but not answered. */
@@ -35,16 +37,18 @@ export interface FakeFault {
   times?: number | undefined;
 }
 
+const ANSWER_HINT = "must be 400 to 599, 'unreachable' or 'lost'";
 const faultSchema = z.strictObject({
   verb: z.enum(['get', 'list', 'create', 'patch', 'delete']).optional(),
   kind: z.string().optional(),
   name: z.string().optional(),
   subresource: z.literal('status').optional(),
+  match: functionSchema<(request: FakeRequest) => boolean>().optional(),
   before: functionSchema<(request: FakeRequest) => unknown>().optional(),
   answer: z
     .union(
-      [z.int().min(400).max(599), z.enum(['unreachable', 'lost'])],
-      "must be 400 to 599, 'unreachable' or 'lost'",
+      [z.int().min(400, ANSWER_HINT).max(599, ANSWER_HINT), z.enum(['unreachable', 'lost'])],
+      ANSWER_HINT,
     )
     .optional(),
   times: z.int().min(1).optional(),
@@ -108,6 +112,7 @@ export class FakeTransport implements Transport {
     for (const fault of this.faults) {
       const parts = ['verb', 'kind', 'name', 'subresource'] as const;
       if (parts.some((part) => fault[part] !== undefined && fault[part] !== request[part])) continue;
+      if (fault.match && !fault.match(request)) continue;
       if (fault.times !== undefined && --fault.times === 0) this.faults.delete(fault);
       return fault;
     }

@@ -1,0 +1,24 @@
+import { live } from './live';
+import { matching } from './matching';
+import { operator } from './operator';
+import { ordering } from './ordering';
+import { renaming } from './renaming';
+import { reporting } from './reporting';
+import { server } from './server';
+import { status } from './status';
+import { terminating } from './terminating';
+import { useWorld } from './world';
+
+/** The contract: every test here must pass on the fake and on a real server, so the fake cannot drift. */
+export function describeBehaviour(makeWorld) {
+  const world = useWorld(makeWorld);
+  describe('the server', () => server(world));
+  describe('a live object', () => live(world));
+  describe('a terminating object', () => terminating(world));
+  describe('setStatus', () => status(world));
+  describe('after, afterExternal and giveUpAfterMs', () => ordering(world));
+  describe('when and unmatched', () => matching(world));
+  describe('formerly and retire', () => renaming(world));
+  describe('reports', () => reporting(world));
+  describe('an operator', () => operator(world));
+}

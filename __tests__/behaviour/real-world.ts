@@ -1,0 +1,57 @@
+import { CustomObjectsApi, makeInformer } from '@kubernetes/client-node';
+import { GROUP, WIDGET } from '../support/admin';
+import { loadKubeConfig } from '../support/kubeconfig';
+import { admin, proxiedClient } from '../support/real';
+
+function callOf({ method, path }) {
+  if (path.includes('/events')) return 'event';
+  if (path.includes('/status')) return 'status';
+  return /\/widgets(\?|$)/.test(path) ? 'list' : method.toLowerCase();
+}
+
+export async function realWorld() {
+  const namespace = await admin.namespace();
+  const { client, proxy } = await proxiedClient();
+  const faults = [];
+  proxy.intercept = async (request) => {
+    const call = request.discovery ? 'discovery' : callOf(request);
+    const fault = faults.find(
+      (entry) => entry.call === call && entry.times > 0 && request.body.includes(entry.containing),
+    );
+    if (!fault) return undefined;
+    fault.times--;
+    await fault.before?.();
+    return { unreachable: 'reset', lost: 'lose' }[fault.answer] ?? (fault.answer && { status: fault.answer });
+  };
+  return {
+    client,
+    async create(metadata = {}, { status, ...fields } = {}) {
+      const object = await admin.create({
+        ...WIDGET,
+        ...fields,
+        metadata: { namespace, name: 'widget', ...metadata },
+      });
+      return status ? admin.patch(object, { status }, '/status') : object;
+    },
+    get: (object) => admin.get({ ...object, ...WIDGET }),
+    edit: (object, patch) => admin.patch(object, patch),
+    setStatus: (object, status) => admin.patch(object, { status }, '/status'),
+    async delete(object) {
+      const reply = await admin.delete(object);
+      return reply.kind === 'Status' ? undefined : reply;
+    },
+    events: () => admin.list({ apiVersion: 'v1', kind: 'Event' }, namespace),
+    informer() {
+      const kubeConfig = loadKubeConfig(admin.kubeconfig());
+      const where = { group: GROUP, version: 'v1', namespace, plural: 'widgets' };
+      const list = () => kubeConfig.makeApiClient(CustomObjectsApi).listNamespacedCustomObject(where);
+      return makeInformer(kubeConfig, `/apis/${GROUP}/v1/namespaces/${namespace}/widgets`, list);
+    },
+    calls: () => proxy.requests.map(callOf),
+    on(call, fault) {
+      const entry = { call, times: Infinity, containing: '', ...fault };
+      faults.push(entry);
+      return () => (entry.times = 0);
+    },
+  };
+}

@@ -1,0 +1,244 @@
+// What only a real server can show: built-in kinds, namespaces, RBAC, admission and client-node's informer.
+import { execFile } from 'node:child_process';
+import { mkdtempSync, rmSync } from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import { promisify } from 'node:util';
+import { CoreV1Api, makeInformer } from '@kubernetes/client-node';
+import { createFinalizers, reconcileLoop } from 'kube-finalizers';
+import { findBinary } from '../../lib/testing/binaries';
+import { A, B, codesOf, done, throws, waits, X } from '../behaviour/world';
+import { GADGET, GROUP, unique, WIDGET } from '../support/admin';
+import { loadKubeConfig } from '../support/kubeconfig';
+import { admin, afterTest, describeReal, kubeconfigPath, proxiedClient, realClient } from '../support/real';
+import { until } from '../support/until';
+
+const CONFIG_MAP = { apiVersion: 'v1', kind: 'ConfigMap' };
+const NAMESPACE = { apiVersion: 'v1', kind: 'Namespace' };
+
+function registry(keys, options = {}) {
+  const finalizers = createFinalizers({ client: options.client ?? realClient(), ...options });
+  for (const [key, entry] of Object.entries(keys)) finalizers.register(key, ...[entry].flat());
+  return finalizers;
+}
+
+describeReal('on a real server', () => {
+  let namespace;
+  beforeEach(async () => (namespace = await admin.namespace()));
+  const create = (resource, finalizers, fields = {}) =>
+    admin.create({ ...resource, ...fields, metadata: { namespace, name: unique(), finalizers } });
+  const deleted = async (...args) => admin.delete(await create(...args));
+  const setsPhase = (_object, { setStatus }) => setStatus({ phase: 'Deleted' });
+
+  test('a life costs three requests while another writer changes status non-stop', async () => {
+    const { client, proxy } = await proxiedClient();
+    const object = await create(WIDGET);
+    let [writes, writing] = [0, true];
+    const writer = (async () => {
+      while (writing)
+        await admin.patch(object, { status: { writes: ++writes } }, '/status').catch(() => (writing = false));
+    })();
+    await until(() => writes > 2);
+    const finalizers = registry({ [A]: done, [B]: done }, { client });
+    await finalizers.finalize(object);
+    const result = await finalizers.finalize(await admin.delete(object));
+    writing = false;
+    await writer;
+    expect([result.state, proxy.requests.length]).toEqual(['finalized', 3]);
+  });
+
+  test('six rival registries on one object lose no key', async () => {
+    const object = await create(CONFIG_MAP, [X]);
+    const keys = [...'abcdef'].map((letter) => `${letter}.example.com/key`);
+    const rivals = keys.map((key) => registry({ [key]: done }));
+    const all = async (copy) =>
+      (await Promise.all(rivals.map((rival) => rival.finalize(copy)))).map(({ state, err }) => err ?? state);
+    expect(await all(object)).toEqual(Array(6).fill('live'));
+    expect((await admin.keys(object)).sort()).toEqual([...keys, X]);
+    await admin.delete(object);
+    expect(await all(await admin.get(object))).toEqual(Array(6).fill('finalized'));
+    expect(await admin.keys(object)).toEqual([X]);
+  });
+
+  test('a Pod in its grace period is finalized, though it still exists', async () => {
+    const spec = { nodeName: 'none', containers: [{ name: 'c', image: 'none' }] };
+    const pod = await deleted({ apiVersion: 'v1', kind: 'Pod' }, [A], { spec });
+    const finalizers = registry(
+      { [A]: jest.fn().mockImplementationOnce(waits) },
+      { condition: 'example.com/Cleanup' },
+    );
+    const ours = async () =>
+      (await admin.get(pod)).status.conditions.find(({ type }) => type === 'example.com/Cleanup').status;
+    await finalizers.finalize(pod);
+    await until(async () => (await ours().catch(done)) === 'True');
+    expect([(await finalizers.finalize(pod)).state, await admin.keys(pod)]).toEqual(['finalized', []]);
+    await until(async () => (await ours()) === 'False');
+  });
+
+  test('a Namespace can hold a key of ours', async () => {
+    const finalizers = registry({ [A]: done });
+    const { object } = await finalizers.finalize(
+      await admin.get({ ...NAMESPACE, metadata: { name: namespace } }),
+    );
+    const terminating = await admin.delete(object);
+    expect((await finalizers.finalize(terminating)).removed).toEqual([A]);
+    await until(async () => !(await admin.get(object)));
+    expect((await finalizers.finalize(terminating)).state).toBe('gone');
+  });
+
+  test('setStatus works on a kind without the subresource, and keeps the key on a kind without a status', async () => {
+    const gadget = await admin.delete(
+      await admin.create({ ...GADGET, metadata: { name: unique(), finalizers: [A, X] } }),
+    );
+    await registry({ [A]: setsPhase }).finalize(gadget);
+    expect(await admin.get(gadget)).toMatchObject({
+      status: { phase: 'Deleted' },
+      metadata: { finalizers: [X] },
+    });
+
+    const configMap = await create(CONFIG_MAP, [A]);
+    await admin.delete(configMap);
+    const result = await registry({ [A]: setsPhase }).finalize(await admin.get(configMap));
+    expect([codesOf(result), await admin.keys(configMap)]).toEqual([['STATUS_NOT_STORED'], [A]]);
+  });
+
+  test('a CRD that loses its status subresource does not make its objects look gone', async () => {
+    const resource = { apiVersion: `${unique('g')}.example.com/v1`, kind: 'Thing' };
+    const crd = await admin.installCrd(resource);
+    const finalizers = registry({ [A]: setsPhase });
+    const { object } = await finalizers.finalize(await create(resource));
+    await admin.patch(crd, [{ op: 'remove', path: '/spec/versions/0/subresources' }]);
+    await until(
+      async () => (await admin.request('GET', `${await admin.pathOf(object)}/status`)).status === 404,
+    );
+    const terminating = await admin.delete(object);
+    expect(await finalizers.finalize(terminating)).toMatchObject({
+      state: 'finalizing',
+      err: { code: 'UNKNOWN_KIND' },
+    });
+    await until(async () => (await finalizers.finalize(terminating)).state === 'finalized');
+  });
+
+  test('an object stranded by a forced namespace is never gone, and finishes once the namespace is back', async () => {
+    // The namespace has the object's name, so only the 404's kind tells the two apart.
+    const object = await admin.delete(
+      await admin.create({ ...WIDGET, metadata: { namespace, name: namespace, finalizers: [A] } }),
+    );
+    await admin.forceNamespace(namespace);
+    await until(async () => (await admin.patch(object, {}).catch((err) => err)).status === 404);
+    const finalizers = registry({ [A]: done });
+    const result = await finalizers.finalize(object);
+    expect([result.state, codesOf(result), result.requeue]).toEqual([
+      'finalizing',
+      ['NAMESPACE_MISSING'],
+      true,
+    ]);
+    expect(result.err.message).toContain(`create namespace ${namespace} again`);
+    await admin.namespace(namespace);
+    await until(async () => (await finalizers.finalize(object)).state === 'finalized');
+  });
+
+  test('in a terminating namespace the Event is refused, the annotation is written and cleanup goes on', async () => {
+    const { client, proxy } = await proxiedClient();
+    const object = await create(CONFIG_MAP, [A]);
+    await admin.delete({ ...NAMESPACE, metadata: { name: namespace } });
+    await until(async () => (await admin.get(object)).metadata.deletionTimestamp);
+    const finalizers = registry({ [A]: jest.fn().mockImplementationOnce(throws) }, { client });
+    expect(codesOf(await finalizers.finalize(await admin.get(object)))).toEqual(['HANDLER_FAILED']);
+    await until(() => proxy.requests.some(({ method, status }) => method === 'POST' && status === 403));
+    await until(
+      async () => (await admin.get(object)).metadata.annotations?.[`pending.${A}`] === 'failed: boom',
+    );
+    const result = await finalizers.finalize(await admin.get(object));
+    expect([result.state, result.err]).toEqual(['finalized', undefined]);
+  });
+
+  test.each([
+    ['namespaced', () => create(WIDGET, [A])],
+    ['cluster-scoped', () => admin.create({ ...GADGET, metadata: { name: unique(), finalizers: [A] } })],
+    [
+      'oddly named',
+      () =>
+        admin.create({
+          apiVersion: 'rbac.authorization.k8s.io/v1',
+          kind: 'Role',
+          metadata: { namespace, name: 'My:Role?', finalizers: [A] },
+        }),
+    ],
+  ])('kubectl describe shows why a %s object is stuck', async (name, make) => {
+    const object = await make();
+    await admin.delete(object);
+    await registry({ [A]: throws }, { name: 'my-operator' }).finalize(await admin.get(object));
+    const cache = mkdtempSync(path.join(os.tmpdir(), 'kubectl-'));
+    afterTest(() => rmSync(cache, { recursive: true }));
+    // kubectl describes a Role without its Events.
+    const view = name === 'oddly named' ? ['get', 'events'] : ['describe', object.kind, object.metadata.name];
+    const kubectl = () =>
+      promisify(execFile)(findBinary('kubectl'), [
+        '--kubeconfig',
+        kubeconfigPath,
+        '--cache-dir',
+        cache,
+        '-n',
+        namespace,
+        ...view,
+      ]);
+    const shown = await until(async () => (await kubectl()).stdout.match(/Warning +CleanupFailed.*/));
+    expect(shown[0]).toContain(`${A}: boom`);
+  });
+
+  test('`get` and `patch` are enough for keys and annotations, and `name` is their field manager', async () => {
+    const token = await admin.tokenWith([
+      { apiGroups: [GROUP], resources: ['widgets'], verbs: ['get', 'patch'] },
+    ]);
+    const finalizers = registry(
+      { [A]: jest.fn().mockImplementationOnce(throws) },
+      { client: realClient({ user: { token } }), name: 'team a&b=c' },
+    );
+    const { object } = await finalizers.finalize(await create(WIDGET, [], { spec: { size: 1 } }));
+    expect(object.metadata.managedFields.map(({ manager }) => manager)).toContain('team a&b=c');
+    const terminating = await admin.delete(object);
+    await finalizers.finalize(terminating);
+    await until(async () => (await admin.get(object)).metadata.annotations);
+    expect((await finalizers.finalize(terminating)).state).toBe('finalized');
+  });
+
+  test('an object whose annotations are full is still finalized', async () => {
+    const annotations = { full: 'x'.repeat(256 * 1024 - 10) };
+    const object = await admin.delete(
+      await admin.create({
+        ...WIDGET,
+        metadata: { namespace, name: 'full', annotations, finalizers: [A, B] },
+      }),
+    );
+    const result = await registry({ [A]: done, [B]: waits }).finalize(object);
+    expect([result.removed, result.err, Object.keys((await admin.get(object)).metadata.annotations)]).toEqual(
+      [[A], undefined, ['full']],
+    );
+  });
+
+  test("reconcileLoop works on a typed informer's first objects, and outlives a broken watch", async () => {
+    const { proxy } = await proxiedClient();
+    const kubeConfig = loadKubeConfig(admin.kubeconfig({ cluster: proxy.cluster }));
+    const list = () => kubeConfig.makeApiClient(CoreV1Api).listNamespacedConfigMap({ namespace });
+    const informer = makeInformer(kubeConfig, `/api/v1/namespaces/${namespace}/configmaps`, list);
+    const [live, doomed] = [await create(CONFIG_MAP), await create(CONFIG_MAP, [A])];
+    await admin.delete(doomed);
+    proxy.once(({ path }) => path.includes('watch=true'), 'reset');
+
+    const [cleanup, onError] = [jest.fn(), jest.fn()];
+    const finalizers = registry({ [A]: cleanup }, { resource: CONFIG_MAP });
+    const reconcile = jest.fn(finalizers.finalize);
+    const loop = reconcileLoop(informer, reconcile, { onError });
+    afterTest(() => loop.stop());
+    await until(async () => (await admin.keys(live)).length === 1 && !(await admin.get(doomed)));
+    await admin.delete(live);
+    await until(async () => !(await admin.get(live)));
+    expect(reconcile.mock.calls[0][0].kind).toBeUndefined();
+    expect(cleanup.mock.calls.map(([{ metadata }]) => typeof metadata.deletionTimestamp)).toEqual([
+      'string',
+      'string',
+    ]);
+    expect(onError.mock.calls).toEqual([[expect.anything(), undefined]]);
+  });
+});

@@ -1,0 +1,4 @@
+import { describeBehaviour } from '../behaviour';
+import { fakeWorld } from '../behaviour/fake-world';
+
+describe('on the fake cluster', () => describeBehaviour(fakeWorld));
