@@ -70,7 +70,7 @@ export async function startControlPlane(options: ControlPlaneOptions = {}): Prom
     );
   }
   for (let tries = 1; ; tries++) {
-    const folder = mkdtempSync(path.resolve(settings.tempDir ?? os.tmpdir(), 'kube-finalizers-'));
+    const folder = makeFolder(settings.tempDir ?? os.tmpdir());
     const processes = new Processes(folder);
     try {
       return await launch(settings, folder, processes);
@@ -79,6 +79,15 @@ export async function startControlPlane(options: ControlPlaneOptions = {}): Prom
       // Someone can take a port between our finding it free and the server's binding it.
       if (tries === 3 || !messageOf(err).includes('address already in use')) throw err;
     }
+  }
+}
+
+function makeFolder(parent: string): string {
+  try {
+    return mkdtempSync(path.resolve(parent, 'kube-finalizers-'));
+  } catch (cause) {
+    const fix = 'Set `tempDir` to a folder that exists and is writable';
+    throw new Fault('INVALID_OPTION', `startControlPlane: could not write in ${parent}. ${fix}.`, { cause });
   }
 }
 
@@ -100,6 +109,19 @@ async function launch(settings: Settings, folder: string, processes: Processes):
   const keyFile = write('service-account.key', privateKey.export({ type: 'pkcs1', format: 'pem' }));
   const tokenFile = write('tokens.csv', `${token},admin,admin,system:masters\n`);
 
+  async function untilReady(name: string, isReady: () => boolean | Promise<boolean>): Promise<void> {
+    const deadline = Date.now() + settings.startTimeoutMs;
+    while (!(await isReady())) {
+      processes.assertRunning();
+      if (Date.now() > deadline) {
+        throw new Error(
+          `${name} was not ready in ${settings.startTimeoutMs} ms. ${processes.lastWords(name)}`,
+        );
+      }
+      await delay(100);
+    }
+  }
+
   async function startApiServer(): Promise<void> {
     start(API_SERVER, [
       `--etcd-servers=${etcd}`,
@@ -117,19 +139,12 @@ async function launch(settings: Settings, folder: string, processes: Processes):
       '--disable-admission-plugins=ServiceAccount',
       ...settings.apiServerArgs,
     ]);
-    const deadline = Date.now() + settings.startTimeoutMs;
     // The default namespace appears a moment after the server calls itself ready.
-    for (const probe of ['/readyz', '/api/v1/namespaces/default']) {
-      while (!(await answers(server + probe, caFile, token))) {
-        if (processes.crash) throw processes.crash;
-        if (Date.now() > deadline) {
-          throw new Error(
-            `${API_SERVER} was not ready in ${settings.startTimeoutMs} ms. ${processes.lastWords(API_SERVER)}`,
-          );
-        }
-        await delay(100);
-      }
-    }
+    const serves = (probe: string): Promise<boolean> => answers(server + probe, caFile, token);
+    await untilReady(
+      API_SERVER,
+      async () => (await serves('/readyz')) && serves('/api/v1/namespaces/default'),
+    );
   }
 
   start(ETCD, [
@@ -150,16 +165,20 @@ async function launch(settings: Settings, folder: string, processes: Processes):
       '--secure-port=0',
       '--controllers=namespace,garbagecollector',
     ]);
+    // It serves no port to probe. Without this wait, a broken one would only show as deletions that hang.
+    await untilReady(CONTROLLERS, () => processes.output(CONTROLLERS).includes('Starting'));
   }
 
   let stopping: Promise<void> | undefined;
+  let restarting: Promise<void> | undefined;
   return {
     kubeconfigPath,
-    async restartApiServer() {
-      await processes.stop(API_SERVER);
-      if (stopping) throw new Error('The control plane has been stopped. Start a new one.');
-      await startApiServer();
-    },
+    // Overlapping calls share one restart: two would start two servers, and lose track of one.
+    restartApiServer: () =>
+      (restarting ??= processes
+        .stop(API_SERVER)
+        .then(startApiServer)
+        .finally(() => (restarting = undefined))),
     stop: () => (stopping ??= processes.stopAll()),
   };
 }
