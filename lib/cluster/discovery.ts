@@ -9,9 +9,20 @@ import { refusalOf } from './refusals';
 import { bodyOf } from './replies';
 import type { Reply, ServedKind } from './transport';
 
+/** No reply shows that a CRD has gained a status subresource or lost its namespace, so we ask again. */
+const REFRESH_MS = 60_000;
+const PLURAL = /^\w[\w.-]*$/;
+
 const resourceListSchema = z.object({
   resources: z
-    .array(z.object({ name: z.string().min(1), kind: z.string(), namespaced: z.boolean() }))
+    .array(
+      z.object({
+        name: z.string().min(1),
+        kind: z.string(),
+        namespaced: z.boolean(),
+        verbs: z.array(z.string()).nullish(),
+      }),
+    )
     .nullable(),
 });
 
@@ -23,15 +34,16 @@ export function groupVersionPath(apiVersion: string): string {
 
 /** Learns each kind's plural and scope from the server, with one request per API group and version. */
 export class Discovery {
-  private readonly known = new Map<string, Kinds>();
+  private readonly known = new Map<string, { kinds: Kinds; expiresAt: number }>();
   private readonly asking = new Map<string, Promise<Kinds>>();
 
   constructor(private readonly get: (path: string) => Promise<Reply>) {}
 
   async serve({ apiVersion, kind }: Resource, signal?: AbortSignal): Promise<ServedKind> {
     // A miss is never cached, so a kind that is installed later is found.
-    const served =
-      this.known.get(apiVersion)?.get(kind) ?? (await orAbort(this.ask(apiVersion), signal)).get(kind);
+    const known = this.known.get(apiVersion);
+    const cached = known && Date.now() < known.expiresAt ? known.kinds.get(kind) : undefined;
+    const served = cached ?? (await orAbort(this.ask(apiVersion), signal)).get(kind);
     if (served) return served;
     throw new Fault(
       'UNKNOWN_KIND',
@@ -63,11 +75,12 @@ export class Discovery {
     if (!isSuccess(reply)) throw refusalOf(action, reply);
     const resources = bodyOf(reply, resourceListSchema, () => action).resources ?? [];
     const names = new Set(resources.map(({ name }) => name));
-    for (const { name, kind, namespaced } of resources) {
-      if (name.includes('/') || kinds.has(kind)) continue;
+    for (const { name, kind, namespaced, verbs } of resources) {
+      // Two resources may share a kind; the one that stores it is the one that can be patched.
+      if (!PLURAL.test(name) || (kinds.has(kind) && !verbs?.includes('patch'))) continue;
       kinds.set(kind, { apiVersion, kind, plural: name, namespaced, hasStatus: names.has(`${name}/status`) });
     }
-    this.known.set(apiVersion, kinds);
+    this.known.set(apiVersion, { kinds, expiresAt: Date.now() + REFRESH_MS });
     return kinds;
   }
 }

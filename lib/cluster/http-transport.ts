@@ -2,7 +2,7 @@ import type { Resource } from '../base/object';
 import { sleep } from '../base/time';
 import { Discovery, groupVersionPath } from './discovery';
 import type { HttpClient } from './http';
-import { saysMissing } from './refusals';
+import { checkSubject, saysMissing } from './refusals';
 import { withRetries } from './retry';
 import type { ApiRequest, Reply, ServedKind, Transport } from './transport';
 
@@ -34,6 +34,7 @@ export class HttpTransport implements Transport {
     if (reply.status === 404 && (request.subresource || !saysMissing(request, reply))) {
       this.discovery.forget(request.kind.apiVersion);
     }
+    checkSubject(request, reply);
     return reply;
   }
 

@@ -3,12 +3,17 @@ import https from 'node:https';
 import { urlToHttpOptions } from 'node:url';
 import { abortedBy, Fault } from '../base/fault';
 import { logger } from '../base/log';
-import { onAbort, orAbort } from '../base/time';
-import { type KubeConfigLike, serverOf } from './kubeconfig';
+import { onAbort } from '../base/time';
+import { closeIdle } from './agents';
+import { type KubeConfigLike, type Server, serverOf } from './kubeconfig';
 import { type Login, Logins } from './login';
+import { isDenial } from './refusals';
+import { Slots } from './slots';
 import type { Reply } from './transport';
+import { unreachable } from './unreachable';
 
 const log = logger('request');
+const MAX_IN_FLIGHT = 64;
 
 export interface HttpRequest {
   method: string;
@@ -27,31 +32,31 @@ export interface HttpLimits {
 
 /** Single HTTP requests to one API server, logged in and with a deadline. */
 export class HttpClient {
+  private readonly server: Server;
   private readonly logins: Logins;
-  private readonly url: URL;
   private readonly target: http.RequestOptions;
   private readonly prefix: string;
+  private readonly slots = new Slots(MAX_IN_FLIGHT);
   private readonly closing = new AbortController();
 
   constructor(
     kubeConfig: KubeConfigLike,
     private readonly limits: HttpLimits,
   ) {
-    const server = serverOf(kubeConfig);
-    const { protocol, hostname, port } = urlToHttpOptions(server.url);
-    this.url = server.url;
+    this.server = serverOf(kubeConfig);
+    const { protocol, hostname, port } = urlToHttpOptions(this.server.url);
     this.target = { protocol, hostname, port };
-    this.prefix = server.url.pathname.replace(/\/+$/, '');
-    this.logins = new Logins(kubeConfig, server, limits.timeoutMs);
+    this.prefix = this.server.url.pathname.replace(/\/+$/, '');
+    this.logins = new Logins(kubeConfig, this.server, limits.timeoutMs);
   }
 
   async send(request: HttpRequest): Promise<Reply> {
     for (let renewed = false; ; renewed = true) {
       if (this.closing.signal.aborted) throw closed();
       const asked = this.logins.get();
-      const login = 'then' in asked ? await orAbort(asked, request.signal) : asked;
+      const login = 'then' in asked ? await this.waitFor(asked, request.signal) : asked;
       const reply = await this.exchange(request, login);
-      if (reply.status !== 401 || renewed) return reply;
+      if (reply.status !== 401 || renewed || isDenial(reply)) return reply;
       this.logins.refused(login);
     }
   }
@@ -61,56 +66,61 @@ export class HttpClient {
     this.logins.close();
   }
 
+  /** Calls `fail` if the client is closed or the caller aborts. Returns a function that cancels this. */
+  private onInterrupt(signal: AbortSignal | undefined, fail: (fault: Fault) => void): () => void {
+    const forgetClosing = onAbort(this.closing.signal, () => fail(closed()));
+    if (!signal) return forgetClosing;
+    const forgetSignal = onAbort(signal, () => fail(abortedBy(signal)));
+    return () => {
+      forgetClosing();
+      forgetSignal();
+    };
+  }
+
+  private waitFor(login: Promise<Login>, signal: AbortSignal | undefined): Promise<Login> {
+    return new Promise((resolve, reject) => {
+      login.finally(this.onInterrupt(signal, reject)).then(resolve, reject);
+    });
+  }
+
   private exchange(request: HttpRequest, login: Login): Promise<Reply> {
-    const { method, path, signal } = request;
-    const { timeoutMs, maxReplyBytes } = this.limits;
-    const label = (): string => `${method} ${path.replace(/\?.*/, '')}`;
-    if (signal?.aborted) return Promise.reject(abortedBy(signal));
+    if (this.closing.signal.aborted) return Promise.reject(closed());
+    if (request.signal?.aborted) return Promise.reject(abortedBy(request.signal));
 
     return new Promise((resolve, reject) => {
-      const outgoing = this.open(request, login);
-      const timer = setTimeout(() => {
-        const why = 'Check the API server and its webhooks, or raise `timeoutMs` in connect().';
-        fail(
-          new Fault('TIMEOUT', `${this.url.origin} did not answer ${label()} within ${timeoutMs} ms. ${why}`),
-        );
-      }, timeoutMs);
-      const cleanups = [() => clearTimeout(timer)];
+      let outgoing: http.ClientRequest | undefined;
       let settled = false;
-      const settle = (): void => {
-        settled = true;
-        for (const cleanup of cleanups) cleanup();
-      };
-      const fail = (fault: Fault): void => {
+      const settle = (outcome: Reply | Fault): void => {
         if (settled) return;
-        log(() => `${label()} ${fault.code}`);
-        settle();
-        outgoing.destroy();
-        reject(fault);
+        settled = true;
+        clearTimeout(timer);
+        forget();
+        this.slots.leave(start);
+        log(() => `${labelOf(request)} ${outcome instanceof Fault ? outcome.code : outcome.status}`);
+        if (!(outcome instanceof Fault)) {
+          resolve(outcome);
+          return;
+        }
+        // A load balancer that has silently dropped this connection has dropped its idle fellows too.
+        if (outcome.code === 'UNREACHABLE' || outcome.code === 'TIMEOUT') closeIdle(login.options.agent);
+        outgoing?.destroy();
+        reject(outcome);
       };
-
-      outgoing.on('error', (err) => fail(this.unreachable(err)));
-      outgoing.on('response', (incoming) => {
-        const chunks: Buffer[] = [];
-        let size = 0;
-        incoming.on('error', (err) => fail(this.unreachable(err)));
-        incoming.on('data', (chunk: Buffer) => {
-          size += chunk.length;
-          if (size <= maxReplyBytes) return void chunks.push(chunk);
-          const why = 'Raise `maxReplyBytes` in connect() if that is expected.';
-          fail(
-            new Fault('REPLY_TOO_LARGE', `The reply to ${label()} is over ${maxReplyBytes} bytes. ${why}`),
-          );
-        });
-        incoming.on('end', () => {
-          log(() => `${label()} ${incoming.statusCode ?? 0}`);
-          settle();
-          resolve(toReply(incoming, chunks));
-        });
-      });
-      cleanups.push(onAbort(this.closing.signal, () => fail(closed())));
-      if (signal) cleanups.push(onAbort(signal, () => fail(abortedBy(signal))));
-      if (!outgoing.destroyed) outgoing.end(request.body);
+      const start = (): void => {
+        if (settled) return;
+        try {
+          outgoing = this.open(request, login);
+        } catch (err) {
+          settle(unreachable(this.server, err));
+          return;
+        }
+        outgoing.on('error', (err) => settle(unreachable(this.server, err)));
+        outgoing.on('response', (incoming) => this.read(request, incoming, settle));
+        outgoing.end(request.body);
+      };
+      const timer = setTimeout(() => settle(this.timedOut(request)), this.limits.timeoutMs);
+      const forget = this.onInterrupt(request.signal, settle);
+      this.slots.enter(start);
     });
   }
 
@@ -121,32 +131,44 @@ export class HttpClient {
       headers['content-length'] = Buffer.byteLength(body);
     }
     const options = { ...this.target, ...login.options, method, path: this.prefix + path, headers };
-    try {
-      return (this.url.protocol === 'https:' ? https : http).request(options);
-    } catch (err) {
-      const why = "Check the kubeconfig's token, certificate and key.";
-      throw new Fault('LOGIN_FAILED', `Node refused the kubeconfig's credentials (${codeOf(err)}). ${why}`);
-    }
+    return (this.target.protocol === 'https:' ? https : http).request(options);
   }
 
-  // Only the code is kept: a parser's error carries the raw bytes of the reply.
-  private unreachable(err: unknown): Fault {
-    const code = codeOf(err);
-    const fix = /CERT|TLS|SSL|VERIFY/.test(code)
-      ? "Check the kubeconfig's certificate authority and server name."
-      : "Check that the server is up, and the kubeconfig's address and proxy.";
-    return new Fault('UNREACHABLE', `Could not reach ${this.url.origin} (${code}). ${fix}`, {
-      cause: { code },
+  private read(
+    request: HttpRequest,
+    incoming: http.IncomingMessage,
+    settle: (outcome: Reply | Fault) => void,
+  ): void {
+    const { maxReplyBytes } = this.limits;
+    const chunks: Buffer[] = [];
+    let size = 0;
+    incoming.on('error', (err) => settle(unreachable(this.server, err)));
+    incoming.on('end', () => settle(toReply(incoming, chunks)));
+    incoming.on('data', (chunk: Buffer) => {
+      size += chunk.length;
+      if (size <= maxReplyBytes) return void chunks.push(chunk);
+      const problem = `The reply to ${labelOf(request)} is over ${maxReplyBytes} bytes`;
+      settle(
+        new Fault('REPLY_TOO_LARGE', `${problem}. Raise \`maxReplyBytes\` in connect() if that is expected.`),
+      );
     });
   }
+
+  private timedOut(request: HttpRequest): Fault {
+    return new Fault(
+      'TIMEOUT',
+      `${this.server.label} did not answer ${labelOf(request)} within ${this.limits.timeoutMs} ms. ` +
+        'Check the API server and its webhooks, or raise `timeoutMs` in connect().',
+    );
+  }
+}
+
+function labelOf({ method, path }: HttpRequest): string {
+  return `${method} ${path.replace(/\?.*/, '')}`;
 }
 
 function closed(): Fault {
   return new Fault('CLOSED', 'The client has been closed. Make a new one with connect().');
-}
-
-function codeOf(err: unknown): string {
-  return (err as NodeJS.ErrnoException).code ?? 'connection failed';
 }
 
 function toReply(incoming: http.IncomingMessage, chunks: Buffer[]): Reply {

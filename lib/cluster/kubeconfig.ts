@@ -11,6 +11,8 @@ export interface KubeConfigLike {
 export interface Server {
   url: URL;
   proxyUrl: string | undefined;
+  /** For messages: the server and any proxy, without the passwords that their URLs may hold. */
+  label: string;
 }
 
 /** @internal */
@@ -26,13 +28,41 @@ export function serverOf(kubeConfig: KubeConfigLike): Server {
       'connect: the KubeConfig has no current cluster. Load it first, and check its current context.',
     );
   }
+  if (cluster.server === 'https://undefined:undefined') {
+    const fix = 'Elsewhere, use loadFromFile()';
+    throw new Fault('INVALID_OPTION', `connect: loadFromCluster() works only inside a Pod. ${fix}.`);
+  }
   if (!/^https?:\/\//i.test(cluster.server) || !URL.canParse(cluster.server)) {
     throw new Fault(
       'INVALID_OPTION',
       "connect: the current cluster's server must be a URL like https://host:6443.",
     );
   }
-  return { url: new URL(cluster.server), proxyUrl: cluster.proxyUrl || undefined };
+  const url = new URL(cluster.server);
+  const { proxyUrl } = cluster;
+  if (!proxyUrl) return { url, proxyUrl: undefined, label: url.origin };
+  if (!/^(https?|socks(4a?|5h?)?):\/\//.test(proxyUrl) || !URL.canParse(proxyUrl)) {
+    throw new Fault(
+      'INVALID_OPTION',
+      "connect: the current cluster's proxy-url must be a URL like http://host:3128 or socks5://host:1080.",
+    );
+  }
+  return { url, proxyUrl, label: `${url.origin} through the proxy ${new URL(proxyUrl).host}` };
+}
+
+/**
+ * Gives the KubeConfig as seen from the context that is current now, or undefined once that leads to another
+ * server. Otherwise `setCurrentContext` would have us send one cluster's credentials to another.
+ * @internal
+ */
+export function pinContext(kubeConfig: KubeConfigLike): () => KubeConfigLike | undefined {
+  const context = field(kubeConfig, 'currentContext');
+  const server = kubeConfig.getCurrentCluster()?.server;
+  const pinned =
+    context === undefined
+      ? kubeConfig
+      : (Object.create(kubeConfig, { currentContext: { value: context } }) as KubeConfigLike);
+  return () => (pinned.getCurrentCluster()?.server === server ? pinned : undefined);
 }
 
 /**

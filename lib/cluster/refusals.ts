@@ -1,8 +1,14 @@
 import { type ErrorCode, Fault } from '../base/fault';
+import { field, isRecord } from '../base/json';
 import { describeRef, groupOf } from '../base/object';
 import { cut } from '../base/text';
-import { type Status, statusOf } from './replies';
+import { badReply, type Status, statusOf } from './replies';
 import type { ApiRequest, Reply } from './transport';
+
+// Anchored, because the rest of a message quotes the object.
+const GATE =
+  /^(admission webhook "[\w.-]+") denied |^\S+ (?:"[^"]*" )?is forbidden: (ValidatingAdmissionPolicy '[\w.-]+') /;
+const BROKEN_WEBHOOK = /^Internal error occurred: failed calling (webhook "[\w.-]+")/;
 
 /** `patch Bucket shop/photos`, for messages. */
 export function actionOf({ verb, kind, namespace, name, subresource }: ApiRequest): string {
@@ -12,12 +18,51 @@ export function actionOf({ verb, kind, namespace, name, subresource }: ApiReques
 
 /**
  * Whether the server said that this very object does not exist. It also answers 404 for an API that it
- * does not serve and for a missing namespace, and in both cases the object may well be there.
+ * does not serve, for a missing namespace and for a webhook that says so, and the object may well be there.
  */
 export function saysMissing(request: ApiRequest, reply: Reply): boolean {
-  if (reply.status !== 404) return false;
-  const details = statusOf(reply)?.details;
-  return details?.name === request.name && !isAboutNamespace(request, details);
+  const { name, kind } = request;
+  if (reply.status !== 404 || name === undefined) return false;
+  const status = statusOf(reply);
+  if (status?.details?.name !== name || gateOf(status)) return false;
+  // Kubernetes puts the plural here; some aggregated servers put the kind.
+  const named = status.details.kind?.toLowerCase();
+  return named === kind.plural.toLowerCase() || named === kind.kind.toLowerCase();
+}
+
+/** Whether admission denied the request. A webhook picks its own status, so the status means nothing then. */
+export function isDenial(reply: Reply): boolean {
+  return gateOf(statusOf(reply)) !== undefined;
+}
+
+function gateOf(status: Status | undefined): string | undefined {
+  const [, webhook, policy] = GATE.exec(headOf(status)) ?? [];
+  return webhook ?? policy;
+}
+
+function headOf(status: Status | undefined): string {
+  return status?.message?.slice(0, 1024) ?? '';
+}
+
+/** Throws if a success is about something else. Its uid would pass for a namesake's, and the object for gone. */
+export function checkSubject(request: ApiRequest, { status, body }: Reply): void {
+  if (status < 200 || status >= 300 || request.name === undefined) return;
+  if (body === undefined) throw badReply(actionOf(request), 'is not JSON');
+  const metadata = field(body, 'metadata');
+  // A deletion may be answered with a Status. Any other body without metadata fails its schema.
+  if (request.verb === 'delete' || !isRecord(metadata)) return;
+  const kind = field(body, 'kind') ?? request.kind.kind;
+  const same =
+    metadata.name === request.name &&
+    (metadata.namespace ?? '') === (request.namespace ?? '') &&
+    (kind === request.kind.kind || (request.metadataOnly === true && kind === 'PartialObjectMetadata')) &&
+    metadata.uid === (testedUid(request) ?? metadata.uid);
+  if (!same) throw badReply(actionOf(request), 'is about another object');
+}
+
+function testedUid({ body }: ApiRequest): unknown {
+  const first: unknown = Array.isArray(body) ? body[0] : undefined;
+  return field(first, 'path') === '/metadata/uid' ? field(first, 'value') : undefined;
 }
 
 function isAboutNamespace(request: ApiRequest, details: Status['details']): boolean {
@@ -43,14 +88,10 @@ function explainForObject(request: ApiRequest, reply: Reply): [ErrorCode, string
   const { verb, kind, namespace, subresource } = request;
   const status = statusOf(reply);
   const causes = status?.details?.causes ?? [];
-  const message = status?.message?.slice(0, 1024) ?? '';
-  const gate =
-    /(admission webhook "[\w.-]+"|ValidatingAdmissionPolicy '[\w.-]+')(?= denied| with binding)/.exec(
-      message,
-    );
-  if (gate) return ['REJECTED', `${gate[0]} denied it (${reply.status}). Allow this change there.`];
+  const gate = gateOf(status);
+  if (gate) return ['REJECTED', `${gate} denied it (${reply.status}). Allow this change there.`];
 
-  if (reply.status === 403) {
+  if (reply.status === 403 && !loginHint(status)) {
     if (causes.some((cause) => cause.reason === 'NamespaceTerminating')) {
       return ['REJECTED', 'its namespace is terminating (403).'];
     }
@@ -74,7 +115,7 @@ function explainForObject(request: ApiRequest, reply: Reply): [ErrorCode, string
       `the server does not serve ${kind.apiVersion} ${kind.kind} (404). Check its CRD.`,
     ];
   }
-  if (reply.status === 422) {
+  if (reply.status === 422 && status) {
     // A failed JSON patch test has no causes. A key added after the deletion is a race of the same sort.
     const deletedMeanwhile = causes.some(
       (cause) => cause.reason === 'FieldValueForbidden' && cause.field === 'metadata.finalizers',
@@ -82,9 +123,7 @@ function explainForObject(request: ApiRequest, reply: Reply): [ErrorCode, string
     if (deletedMeanwhile || (verb === 'patch' && causes.length === 0)) {
       return ['CONFLICT', 'it changed since it was read (422). Try again.'];
     }
-    const fields = causes
-      .slice(0, 5)
-      .map((cause) => `${cause.field ?? 'the object'}: ${cause.reason ?? 'denied'}`);
+    const fields = causes.slice(0, 5).map(describeCause);
     return [
       'REJECTED',
       `the server found it invalid (422, ${cut(fields.join(', '))}). Correct those fields.`,
@@ -93,18 +132,45 @@ function explainForObject(request: ApiRequest, reply: Reply): [ErrorCode, string
   return undefined;
 }
 
-function explain({ status }: Reply): [ErrorCode, string] {
+// Deeper parts of a path may be the keys of a user's map.
+function describeCause({
+  field: path = '',
+  reason = '',
+}: {
+  field?: string | undefined;
+  reason?: string | undefined;
+}): string {
+  const where = /^(metadata|spec|status)(\.\w+)?/.exec(path)?.[0] ?? 'the object';
+  return `${where}: ${/^FieldValue[A-Za-z]+$/.test(reason) ? reason : 'denied'}`;
+}
+
+/** The fix for a 403 that no grant on the resource would cure. */
+function loginHint(status: Status | undefined): string | undefined {
+  const message = headOf(status);
+  if (message.includes('" cannot impersonate resource "')) {
+    return 'Grant the verb "impersonate" to the kubeconfig\'s user, or remove its `as`.';
+  }
+  if (!message.includes('User "system:anonymous" cannot ')) return undefined;
+  return "The request carried no credentials: check the kubeconfig's user.";
+}
+
+function explain(reply: Reply): [ErrorCode, string] {
+  const { status } = reply;
   if (status === 401)
     return ['UNAUTHORIZED', "the server refused the login (401). Renew the kubeconfig's credentials."];
-  if (status === 403) return ['FORBIDDEN', 'forbidden (403). Grant the verb "get" on that URL.'];
+  if (status === 403) {
+    return [
+      'FORBIDDEN',
+      `forbidden (403). ${loginHint(statusOf(reply)) ?? 'Grant the verb "get" on that URL.'}`,
+    ];
+  }
   if (status === 409) return ['CONFLICT', 'it changed since it was read (409). Try again.'];
   if (status === 410) return ['EXPIRED', 'the list changed too much while it was read (410). Try again.'];
   if (status === 429) return ['THROTTLED', 'the server is throttling requests (429). Try again later.'];
   if (status >= 500) {
-    return [
-      'SERVER_ERROR',
-      `the server failed (${status}). Check the API server, its webhooks and APIServices.`,
-    ];
+    const suspect =
+      BROKEN_WEBHOOK.exec(headOf(statusOf(reply)))?.[1] ?? 'the API server, its webhooks and APIServices';
+    return ['SERVER_ERROR', `the server failed (${status}). Check ${suspect}.`];
   }
   if (status >= 400) return ['REJECTED', `the server refused it (${status}). Its audit log says why.`];
   return [

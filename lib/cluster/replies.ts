@@ -49,10 +49,13 @@ export function bodyOf<S extends z.ZodType>(reply: Reply, schema: S, action: () 
   const parsed = schema.safeParse(reply.body);
   if (parsed.success) return reply.body as z.input<S>;
   const where = parsed.error.issues[0]?.path.slice(0, 2).join('.') || 'the top level';
-  const problem = reply.body === undefined ? 'is not JSON' : `has the wrong shape at ${where}`;
-  throw new Fault(
+  throw badReply(action(), reply.body === undefined ? 'is not JSON' : `has the wrong shape at ${where}`);
+}
+
+export function badReply(action: string, problem: string): Fault {
+  return new Fault(
     'BAD_REPLY',
-    `Could not ${action()}: the reply ${problem}. Check that the kubeconfig's server, and any proxy ` +
+    `Could not ${action}: the reply ${problem}. Check that the kubeconfig's server, and any proxy ` +
       'before it, leads to a Kubernetes API server.',
   );
 }
