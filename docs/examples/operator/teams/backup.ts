@@ -1,0 +1,24 @@
+import type { Registerer } from 'kube-finalizers';
+import type { Cloud } from '../cloud';
+import { cloudId, type Database } from '../database';
+
+export const BACKUP_KEY = 'backup.example.com/final-snapshot';
+
+/** Takes a last snapshot of a deleted Database's volume. The snapshot is meant to stay. */
+export function setUpBackup(finalizers: Registerer<Database>, cloud: Cloud): void {
+  finalizers.register(BACKUP_KEY, async (database, { setStatus }) => {
+    const id = cloudId(database);
+    const volume = await cloud.get('volumes', id);
+    // A Database can be deleted before its volume was made.
+    if (!volume) return;
+
+    // Slow work goes a step a call, with its progress in the cloud, so a restart loses none of it.
+    const snapshot = await cloud.get('snapshots', id);
+    const copiedGb = Math.min((snapshot?.copiedGb ?? 0) + 1, volume.sizeGb);
+    await cloud.put('snapshots', id, { copiedGb });
+    setStatus({ finalSnapshot: id });
+    if (copiedGb < volume.sizeGb) {
+      return { requeueAfterMs: 1_000, message: `copied ${copiedGb} of ${volume.sizeGb} GB` };
+    }
+  });
+}
