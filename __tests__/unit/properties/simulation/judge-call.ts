@@ -1,0 +1,119 @@
+// Judges what user code sees: each start of a handler or an `apply`, and each result.
+import { isDeepStrictEqual } from 'node:util';
+import { earlierThan, holds, isUnmatched, lacksNoKey, matches, namesOf, rulesOf } from './policy';
+import { isDeleted, keysOf, type World } from './world';
+
+const wasStored = (world: World, object) => world.history.some((copy) => isDeepStrictEqual(copy, object));
+
+export function judgeStart(world: World, scenario, call, rule, object) {
+  const { uid, resourceVersion } = object.metadata;
+  world.demand(uid === call.uid, 'no handler runs on a namesake');
+  world.demand(holds(object, rule), 'a handler runs only for a key that is held');
+  world.demand(matches(object, rule) !== 'throw', 'no handler runs while its `when` throws');
+  world.demand(!isUnmatched(object, rule, 'drop'), 'the handler of a dropped key never runs');
+  world.demand(
+    isDeleted(object) || isUnmatched(object, rule, 'cleanup'),
+    'no handler runs on an object in use',
+  );
+  if (!call.detached) {
+    const fresh =
+      call.storedAtStart?.metadata.uid === uid &&
+      +resourceVersion >= +call.storedAtStart.metadata.resourceVersion;
+    world.demand(fresh && wasStored(world, object), 'a handler gets a copy that is no older than its call');
+  }
+  const previous = call.process.runs.findLast((run) => run.key === rule.key && run.uid === uid);
+  world.demand(!previous || previous.endedAt, 'a handler does not start while it still runs');
+  world.demand(
+    call.runs.get(rule.key)?.terminating !== isDeleted(object),
+    'a retried write reruns no handler',
+  );
+
+  // Keys never come back to a terminating object, so any stored version without them settles the matter.
+  const stored = world.history.findLast(
+    (copy) => copy.metadata.uid === uid && copy.metadata.resourceVersion === resourceVersion,
+  );
+  const earlier = earlierThan(scenario, rule);
+  if (!isDeleted(object)) {
+    const cleaning = earlier.filter((other) => holds(stored, other) && isUnmatched(stored, other, 'cleanup'));
+    world.demand(cleaning.length === 0, 'a live cleanup waits for earlier cleanups');
+    return;
+  }
+  const inner = scenario.rules.filter(({ layer }) => layer > rule.layer);
+  const isDropped = (other) => call.detached && isUnmatched(stored, other, 'drop');
+  world.demand(
+    !earlier.some((other) => holds(stored, other) && !isDropped(other)),
+    '`after` waits for a stored removal',
+  );
+  world.demand(!inner.some((other) => holds(stored, other)), 'an outer cleanup waits for the inner keys');
+  world.demand(
+    ![rule, ...earlier].some(({ afterExternal }) => keysOf(stored).includes(afterExternal)),
+    '`afterExternal` waits for the other key',
+  );
+  if (earlier.length > 0) world.reached.add('ordered handler');
+  if (earlier.length > 0 && call.process.restarted) world.reached.add('ordered handler after a crash');
+  if (inner.length > 0) world.reached.add('outer handler');
+}
+
+/** `layers` are the registries whose wrappers enclose this `apply`. */
+export function judgeApply(world: World, scenario, layers: number[], object) {
+  const rules = layers.flatMap((layer) => rulesOf(scenario, layer));
+  world.reached.add('apply');
+  world.demand(!isDeleted(object) && wasStored(world, object), '`apply` gets a live, stored copy');
+  world.demand(lacksNoKey(object, rules), '`apply` runs only once the keys around it are stored');
+}
+
+export function judgeResult(world: World, scenario, call, result) {
+  const { proceed, requeue, requeueAfterMs, err, state, object, added, removed, pending } = result;
+  const unstored = call.detached && (result.updated || result.statusUpdated);
+  world.demand(!err || (requeue && !proceed), '`err` comes with `requeue`, and without `proceed`');
+  world.demand(
+    requeue ? requeueAfterMs > 0 && requeueAfterMs < Infinity : requeueAfterMs === undefined,
+    '`requeueAfterMs` comes with `requeue`',
+  );
+  world.demand(requeue || (pending.length === 0 && state !== 'finalizing'), 'unfinished work is requeued');
+  world.demand(proceed || requeue || state !== 'live', 'a live object proceeds or is requeued');
+  world.demand(
+    !err?.errors.some(({ code }) => code === 'UNEXPECTED'),
+    'nothing unexpected is thrown, as by a change to the argument',
+  );
+  world.demand(object.metadata.uid === call.uid, '`object` is never a namesake');
+  world.demand(
+    unstored ||
+      wasStored(world, object) ||
+      object === call.given ||
+      isDeepStrictEqual(object, call.lastReply),
+    '`object` is a whole copy that the server held',
+  );
+  world.demand(
+    call.detached ||
+      (added.every((key) => call.added.has(key)) && removed.every((key) => call.removed.has(key))),
+    '`added` and `removed` name only what this call did',
+  );
+
+  const stored = world.current?.metadata.uid === call.uid ? world.current : undefined;
+  if (state === 'gone') world.demand(!stored, '`gone` is true');
+  if (state === 'finalized' && !call.detached) {
+    const left = namesOf(scenario, call.layer).filter((name) => keysOf(stored).includes(name));
+    world.demand(!stored || (isDeleted(stored) && left.length === 0), '`finalized` is true');
+  }
+  if (proceed) {
+    const wanted = rulesOf(scenario, call.layer).filter((rule) => matches(object, rule) === true);
+    const undoing = call.process.runs.filter((run) => run.uid === call.uid && !run.endedAt);
+    world.demand(
+      !wanted.some(({ key }) => undoing.some((run) => run.key === key)),
+      'nothing is provisioned while its cleanup still runs',
+    );
+    const keysStored = wasStored(world, object) || (call.detached && !result.updated);
+    world.demand(state === 'live' && !isDeleted(object), 'only a live object proceeds');
+    world.demand(
+      keysStored && lacksNoKey(object, rulesOf(scenario, call.layer)),
+      '`proceed` is true only when the keys are stored',
+    );
+    world.demand(!call.knownEnded, 'an object that was seen terminating never proceeds');
+  }
+
+  world.reached.add(proceed ? 'proceed' : state);
+  if (call.knownEnded && !isDeleted(call.given)) world.reached.add('live copy after a terminating one');
+  for (const { reason } of pending) world.reached.add(reason);
+  for (const { code } of err?.errors ?? []) world.reached.add(code);
+}
