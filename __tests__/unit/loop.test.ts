@@ -1,6 +1,6 @@
 import { createFinalizers, reconcileLoop, withFinalizers } from 'kube-finalizers';
 import { fakeCluster } from 'kube-finalizers/testing';
-import { A, B, done, throws } from '../behaviour/world';
+import { A, B, C, done, throws } from '../behaviour/world';
 import { WIDGET } from '../support/admin';
 import { gate } from '../support/until';
 
@@ -120,6 +120,17 @@ test('lets no report of ours shorten a delay, even when the reconcile drops the 
   await tick(8000);
   expect(handler.times).toEqual([0, 500, 1500, 3500, 7500]);
   expect(cluster.list(WIDGET)[0].metadata.annotations).toEqual({ [`pending.${A}`]: 'failed: request id 5' });
+});
+
+test("lets no removal of one key shorten another's delay", async () => {
+  cluster.delete(create('n', [A, C]));
+  const finalizers = createFinalizers({ client: cluster.client });
+  const slow = timed(() => ({ requeueAfterMs: 1000 }));
+  finalizers.register(A, slow);
+  finalizers.register(C, done);
+  await start(finalizers.finalize);
+  await tick(1000);
+  expect(slow.times).toEqual([0, 1000]);
 });
 
 test('lets no report that lands after its call has ended shorten a delay', async () => {
@@ -253,16 +264,6 @@ describe('the informer', () => {
     expect(onError.mock.calls.map(([, object]) => object)).toEqual(Array(4).fill(undefined));
   });
 
-  test("is restarted without a word after client-node's routine watch time-out", async () => {
-    const reconcile = jest.fn();
-    await start(reconcile);
-    await tick(30_000);
-    informer.fail(Object.assign(new Error('aborted'), { name: 'AbortError' }));
-    create();
-    await tick(500);
-    expect([reconcile.mock.calls.length, onError.mock.calls]).toEqual([1, []]);
-  });
-
   test('may already be running', async () => {
     create();
     await informer.start();
@@ -310,7 +311,11 @@ test('prints one clean line for an error when there is no onError', async () => 
   const print = jest.spyOn(console, 'error').mockImplementation(done);
   create();
   await start(() => new Error('no\u001b[2J\nHeaders: {"a":1}'), { onError: undefined });
-  expect(print.mock.calls).toEqual([['kube-finalizers: shop/n: no [2J']]);
+  informer.fail(Object.assign(new Error('Forbidden'), { statusCode: 403 }));
+  expect(print.mock.calls.flat()).toEqual([
+    'kube-finalizers: shop/n: no [2J',
+    'kube-finalizers: the watch: Forbidden. Grant "list" and "watch" on its resource.',
+  ]);
 });
 
 test('names what is wrong with its arguments', () => {

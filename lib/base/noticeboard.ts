@@ -1,7 +1,7 @@
 // What the registries and the reconcile loops of one process tell each other. Users' code stands between
 // the two and may drop a result, so this cannot travel in arguments.
 import { BoundedMap } from './bounded-map';
-import type { KubeObject } from './object';
+import { finalizersOf, hasFinalizer, type KubeObject } from './object';
 
 // A write's watch event follows within moments, so few need remembering.
 const ownWrites = new BoundedMap<string, true>(10_000);
@@ -11,16 +11,28 @@ function versionOf({ metadata }: KubeObject): string {
 }
 
 const inFlight = new Map<string, Promise<unknown>>();
+const awaitedKeys = new Set<string>();
 
-/** Notes the version that a report or a `setStatus` stores. `write` resolves to it, or to undefined. */
-export async function noteOwnWrite(uid: string, write: Promise<KubeObject | undefined>): Promise<void> {
-  const noted = write.then(
-    (stored) => stored && ownWrites.set(versionOf(stored), true),
-    () => undefined,
-  );
+/** Some registry waits for these keys to go, so their removal is news even if this process does it. */
+export function noteAwaited(keys: readonly string[]): void {
+  for (const key of keys) awaitedKeys.add(key);
+}
+
+/** Passes a write to `before` through, and notes the version that it stores as our own. */
+export function ownWrite(
+  before: KubeObject,
+  write: Promise<KubeObject | undefined>,
+): Promise<KubeObject | undefined> {
+  const uid = before.metadata?.uid ?? '';
+  const note = (stored?: KubeObject): void => {
+    if (inFlight.get(uid) === noted) inFlight.delete(uid);
+    if (!stored || finalizersOf(before).some((key) => awaitedKeys.has(key) && !hasFinalizer(stored, key)))
+      return;
+    ownWrites.set(versionOf(stored), true);
+  };
+  const noted = write.then(note, () => note());
   inFlight.set(uid, noted);
-  await noted;
-  if (inFlight.get(uid) === noted) inFlight.delete(uid);
+  return write;
 }
 
 /** Settles when the write that is under way for this object has been noted. Its event may come before its reply. */
@@ -28,7 +40,7 @@ export function ownWriteInFlight({ metadata }: KubeObject): Promise<unknown> | u
   return inFlight.get(metadata?.uid ?? '');
 }
 
-/** Whether this version of the object came from a report or a `setStatus` in this process. */
+/** Whether this version of the object came from a write of this process that is news to nobody in it. */
 export function isOwnWrite(object: KubeObject): boolean {
   return ownWrites.has(versionOf(object));
 }

@@ -14,7 +14,10 @@ export interface ObjectMeta {
   deletionTimestamp?: string | Date | undefined;
 }
 
-/** Any Kubernetes object: built-in or custom, plain JSON or a client-node class instance. */
+/**
+ * Any Kubernetes object: built-in or custom, plain JSON or a client-node class instance. For a type that
+ * client-node's informer must take too, extend its `KubernetesObject`, which fits this one.
+ */
 export interface KubeObject {
   apiVersion?: string | undefined;
   kind?: string | undefined;

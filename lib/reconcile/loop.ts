@@ -77,11 +77,12 @@ export function reconcileLoop<T extends KubeObject>(
 }
 
 function printError(err: unknown, object?: KubeObject): void {
-  const { namespace, name = '' } = object?.metadata ?? {};
-  const subject = object ? `${namespace ? `${namespace}/` : ''}${name}` : 'the watch';
+  const { name, code, statusCode } = (err ?? {}) as { name?: unknown; code?: unknown; statusCode?: unknown };
   // Our own errors are already clean, and may need more than one message's length to name the fix.
-  const ours = ['Fault', 'FinalizeError'].includes((err as Error | undefined)?.name ?? '');
-  console.error(
-    printable(`kube-finalizers: ${subject}: ${ours ? messageOf(err) : publicText(messageOf(err))}`),
-  );
+  let text = name === 'Fault' || name === 'FinalizeError' ? messageOf(err) : publicText(messageOf(err));
+  if (!object && (code === 403 || statusCode === 403)) text += '. Grant "list" and "watch" on its resource.';
+  const subject = object
+    ? [object.metadata?.namespace, object.metadata?.name].filter(Boolean).join('/')
+    : 'the watch';
+  console.error(printable(`kube-finalizers: ${subject}: ${text}`));
 }

@@ -94,7 +94,7 @@ export class Scheduler<T extends KubeObject> {
     this.queue.add(slot);
   }
 
-  /** Cuts a delay short, unless the changes are all our own reports. */
+  /** Cuts a delay short, unless the changes are all our own writes. */
   private async wakeOnNews(slot: Slot<T>, { object, timer }: Life<T>, changes: T[]): Promise<void> {
     const write = ownWriteInFlight(object);
     if (write && changes.length > 0) await orTimeout(write, REPLY_GRACE_MS);

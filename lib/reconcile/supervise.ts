@@ -25,13 +25,9 @@ export function supervise<T>(
   const onError = (err?: unknown): void => {
     // One broken watch can be reported twice.
     if (stopped || timer) return;
-    const healthy = Date.now() - startedAt >= HEALTHY_MS;
-    failures = healthy ? 1 : failures + 1;
+    failures = Date.now() - startedAt >= HEALTHY_MS ? 1 : failures + 1;
     timer = setTimeout(() => void start(), jitter(Math.min(backoffMs(failures), MAX_RESTART_MS)));
-    // client-node 1.x ends every watch with an error after 30 s, which is nothing to tell anyone.
-    const routine =
-      healthy && ['AbortError', 'TimeoutError'].includes((err as Error | undefined)?.name ?? '');
-    if (!routine) failed(err);
+    failed(err);
   };
 
   async function start(): Promise<void> {

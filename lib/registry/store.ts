@@ -1,4 +1,4 @@
-import { Fault, isFault } from '../base/fault';
+import { Fault } from '../base/fault';
 import { field, type JsonObject, merge, sameJson } from '../base/json';
 import {
   describeRef,
@@ -73,30 +73,13 @@ export class ClusterStore<T extends KubeObject> implements Store<T> {
     return this.api.read(this.ref, this.options) as Promise<T | undefined>;
   }
 
-  async writeKeys(
-    object: T,
-    planFor: (copy: T) => Plan,
-    onStored: (plan: Plan) => void,
-  ): Promise<T | undefined> {
-    let sent: { copy: T; plan: Plan; tidying: PatchOp[] } | undefined;
-    const write = (start: T, tidy: boolean): Promise<T | undefined> => {
-      const decide = (copy: T): PatchOp[] => {
-        const plan = planFor(copy);
-        if (!changesKeys(plan)) return [];
-        sent = { copy, plan, tidying: tidy ? removeAnnotations(copy, plan.remove) : [] };
-        return [...keyOps(copy, plan), ...sent.tidying];
-      };
-      const onPatched = (): void => sent && onStored(sent.plan);
-      return patchUntilSettled(this.api, this.ref, start, decide, { ...this.options, onPatched });
-    };
-    try {
-      return await write(object, true);
-    } catch (err) {
-      // A policy that forbids touching annotations must not hold a key.
-      const refused = isFault(err, 'REJECTED') || isFault(err, 'FORBIDDEN') || isFault(err, 'CONFLICT');
-      if (!refused || !sent?.tidying.length) throw err;
-      return write(sent.copy, false);
-    }
+  writeKeys(object: T, planFor: (copy: T) => Plan, onStored: (plan: Plan) => void): Promise<T | undefined> {
+    let plan: Plan;
+    return patchUntilSettled(this.api, this.ref, object, (copy) => keyOps(copy, (plan = planFor(copy))), {
+      ...this.options,
+      extras: (copy) => removeAnnotations(copy, plan.remove),
+      onPatched: () => onStored(plan),
+    });
   }
 
   async writeStatus(
@@ -118,6 +101,7 @@ export class ClusterStore<T extends KubeObject> implements Store<T> {
 }
 
 function keyOps(object: KubeObject, plan: Plan): PatchOp[] {
+  if (!changesKeys(plan)) return [];
   const ops = isTerminating(object) ? removeKeys(object, plan.remove) : setKeys(object, plan.keys);
   return plan.exact ? [unchanged(object), ...ops] : ops;
 }
