@@ -1,0 +1,68 @@
+// Whole lifecycles on a real server: `finalize` against hand-written client-node code, and against the floor.
+import { CoreV1Api, CustomObjectsApi, PatchStrategy, setHeaderOptions } from '@kubernetes/client-node';
+import { connect } from 'kube-finalizers';
+import { GROUP, WIDGET } from '../support/admin';
+import { loadKubeConfig } from '../support/kubeconfig';
+import { timeLifecycles, viaFinalize } from './lifecycles';
+import { alternate } from './measure';
+import { KEYS, registryOf } from './registry';
+
+export const needsCluster = true;
+
+const CONFIG_MAP = { apiVersion: 'v1', kind: 'ConfigMap' };
+const ROUNDS = 7;
+
+/** What a careful author writes today: a merge patch that carries the resourceVersion. */
+function handWritten(kubeConfig, resource) {
+  const [core, custom] = [CoreV1Api, CustomObjectsApi].map((api) => kubeConfig.makeApiClient(api));
+  const asMerge = setHeaderOptions('Content-Type', PatchStrategy.MergePatch);
+  const write = ({ metadata: { namespace, name, resourceVersion } }, finalizers) => {
+    const request = { namespace, name, body: { metadata: { resourceVersion, finalizers } } };
+    return resource === CONFIG_MAP
+      ? core.patchNamespacedConfigMap(request, asMerge)
+      : custom.patchNamespacedCustomObject(
+          { ...request, group: GROUP, version: 'v1', plural: 'widgets' },
+          asMerge,
+        );
+  };
+  return { add: (object) => write(object, KEYS), remove: (object) => write(object, []) };
+}
+
+/** Two unguarded merge patches on kept-alive connections: unsafe, but as little as can be sent. */
+function bare(admin) {
+  return { add: (object) => admin.setKeys(object, KEYS), remove: (object) => admin.setKeys(object, []) };
+}
+
+export async function run({ admin }) {
+  const kubeConfig = loadKubeConfig(admin.kubeconfig());
+  const client = connect(kubeConfig);
+  const rows = [];
+  for (const resource of [CONFIG_MAP, WIDGET]) {
+    for (const [width, count] of [
+      [1, 100],
+      [16, 480],
+    ]) {
+      const timing = (contender) => () => timeLifecycles(admin, resource, contender, count, width);
+      const ms = await alternate(
+        {
+          ours: timing(viaFinalize(registryOf(client))),
+          theirs: timing(handWritten(kubeConfig, resource)),
+          bare: timing(bare(admin)),
+        },
+        ROUNDS,
+      );
+      const cell = `${resource === WIDGET ? 'custom resource' : 'ConfigMap'}, ${width} at a time`;
+      rows.push(
+        { name: `${cell}: lifecycles a second`, value: Math.round((count * 1000) / ms.ours) },
+        {
+          name: `${cell}: against hand-written client-node`,
+          value: ms.theirs / ms.ours,
+          atLeast: width === 16 ? 4 : undefined,
+        },
+        { name: `${cell}: against two bare patches`, value: ms.bare / ms.ours, atLeast: 0.6 },
+      );
+    }
+  }
+  client.close();
+  return rows;
+}
