@@ -143,6 +143,20 @@ describeReal('logging in', () => {
     expect(await write(clientFor({ 'auth-provider': { name: 'oidc', config } }))).toBe('stored');
   });
 
+  test('an expired OIDC id-token, which client-node cannot refresh, is named as the cause', async () => {
+    const expired = ['{}', '{"exp":1}', 'x'].map((part) => Buffer.from(part).toString('base64url')).join('.');
+    const config = {
+      'id-token': expired,
+      'client-id': 'c',
+      'refresh-token': STALE,
+      'idp-issuer-url': admin.server,
+    };
+    expect(await write(clientFor({ 'auth-provider': { name: 'oidc', config } }))).toMatchObject({
+      code: 'LOGIN_FAILED',
+      message: expect.stringContaining('OIDC id-token has expired'),
+    });
+  });
+
   test('impersonation acts as the other user', async () => {
     const err = await write(clientFor({ token: admin.token, as: 'nobody' }));
     expect(err.message).toContain('Grant the verb "patch" on "configmaps"');

@@ -112,5 +112,8 @@ function loginProblem(err: unknown): string {
   if (typeof code === 'string' && typeof path === 'string') return `could not open ${path} (${code})`;
   if (String(message).startsWith('HTTP protocol is not allowed'))
     return 'an http:// server needs insecure-skip-tls-verify';
+  // client-node 1.4 and 2.0 hand the issuer's address to openid-client in a form that it refuses.
+  if (message === '"server" must be an instance of URL')
+    return 'its OIDC id-token has expired, and client-node cannot refresh it (an exec plugin can)';
   return 'its exec plugin or auth provider failed';
 }
