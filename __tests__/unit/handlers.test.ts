@@ -142,13 +142,13 @@ test('aborts a handler after 30 s, does not start it again while it runs, and ig
   expect(handler).toHaveBeenCalledTimes(2);
 });
 
-test('does not start a live cleanup again while it runs, though the object matched in between', async () => {
+test('neither proceeds nor starts a live cleanup again while it runs, though the object matched in between', async () => {
   const handler = jest.fn(hangs);
   const finalizers = registry(handler, { timeoutMs: 5, when: ({ on }) => on, unmatched: 'cleanup' });
   for (const on of [false, true, false]) {
     const call = finalizers.finalize({ on, metadata: { name: 'n', uid: 'u', finalizers: [A] } });
     await jest.advanceTimersByTimeAsync(5);
-    expect((await call).proceed).toBe(on);
+    expect(await call).toMatchObject({ proceed: false, err: { code: 'HANDLER_TIMEOUT' } });
   }
   expect(handler).toHaveBeenCalledTimes(1);
 });

@@ -33,7 +33,9 @@ export function publicText(text: string): string {
   // Cutting first bounds the patterns' work; the margin keeps a secret at the final cut recognisable.
   const head = text.slice(0, MAX_MESSAGE_LENGTH * 8);
   const redacted = SECRETS.reduce((rest, [secret, mask]) => rest.replace(secret, mask), head);
-  return cut(printable(redacted).trim());
+  // Cleaning can bring the first cut into view, and with it a secret too short to be recognised.
+  const whole = head === text ? redacted : redacted.replace(/\S{1,256}$/, '…');
+  return cut(printable(whole).trim());
 }
 
 /** A user's value as it appears in a message. Only strings and numbers are shown: others may hold secrets. */

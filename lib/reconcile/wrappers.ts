@@ -6,7 +6,7 @@ import { isTerminating, type KubeObject } from '../base/object';
 import { quote } from '../base/text';
 import { parseOptions } from '../base/validate';
 import { clientSchema, type KubeClient } from '../cluster/client';
-import { WAIT_MS } from '../registry/answer';
+import { SOON_MS, WAIT_MS } from '../registry/answer';
 import { type FinalizeOptions, LIVE_ONLY } from '../registry/engine';
 import { createFinalizers } from '../registry/finalizers';
 import { keySchema, registrySchema } from '../registry/options';
@@ -124,24 +124,53 @@ function stepsOf<T>(apply: Apply<T>): Layer<T>['steps'] {
   });
 }
 
+/** A registry that has let the walk proceed, and the version that it saw. */
+interface Gate<T> {
+  finalizers: Finalizer<T>;
+  version?: string | undefined;
+}
+
 /** Stores each layer's keys before the steps inside it. Resolves to the answer that stopped it, if any. */
 async function buildUp<T extends KubeObject>(
   { finalizers, steps }: Layer<T>,
   walk: Walk<T>,
+  outer: readonly Gate<T>[] = [],
 ): Promise<HandlerResult | undefined> {
+  const own: Gate<T> = { finalizers };
+  const gates = [...outer, own];
+  let stop = await ask(own, walk);
+  for (const step of steps) {
+    stop ??=
+      typeof step === 'function'
+        ? ((await askAgain(gates, walk)) ?? (await runPlain(step, walk.object)))
+        : await buildUp(step, walk, gates);
+  }
+  return stop;
+}
+
+async function ask<T extends KubeObject>(gate: Gate<T>, walk: Walk<T>): Promise<HandlerResult | undefined> {
   const liveOnly: FinalizeOptions = { [LIVE_ONLY]: true };
   const result = await (walk.nested
-    ? finalizers.finalize(walk.object, liveOnly)
-    : finalizers.finalize(walk.object));
+    ? gate.finalizers.finalize(walk.object, liveOnly)
+    : gate.finalizers.finalize(walk.object));
   walk.object = result.object;
+  gate.version = result.object.metadata?.resourceVersion;
   if (!result.proceed) return result;
   if (result.requeue) walk.requeue = soonest(result, walk.requeue) as FinalizeResult<T>;
+  return undefined;
+}
 
-  for (const step of steps) {
-    const stop = typeof step === 'function' ? await runPlain(step, walk.object) : await buildUp(step, walk);
+/** An inner registry may have brought back a newer copy, which needs a key that the older one did not. */
+async function askAgain<T extends KubeObject>(
+  gates: readonly Gate<T>[],
+  walk: Walk<T>,
+): Promise<HandlerResult | undefined> {
+  const isBehind = ({ version }: Gate<T>): boolean => version !== walk.object.metadata?.resourceVersion;
+  for (const gate of gates) {
+    const stop = isBehind(gate) ? await ask(gate, walk) : undefined;
     if (stop) return stop;
   }
-  return undefined;
+  return gates.some(isBehind) ? { requeue: true, requeueAfterMs: SOON_MS } : undefined;
 }
 
 async function runPlain<T extends KubeObject>(

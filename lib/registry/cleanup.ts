@@ -10,6 +10,8 @@ import { invoke } from './invoke';
 import type { KeyMemory } from './memory';
 import type { Rule } from './rule';
 
+export const STILL_RUNNING = 'the handler is still running from an earlier call. Make it honour `signal`';
+
 /** Why a key stays, and when to look again. */
 export interface Setback {
   reason: 'waiting' | 'failed';
@@ -66,10 +68,7 @@ export async function takeTurn(
   const fail = (code: ErrorCode, text: string, cause?: unknown): Setback =>
     failedSetback(rule.key, memory, code, text, cause);
   if (memory.runningSince !== undefined) {
-    const setback = fail(
-      'HANDLER_TIMEOUT',
-      'the handler is still running from an earlier call. Make it honour `signal`',
-    );
+    const setback = fail('HANDLER_TIMEOUT', STILL_RUNNING);
     return {
       setback,
       status: [],

@@ -89,7 +89,7 @@ export class Memory implements DepartureListener {
         deletedAt: isTerminating(object) ? deletedAt(object) : undefined,
       });
     }
-    const keep = result.err !== undefined || pending.length > 0 || (state === 'live' && known.handlerRunning);
+    const keep = result.err !== undefined || pending.length > 0 || known.handlerRunning;
     if (keep) this.unfinished.set(id, known);
     else this.unfinished.delete(id);
     return result;

@@ -5,7 +5,7 @@ import { cut } from '../base/text';
 import { backoffMs } from '../base/time';
 import type { PendingKey, Unfinished } from '../reporting/types';
 import { SOON_MS, WAIT_MS } from './answer';
-import { failedSetback } from './cleanup';
+import { failedSetback, STILL_RUNNING } from './cleanup';
 import type { Pass } from './pass';
 
 export interface Outlook {
@@ -41,7 +41,12 @@ export function outlookOf<T extends KubeObject>(pass: Pass<T>): Outlook {
         )
       : due && pass.setbacks.get(key);
 
-    if (setback) {
+    if (!setback && !isTerminating(pass.object) && memory.of(key).runningSince !== undefined) {
+      // A cleanup that outlived its call could delete what the caller is about to provision.
+      const running = failedSetback(key, memory.of(key), 'HANDLER_TIMEOUT', STILL_RUNNING);
+      outlook.faults.push(...running.faults);
+      outlook.delays.push(running.delayMs);
+    } else if (setback) {
       // On a live object an undecided key has no cleanup to wait for.
       if (due || isTerminating(pass.object)) note(names, setback.reason, setback.message);
       outlook.faults.push(...setback.faults);

@@ -3,7 +3,7 @@ import { explain, type ExplainSettings } from '../reporting/explain';
 import { SOON_MS } from './answer';
 import { outlookOf } from './outlook';
 import type { Pass } from './pass';
-import { stateOf } from './plan';
+import { plan, stateOf } from './plan';
 import { quietResult, withTrouble } from './result';
 import type { FinalizeResult } from './types';
 
@@ -43,6 +43,14 @@ export async function report<T extends KubeObject>(
   if (gone) return result;
   if (state !== 'finalized')
     result.pending = unfinished.map(({ key, reason, message }) => ({ key, reason, message }));
+  // The reply to a report may carry someone else's change, which no plan has seen.
+  if (state === 'live' && object !== pass.object) {
+    const { add, undecided } = plan(book, object, { finished: new Set(), keepOutdated: true });
+    if (add.length + undecided.length > 0) {
+      result.proceed = false;
+      if (faults.length === 0) delays.push(SOON_MS);
+    }
+  }
   const unstored = detached && (updated || statusUpdated);
   if (unstored && updated) result.proceed = false;
   if (delays.length === 0 && (unstored || state === 'finalizing')) delays.push(SOON_MS);
