@@ -128,6 +128,20 @@ describeReal('dependents.finalize', () => {
     expect([await isLive(bad), await isLive(good)]).toEqual([true, false]);
   });
 
+  test('deletes nothing once its signal has aborted', async () => {
+    const { proxy, dependents, owner, child } = await setUp();
+    await child();
+    const controller = new AbortController();
+    proxy.once(
+      () => true,
+      () => controller.abort(),
+    );
+    await expect(dependents.finalize(owner, { signal: controller.signal })).rejects.toMatchObject({
+      code: 'ABORTED',
+    });
+    expect(proxy.requests.filter(isDelete)).toEqual([]);
+  });
+
   describe('under orphan propagation', () => {
     // A built-in owner: the garbage collector takes up to 30 s to notice a new CRD.
     async function orphaned() {

@@ -17,6 +17,7 @@ export async function cascade(
   const mark = markFor(family, owner);
   // Side by side, so that a kind whose API hangs does not use up the others' time.
   const outcomes = await Promise.all(family.kinds.map((kind) => clearKind(family.api, kind, mark, signal)));
+  // One fault, in place of one for each request that the signal stopped.
   if (signal?.aborted) throw abortedBy(signal);
   const [fault, ...others] = outcomes.flatMap(({ faults }) => faults);
   if (fault && others.length === 0) throw fault;
@@ -42,9 +43,8 @@ async function clearKind(
     }
     if (doomed.length === 0 || round === ROUNDS) return { children, faults };
     await forEachBounded(doomed, IN_FLIGHT, async (child) => {
-      if (signal?.aborted) return;
       await deleteChild(api, child, signal).catch((err: unknown) => faults.push(toFault(err)));
     });
-    if (faults.length > 0 || signal?.aborted) return { children, faults };
+    if (faults.length > 0) return { children, faults };
   }
 }
