@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Fault, isFault, toFault } from '../base/fault';
+import { Fault, toFault } from '../base/fault';
 import { assertKey } from '../base/key';
 import { hasFinalizer, type KubeObject, type ObjectRef, refTo, type Resource } from '../base/object';
 import { forEachBounded } from '../base/pool';
@@ -9,7 +9,7 @@ import type { Api } from '../cluster/api';
 import { apiOf, clientSchema, type KubeClient } from '../cluster/client';
 import { patchUntilSettled } from '../cluster/guarded';
 import { listMetadata } from '../cluster/list';
-import { type PatchOp, removeKeys } from '../cluster/patches';
+import { removeKeys } from '../cluster/patches';
 import { removeAnnotations } from '../reporting/annotations';
 import { IN_FLIGHT } from './children';
 
@@ -104,19 +104,11 @@ function assertReleasable(key: string): void {
 /** Whether a patch of ours was stored. */
 async function release(api: Api, ref: ObjectRef, listed: KubeObject, keys: string[]): Promise<boolean> {
   let patched = false;
-  const options = { metadataOnly: true, fieldManager: 'kube-finalizers', onPatched: () => (patched = true) };
-  const keysAlone = (object: KubeObject): PatchOp[] => removeKeys(object, keys);
-  const withAnnotations = (object: KubeObject): PatchOp[] => {
-    const ops = keysAlone(object);
-    return ops.length > 0 ? [...ops, ...removeAnnotations(object, keys)] : ops;
-  };
-  try {
-    await patchUntilSettled(api, ref, listed, withAnnotations, options);
-  } catch (err) {
-    // A policy may freeze annotations, and an explanation must never hold its key.
-    const refused = isFault(err, 'REJECTED') || isFault(err, 'FORBIDDEN');
-    if (!refused || removeAnnotations(listed, keys).length === 0) throw err;
-    await patchUntilSettled(api, ref, listed, keysAlone, options);
-  }
+  await patchUntilSettled(api, ref, listed, (object) => removeKeys(object, keys), {
+    metadataOnly: true,
+    fieldManager: 'kube-finalizers',
+    extras: (object) => removeAnnotations(object, keys),
+    onPatched: () => (patched = true),
+  });
   return patched;
 }

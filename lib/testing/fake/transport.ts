@@ -93,7 +93,7 @@ export class FakeTransport implements Transport {
     if (fault?.answer === 'unreachable') throw unreachable();
     const reply =
       typeof fault?.answer === 'number'
-        ? { status: fault.answer, body: undefined }
+        ? { status: fault.answer, body: { kind: 'Status' } }
         : answer(this.storage, request);
     logged.status = reply.status;
     if (fault?.answer === 'lost') throw unreachable();
