@@ -1,0 +1,230 @@
+import { once } from 'node:events';
+import { chmodSync, cpSync, mkdirSync, readFileSync, symlinkSync } from 'node:fs';
+import http from 'node:http';
+import https from 'node:https';
+import net from 'node:net';
+import path from 'node:path';
+import { findBinary } from '../../../lib/testing/binaries';
+import { admin, afterTest, describeReal, kubeconfigPath } from '../../support/real';
+import { A, CONFIG_MAP, folderWith, json, oneLine, ROOT, run, stuckObject } from './command';
+
+const PROBE = ['why', 'ns/default'];
+const works = async (options, ...args) =>
+  expect(await run([...PROBE, ...args], options)).toEqual({
+    code: 0,
+    stdout: expect.stringContaining('Namespace default'),
+    stderr: '',
+  });
+
+async function listening(server) {
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  afterTest(() => server.close());
+  return server.address().port;
+}
+
+/** A copy of the built package, with its dependencies and without its peer. Returns its main.js. */
+function copyOfPackage(files = {}) {
+  const folder = folderWith(files);
+  for (const part of ['dist', 'package.json'])
+    cpSync(path.join(ROOT, part), path.join(folder, part), { recursive: true });
+  mkdirSync(path.join(folder, 'node_modules'), { recursive: true });
+  for (const name of ['commander', 'debug', 'js-yaml', 'zod']) {
+    symlinkSync(path.join(ROOT, 'node_modules', name), path.join(folder, 'node_modules', name));
+  }
+  return path.join(folder, 'dist/cli/main.js');
+}
+const peer = (version) => ({
+  'node_modules/@kubernetes/client-node/package.json': JSON.stringify({ version }),
+});
+
+describeReal('reaching the cluster', () => {
+  it('reads a kubeconfig with a byte-order mark, CRLF and relative paths', async () => {
+    const lines = [
+      'current-context: here',
+      'contexts: [{ name: here, context: { cluster: c, user: u } }]',
+      `clusters: [{ name: c, cluster: { server: "${admin.server}/", certificate-authority: pki/ca.crt } }]`,
+      'users: [{ name: u, user: { tokenFile: ../token } }]',
+    ];
+    const folder = folderWith({
+      'kube/config': `\ufeff${lines.join('\r\n')}\r\n`,
+      'kube/pki/ca.crt': admin.ca,
+      token: `${admin.token}\r\n`,
+    });
+    await works(
+      { env: { KUBECONFIG: path.join(folder, 'absent') } },
+      '--kubeconfig',
+      path.join(folder, 'kube/config'),
+    );
+  });
+
+  it('uses ~/.kube/config when KUBECONFIG is empty', async () => {
+    await works({ env: { KUBECONFIG: '', HOME: folderWith({ '.kube/config': admin.kubeconfig() }) } });
+  });
+
+  it('logs in with an exec plugin that lies beside the kubeconfig', async () => {
+    const exec = {
+      apiVersion: 'client.authentication.k8s.io/v1',
+      command: './login',
+      env: [{ name: 'TOKEN', value: admin.token }],
+    };
+    const folder = folderWith({
+      config: admin.kubeconfig({ user: { exec } }),
+      login: `#!${process.execPath}
+        const { KUBERNETES_EXEC_INFO: info, TOKEN: token } = process.env;
+        console.log(JSON.stringify({ ...JSON.parse(info), status: { token } }));`,
+    });
+    chmodSync(path.join(folder, 'login'), 0o755);
+    await works({ env: { KUBECONFIG: path.join(folder, 'config') } });
+  });
+
+  it('gives up on an exec plugin that hangs', async () => {
+    const exec = { command: process.execPath, args: ['-e', 'process.stdin.resume()'] };
+    const result = await run([...PROBE, '--request-timeout=300ms'], {
+      config: admin.kubeconfig({ user: { exec } }),
+    });
+    expect(oneLine(result)).toContain('Could not log in');
+  });
+
+  it('presents a client certificate', async () => {
+    const [cert, key] = ['crt', 'key'].map((type) =>
+      path.join(path.dirname(kubeconfigPath), `certs/apiserver.${type}`),
+    );
+    const presented = [];
+    const tls = {
+      cert: readFileSync(cert),
+      key: readFileSync(key),
+      requestCert: true,
+      rejectUnauthorized: false,
+    };
+    const server = https.createServer(tls, ({ socket }, reply) => {
+      presented.push(socket.getPeerCertificate().subject?.CN);
+      reply.writeHead(403).end();
+    });
+    const cluster = { server: `https://127.0.0.1:${await listening(server)}` };
+    const user = { 'client-certificate': cert, 'client-key-data': tls.key.toString('base64') };
+    oneLine(await run(PROBE, { config: admin.kubeconfig({ cluster, user }) }));
+    expect(presented[0]).toMatch(/^127\.0\.0\.1@/);
+  });
+
+  it('goes through proxy-url', async () => {
+    let tunnels = 0;
+    const proxy = http.createServer().on('connect', (_, client) => {
+      tunnels++;
+      const upstream = net.connect(Number(new URL(admin.server).port), '127.0.0.1');
+      client.write('HTTP/1.1 200 OK\r\n\r\n');
+      client.on('error', () => upstream.destroy()).pipe(upstream);
+      upstream.on('error', () => client.destroy()).pipe(client);
+    });
+    await works({
+      config: admin.kubeconfig({ cluster: { 'proxy-url': `http://127.0.0.1:${await listening(proxy)}` } }),
+    });
+    expect(tunnels).toBeGreaterThan(0);
+  });
+
+  it('acts as the user and groups that the kubeconfig impersonates', async () => {
+    const user = { token: admin.token, as: 'nobody' };
+    expect(oneLine(await run(PROBE, { config: admin.kubeconfig({ user }) }))).toContain('forbidden');
+    await works({
+      config: admin.kubeconfig({ user: { ...user, 'as-groups': ['others', 'system:masters'] } }),
+    });
+  });
+
+  it('sends no credentials over plain HTTP', async () => {
+    const sent = [];
+    const server = http.createServer(
+      ({ headers }, reply) => sent.push(headers.authorization) && reply.end('<html>'),
+    );
+    const cluster = { server: `http://127.0.0.1:${await listening(server)}` };
+    expect(oneLine(await run(PROBE, { config: admin.kubeconfig({ cluster }) }))).toContain('is not JSON');
+    expect([...new Set(sent)]).toEqual([undefined]);
+  });
+
+  it('says in one line that the server is dead', async () => {
+    const server = net.createServer((socket) => socket.destroy());
+    const cluster = { server: `https://127.0.0.1:${await listening(server)}` };
+    expect(oneLine(await run(['stuck'], { config: admin.kubeconfig({ cluster }) }))).toContain(
+      `Could not reach ${cluster.server}`,
+    );
+  });
+
+  it.each([
+    ['a refused token', { user: { token: 'hunter2' } }, 'refused the login (401)'],
+    ['a missing token file', { user: { tokenFile: 'absent' } }, 'absent (ENOENT)'],
+    [
+      'an untrusted server',
+      { cluster: { 'certificate-authority-data': undefined } },
+      'certificate authority',
+    ],
+    ['a server that is no URL', { cluster: { server: 'hunter2' } }, 'must be a URL'],
+  ])('says in one line what is wrong with %s', async (_, config, message) => {
+    const line = oneLine(await run(['stuck'], { config: admin.kubeconfig(config) }));
+    expect(line).toContain(message);
+    expect(line).not.toContain('hunter2');
+  });
+
+  it('says in one line that there is no kubeconfig, or no such context', async () => {
+    const HOME = folderWith();
+    expect(oneLine(await run(['stuck'], { env: { HOME, KUBECONFIG: path.join(HOME, 'absent') } }))).toContain(
+      'No kubeconfig found',
+    );
+    expect(oneLine(await run(['stuck', '--context', 'prod']))).toContain('no context "prod"');
+  });
+});
+
+describeReal('starting the command', () => {
+  it.each([
+    [['stuk'], 'Did you mean stuck?'],
+    [['stuck', '-o', 'yaml'], 'The only format is json'],
+    [['stuck', '--context='], 'must not be empty'],
+    [['why', 'pods'], '<type>/<name>'],
+    [['remove', 'cm/a'], '--key'],
+    [['remove', 'cm/a', 'cm/b', '--key', A], 'Name one object'],
+    [['remove', 'cm/a', '--key', A, '--key', 'b'], 'one key at a time'],
+  ])('refuses %j with one line and exit code 2', async (args, message) => {
+    expect(oneLine(await run(args), 2)).toContain(message);
+  });
+
+  it('works as `kubectl finalizers`, and calls itself that', async () => {
+    const main = copyOfPackage(peer('1.4.0'));
+    const bin = folderWith();
+    chmodSync(main, 0o755);
+    symlinkSync(main, path.join(bin, 'kubectl-finalizers'));
+    const options = {
+      command: [findBinary('kubectl'), 'finalizers'],
+      env: { PATH: [bin, path.dirname(process.execPath)].join(path.delimiter) },
+    };
+    const namespace = await admin.namespace();
+    const object = await stuckObject(CONFIG_MAP, { namespace, name: 'held' });
+
+    expect((await run(['why', '--help'], options)).stdout).toMatch(/^Usage: kubectl finalizers why /);
+    expect((await json(['stuck', '-n', namespace], options)).items).toMatchObject([{ name: 'held' }]);
+    const { stdout } = await run(['why', 'cm/held', '-n', namespace], options);
+    const suggested = /kubectl finalizers (remove .*)/.exec(stdout)[1].split(' ');
+    expect((await run([...suggested, '--yes'], options)).code).toBe(0);
+    expect(await admin.get(object)).toBeUndefined();
+  });
+
+  it('says what to install when client-node is missing, and still gives help', async () => {
+    const command = [process.execPath, copyOfPackage()];
+    expect(oneLine(await run(['stuck'], { command }))).toContain('npm install @kubernetes/client-node@1');
+    expect(await run(['--help'], { command })).toMatchObject({
+      code: 0,
+      stdout: expect.stringMatching(/^Usage: kube-finalizers /),
+    });
+  });
+
+  it('says what to install when client-node 2.x meets Node 20', async () => {
+    const folder = folderWith({
+      'node20.cjs': "Object.defineProperty(process.versions, 'node', { value: '20.1.0' });",
+    });
+    const command = [
+      process.execPath,
+      '--require',
+      path.join(folder, 'node20.cjs'),
+      copyOfPackage(peer('2.0.2')),
+    ];
+    expect(oneLine(await run(['stuck'], { command }))).toMatch(
+      /needs Node 22.19 .* npm install @kubernetes\/client-node@1/,
+    );
+  });
+});

@@ -1,0 +1,76 @@
+// An unavailable APIService stops every namespace's deletion, so these tests have a control plane to themselves.
+import { startControlPlane } from 'kube-finalizers/testing';
+import { adminFor } from '../../support/admin';
+import { describeReal } from '../../support/real';
+import { until } from '../../support/until';
+import { CONFIG_MAP, json, namespaceNamed, oneLine, proxied, run, stuckObject } from './command';
+
+const NAME = 'v1.down.example.com';
+
+describeReal('with an unavailable APIService', () => {
+  let plane, admin, config, service;
+  beforeAll(async () => {
+    plane = await startControlPlane();
+    admin = adminFor(plane.kubeconfigPath);
+    config = admin.kubeconfig();
+    // Its Service does not exist, so the server has no address to dial.
+    service = await admin.create({
+      apiVersion: 'apiregistration.k8s.io/v1',
+      kind: 'APIService',
+      metadata: { name: NAME },
+      spec: {
+        group: 'down.example.com',
+        version: 'v1',
+        groupPriorityMinimum: 100,
+        versionPriority: 100,
+        service: { namespace: 'default', name: 'missing' },
+      },
+    });
+    await until(async () => (await admin.get(service)).status.conditions?.[0].reason === 'ServiceNotFound');
+    await until(async () => (await json(['stuck', '-A'], { config })).errors.length > 0);
+    await stuckObject(CONFIG_MAP, { namespace: 'default', name: 'held' }, admin);
+  });
+  afterAll(async () => {
+    admin?.close();
+    await plane?.stop();
+  });
+
+  it.each(['aggregated', 'legacy'])(
+    'stuck reports it and carries on, with %s discovery',
+    async (discovery) => {
+      const { proxy, config } = await proxied(admin);
+      proxy.intercept = (request) => {
+        if (request.discovery && discovery === 'legacy') request.headers.accept = 'application/json';
+      };
+      expect(await json(['stuck', '-A'], { config })).toMatchObject({
+        items: [{ name: 'held' }],
+        errors: [
+          { apiVersion: 'down.example.com/v1', code: 'API_DOWN', message: expect.stringContaining(NAME) },
+        ],
+      });
+    },
+  );
+
+  it('an unknown type is not ruled out', async () => {
+    expect(oneLine(await run(['why', 'thing/x'], { config }))).toContain(
+      'not answering: down.example.com/v1',
+    );
+  });
+
+  it("why names it as what holds an empty namespace, and why's advice frees the namespace", async () => {
+    const namespace = namespaceNamed(await admin.namespace('empty'));
+    await admin.delete(namespace);
+    await until(async () => (await admin.get(namespace)).status.conditions);
+    const { stdout } = await run(['why', 'ns/empty'], { config });
+    expect(stdout).toContain(`APIService ${NAME} is unavailable (ServiceNotFound: `);
+    expect(stdout).toContain('NamespaceDeletionDiscoveryFailure: ');
+    expect(stdout).toContain(`kubectl delete apiservice/${NAME}\n`);
+
+    const token = await admin.tokenWith([{ apiGroups: [''], resources: ['*'], verbs: ['get', 'list'] }]);
+    const limited = await run(['why', 'ns/empty'], { config: admin.kubeconfig({ user: { token } }) });
+    expect(limited.stdout).toContain(`APIService ${NAME} is unavailable`);
+
+    await admin.delete(service);
+    await until(async () => !(await admin.get(namespace)));
+  });
+});

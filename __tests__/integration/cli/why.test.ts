@@ -1,0 +1,164 @@
+import { GADGET, unique, WIDGET } from '../../support/admin';
+import { admin, describeReal, kubeconfigPath } from '../../support/real';
+import { until } from '../../support/until';
+import { A, CONFIG_MAP, json, namespaceNamed, oneLine, run, stuckObject } from './command';
+
+const ownedBy = ({ apiVersion, kind, metadata: { name, uid } }, blockOwnerDeletion) => [
+  { apiVersion, kind, name, uid, blockOwnerDeletion },
+];
+const blockersOf = (trace, key) => trace.finalizers.find((entry) => entry.key === key).blockers;
+const FOREGROUND = { propagationPolicy: 'Foreground' };
+
+describeReal('why', () => {
+  let namespace;
+  beforeEach(async () => (namespace = await admin.namespace()));
+  const why = async (target, ...args) => (await run(['why', target, '-n', namespace, ...args])).stdout;
+  const trace = async (target) => (await json(['why', target, '-n', namespace])).object;
+
+  it('traces a namespace to the object, the key and the reason', async () => {
+    const annotations = { [`pending.${A}`]: 'failed: account closed' };
+    await stuckObject(WIDGET, { namespace, name: 'photos', annotations });
+    await admin.delete(namespaceNamed(namespace));
+    const text = await why(`ns/${namespace}`);
+    expect(text).toMatch(
+      new RegExp(`^Namespace ${namespace} \\(terminating for .*\n└─ kubernetes: waits for everything`),
+    );
+    expect(text).toMatch(
+      / {3}└─ Widget .*\/photos \(terminating for .*\n {6}└─ storage.example.com\/bucket.*: failed: account closed\n/,
+    );
+    expect(text).toContain(
+      `    kube-finalizers remove widget.test.example.com/photos -n ${namespace} --key ${A}\n`,
+    );
+  });
+
+  it("falls back on a namespace's conditions when it may not list the objects", async () => {
+    await stuckObject(CONFIG_MAP, { namespace });
+    await admin.delete(namespaceNamed(namespace));
+    await until(async () => JSON.stringify((await admin.get(namespaceNamed(namespace))).status).includes(A));
+    const token = await admin.tokenWith([{ apiGroups: [''], resources: ['namespaces'], verbs: ['get'] }]);
+    expect(
+      await run(['why', 'namespace', namespace], { config: admin.kubeconfig({ user: { token } }) }),
+    ).toEqual({
+      code: 0,
+      stdout: expect.stringMatching(/NamespaceFinalizersRemaining: .*storage.example.com\/bucket/),
+      stderr: expect.stringContaining('warning: You may not list'),
+    });
+  });
+
+  it('traces a CRD to its objects, and folds a long list', async () => {
+    const resource = { apiVersion: `${unique('g')}.example.com/v1`, kind: 'Crate' };
+    const crd = await admin.installCrd(resource);
+    const crates = await Promise.all(Array.from({ length: 7 }, () => stuckObject(resource, { namespace })));
+    await admin.delete(crd);
+    const target = `crd/${crd.metadata.name}`;
+    const blockers = blockersOf(await trace(target), 'customresourcecleanup.apiextensions.k8s.io');
+    expect(blockers.map(({ uid }) => uid).sort()).toEqual(crates.map(({ metadata }) => metadata.uid).sort());
+    const text = await why(target);
+    expect(text.match(/─ Crate /g)).toHaveLength(5);
+    expect(text).toContain('and 2 more of kind Crate');
+    for (const crate of crates) await admin.setKeys(crate, []);
+  });
+
+  it('follows a foreground deletion to the dependents that block it, and to no others', async () => {
+    const owner = await admin.create({ ...CONFIG_MAP, metadata: { namespace, name: 'owner' } });
+    await stuckObject(CONFIG_MAP, { namespace, name: 'blocking', ownerReferences: ownedBy(owner, true) });
+    await stuckObject(CONFIG_MAP, { namespace, name: 'loose', ownerReferences: ownedBy(owner, false) });
+    await stuckObject(CONFIG_MAP, { namespace, name: 'unrelated' });
+    await admin.delete(owner, FOREGROUND);
+    expect(blockersOf(await trace('cm/owner'), 'foregroundDeletion')).toMatchObject([
+      { name: 'blocking', finalizers: [{ key: A }] },
+    ]);
+  });
+
+  it("finds a cluster-scoped owner's dependents in any namespace", async () => {
+    const role = { apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'ClusterRole' };
+    const owner = await admin.create({ ...role, metadata: { name: unique() } });
+    await stuckObject(CONFIG_MAP, { namespace, name: 'child', ownerReferences: ownedBy(owner, true) });
+    await admin.delete(owner, FOREGROUND);
+    const { object } = await json(['why', `clusterrole/${owner.metadata.name}`]);
+    expect(blockersOf(object, 'foregroundDeletion')).toMatchObject([{ namespace, name: 'child' }]);
+  });
+
+  it('follows a volume to its claim, and the claim to the Pod that uses it', async () => {
+    const [accessModes, storage] = [['ReadWriteOnce'], { storage: '1Gi' }];
+    const claim = await admin.create({
+      apiVersion: 'v1',
+      kind: 'PersistentVolumeClaim',
+      metadata: { namespace, name: 'data' },
+      spec: { accessModes, resources: { requests: storage } },
+    });
+    const claimRef = { namespace, name: 'data', uid: claim.metadata.uid };
+    const volume = await admin.create({
+      apiVersion: 'v1',
+      kind: 'PersistentVolume',
+      metadata: { name: unique() },
+      spec: { accessModes, capacity: storage, hostPath: { path: '/data' }, claimRef },
+    });
+    const pod = (name, claimName, nodeName?) => {
+      const volumes = [{ name: 'v', persistentVolumeClaim: { claimName } }];
+      const spec = { nodeName, volumes, containers: [{ name: 'c', image: 'none' }] };
+      return admin.create({ apiVersion: 'v1', kind: 'Pod', metadata: { namespace, name }, spec });
+    };
+    const [user] = await Promise.all([
+      pod('user', 'data', 'node'),
+      pod('unscheduled', 'data'),
+      pod('other', 'logs', 'node'),
+    ]);
+    await Promise.all([admin.delete(claim), admin.delete(volume)]);
+
+    const [bound] = blockersOf(await trace(`pv/${volume.metadata.name}`), 'kubernetes.io/pv-protection');
+    expect(blockersOf(bound, 'kubernetes.io/pvc-protection')).toMatchObject([{ kind: 'Pod', name: 'user' }]);
+    expect(await why('pvc/data')).toContain(`kubectl delete pod/user -n ${namespace}`);
+    await admin.delete(user);
+    expect(await why('pvc/data')).toContain("waits for its node's kubelet");
+  });
+
+  it('says that a live object is not being deleted, and suggests no removal', async () => {
+    const { metadata } = await admin.create({ ...GADGET, metadata: { name: unique(), finalizers: [A] } });
+    const text = await why(`gadget/${metadata.name}`);
+    expect(text).toContain(A);
+    expect(text).toContain('It is not being deleted. A deletion would wait for the keys above.');
+    expect(text).not.toContain('remove');
+  });
+
+  it('repeats the flags that chose the cluster in the commands that it suggests', async () => {
+    await stuckObject(CONFIG_MAP, { namespace, name: 'held' });
+    const flags = ['--kubeconfig', kubeconfigPath, '--context', 'kube-finalizers'];
+    expect(await why('cm/held', ...flags)).toContain(`--key ${A} ${flags.join(' ')}\n`);
+  });
+
+  it('explains objects stranded by a forced namespace, and its way out works', async () => {
+    const object = await stuckObject(CONFIG_MAP, { namespace, name: 'left' });
+    await admin.forceNamespace(namespace);
+    for (const target of ['cm/left', `ns/${namespace}`]) {
+      const text = await why(target);
+      expect(text).toContain(`stranded: namespace ${namespace} no longer exists`);
+      expect(text).toContain(
+        `kubectl create namespace ${namespace}\n    kubectl delete namespace ${namespace}`,
+      );
+    }
+    expect((await json(['stuck', 'cm', '-n', namespace])).items).toMatchObject([
+      { name: 'left', stranded: true },
+    ]);
+    expect((await run(['stuck', 'cm', '-n', namespace])).stderr).toContain('its objects are stranded');
+
+    const remove = () => run(['remove', 'cm/left', '-n', namespace, '--key', A, '--yes']);
+    expect(await remove()).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining(`create namespace ${namespace} again`),
+    });
+    await admin.namespace(namespace);
+    await admin.delete(namespaceNamed(namespace));
+    expect((await remove()).code).toBe(0);
+    expect(await admin.get(object)).toBeUndefined();
+  });
+
+  it('says in one line that an object or a type does not exist', async () => {
+    expect(oneLine(await run(['why', 'cm/none', '-n', namespace]))).toContain(
+      `ConfigMap ${namespace}/none does not exist`,
+    );
+    expect(oneLine(await run(['why', `ns/${unique()}`]))).toContain('does not exist');
+    expect(oneLine(await run(['why', 'wodget/x']))).toContain('no type "wodget"');
+    expect(oneLine(await run(['why', 'cm/..']))).toContain('is not a Kubernetes name');
+  });
+});

@@ -1,0 +1,72 @@
+import { Fault } from '../base/fault';
+import { groupOf, type Resource } from '../base/object';
+import { quote } from '../base/text';
+import { apiServiceOf, type Catalog, type Kind } from './catalog';
+import { some } from './layout';
+
+export const NAMESPACE: Resource = { apiVersion: 'v1', kind: 'Namespace' };
+
+export function isKind(resource: Resource, kind: string, group = ''): boolean {
+  return resource.kind === kind && groupOf(resource.apiVersion) === group;
+}
+
+/** `bucket.demo.example.com`, as kubectl prints a type. */
+export function typeName({ apiVersion, kind }: Resource): string {
+  return qualified(kind.toLowerCase(), apiVersion);
+}
+
+/** `buckets.demo.example.com`, which is also the name of its CRD. */
+export function pluralName({ apiVersion, plural }: Kind): string {
+  return qualified(plural, apiVersion);
+}
+
+/** Each kind whose objects can be terminating, in its preferred version. */
+export function deletableKinds({ kinds }: Catalog): Kind[] {
+  const deletable = preferred(
+    kinds.filter(({ verbs }) => verbs.includes('list') && verbs.includes('delete')),
+  );
+  // Events are served under two groups, and are often the most numerous kind.
+  const hasEvents = deletable.some((kind) => isKind(kind, 'Event'));
+  return deletable.filter((kind) => !(hasEvents && isKind(kind, 'Event', 'events.k8s.io')));
+}
+
+/** The kind for a plural, singular, kind or short name, with or without `.group` or `.version.group`. */
+export function resolveType({ kinds, gaps }: Catalog, type: string): Kind {
+  const [name = '', ...rest] = type.toLowerCase().split('.');
+  const suffix = rest.join('.');
+  const inGroup = kinds.filter(
+    ({ apiVersion }) =>
+      rest.length === 0 || suffix === groupOf(apiVersion) || suffix === apiServiceOf(apiVersion),
+  );
+  const named = inGroup.filter(({ plural, singular, kind }) =>
+    [plural, singular, kind.toLowerCase()].includes(name),
+  );
+  const matches = preferred(
+    named.length > 0 ? named : inGroup.filter(({ shortNames }) => shortNames.includes(name)),
+  );
+  // Only Kubernetes' oldest groups have no dot. Between any others, a guess could write to the wrong object.
+  const match =
+    matches.length === 1 ? matches[0] : matches.find(({ apiVersion }) => !groupOf(apiVersion).includes('.'));
+  if (match) return match;
+  if (matches.length > 0) {
+    throw new Fault(
+      'UNKNOWN_KIND',
+      `The type ${quote(type)} is ambiguous. Write one of: ${some(matches.map(pluralName))}.`,
+    );
+  }
+  const unread = some(gaps.map(({ apiVersion }) => apiVersion));
+  throw new Fault(
+    'UNKNOWN_KIND',
+    `The server has no type ${quote(type)}. "kubectl api-resources" lists its types.` +
+      (unread && ` It may be in an API that is not answering: ${unread}.`),
+  );
+}
+
+function qualified(name: string, apiVersion: string): string {
+  return groupOf(apiVersion) ? `${name}.${groupOf(apiVersion)}` : name;
+}
+
+function preferred(kinds: readonly Kind[]): Kind[] {
+  const seen = new Set<string>();
+  return kinds.filter((kind) => !seen.has(pluralName(kind)) && seen.add(pluralName(kind)));
+}
