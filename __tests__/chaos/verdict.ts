@@ -1,0 +1,21 @@
+import { timeline } from './evidence';
+
+const unexercised = ({ exercised }) =>
+  Object.keys(exercised)
+    .filter((name) => exercised[name] === 0)
+    .map((name) => `The run had no ${name}.`);
+
+/** Why a run of the library fails, with one object's history for each kind of violation. Empty if it passes. */
+export function libraryProblems(report) {
+  const broken = Object.entries(report.violations).filter(([, lives]) => lives.length > 0);
+  return [
+    ...unexercised(report),
+    ...broken.map(([name, lives]) => `${name}: ${lives.length}, such as ${timeline(lives[0])}`),
+  ];
+}
+
+/** Why a run of the naive operator fails to show that the checks work. */
+export function controlProblems(report) {
+  const caught = report.violations['lost keys'].length > 0;
+  return [...unexercised(report), ...(caught ? [] : ['The naive operator was not caught losing a key.'])];
+}
