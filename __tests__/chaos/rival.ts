@@ -5,11 +5,7 @@ import { waitFor } from './wait';
 const MAX_TRIES = 300;
 const MERGE = { 'content-type': 'application/merge-patch+json' };
 
-const dropOne = (keys) =>
-  keys.toSpliced(
-    keys.findIndex((key) => key.startsWith(RIVAL)),
-    1,
-  );
+const dropOne = (keys) => keys.filter((key) => key !== keys.find((other) => other.startsWith(RIVAL)));
 // Both ends of the list change, so that the operators' indexes go stale.
 const WHILE_LIVE = [
   (keys) => [...keys, `${RIVAL}a`],
