@@ -6,7 +6,7 @@ export default {
   coverageAnalysis: 'perTest',
   ignorePatterns: ['.cache', 'dist'],
   tempDirName: '.cache/stryker',
-  reporters: ['clear-text'],
+  reporters: ['clear-text', 'progress-append-only'],
   clearTextReporter: { allowColor: false, logTests: false, reportTests: false },
-  timeoutMS: 20_000,
+  timeoutMS: 3000,
 };

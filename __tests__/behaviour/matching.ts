@@ -92,6 +92,20 @@ export function matching(world) {
     expect(handler.mock.calls.map(([copy]) => copy.spec.on)).toEqual([false, true]);
   });
 
+  test('goes on with other keys when a drop loses every race', async () => {
+    const object = await world.terminating([A, B], OFF);
+    let writes = 0;
+    world.on('patch', { before: () => world.setStatus(object, { writes: ++writes }) });
+    const result = await world
+      .registry({ [A]: [throws, { when, unmatched: 'drop' }], [B]: done })
+      .finalize(object);
+    expect(result).toMatchObject({
+      removed: [B],
+      pending: [{ key: A, reason: 'failed' }],
+      err: { code: 'CONFLICT' },
+    });
+  });
+
   test('stores a drop before the handler after it starts', async () => {
     const object = await world.terminating([A, B], OFF);
     let keys;

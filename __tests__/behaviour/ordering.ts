@@ -98,6 +98,7 @@ export function ordering(world) {
     const terminating = await world.delete(object);
     expect(await finalizers.finalize(terminating)).toMatchObject({ ...refused, state: 'finalizing' });
     expect(handler).not.toHaveBeenCalled();
+    expect(await world.annotation(object, B)).toMatch(/^failed: .* is not registered/);
     finalizers.register(A, done);
     expect((await finalizers.finalize(terminating)).state).toBe('finalized');
   });

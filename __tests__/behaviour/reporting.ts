@@ -83,6 +83,11 @@ export function reporting(world) {
   test.each([
     ['in its message', failsDifferently, 2],
     [
+      'the name of a status field',
+      () => jest.fn((_object, { attempt, setStatus }) => (setStatus({ [attempt]: 1 }), new Error('no'))),
+      8,
+    ],
+    [
       'in its status',
       () => jest.fn((_object, { attempt, setStatus }) => (setStatus({ attempt }), new Error('no'))),
       8,
@@ -116,6 +121,27 @@ export function reporting(world) {
       expect(handler.mock.calls.length).toBeLessThanOrEqual(most);
     },
   );
+
+  test('tries a refused annotation again on the next call', async () => {
+    const object = await world.terminating([A]);
+    const finalizers = world.registry({ [A]: () => ({ requeueAfterMs: 3_600_000, message: 'busy' }) });
+    world.on('patch', { answer: 403, times: 1 });
+    await finalizers.finalize(object);
+    expect(await world.annotation(object, A)).toBeUndefined();
+    await finalizers.finalize(object);
+    expect(await world.annotation(object, A)).toBe('waiting: busy');
+  });
+
+  test('reports nothing when the caller aborts', async () => {
+    const controller = new AbortController();
+    const observe = jest.fn();
+    const finalizers = world.registry({ [A]: done, [B]: () => controller.abort() }, { observe });
+    await finalizers.finalize(await world.terminating([A, B]), { signal: controller.signal });
+    expect([world.calls(), observe.mock.calls.filter(([{ type }]) => type === 'pending')]).toEqual([
+      ['get'],
+      [],
+    ]);
+  });
 
   test('removes a key although every change to annotations is refused', async () => {
     const object = await world.terminating([A, B, X]);

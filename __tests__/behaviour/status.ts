@@ -89,29 +89,33 @@ export function status(world) {
     expect([codesOf(result), await world.keys(object)]).toEqual([['HANDLER_FAILED', 'FORBIDDEN'], [A]]);
   });
 
-  test('paces a status that differs on every early run, but always stores the last one', async () => {
+  test('paces a status that differs on every early run, but loses none of it', async () => {
     const object = await world.terminating([A, X]);
+    const now = Date.now();
+    jest.spyOn(Date, 'now').mockImplementation(() => now);
     let finished = false;
-    const handler = (_object, { setStatus, attempt }) => (setStatus({ attempt }), { requeue: !finished });
+    function handler({ status: { page = 0 } = {} }, { setStatus }) {
+      setStatus({ page: page + 1, ...(page === 6 && { snapshot: 's1' }) });
+      return { requeue: !finished };
+    }
     const finalizers = world.registry({ [A]: handler });
-    const stored = async () => (await finalizers.finalize(object)).object.status.attempt;
-    const seen = [];
-    for (let run = 0; run < 7; run++) seen.push(await stored());
-    expect(seen).toEqual([1, 2, 3, 4, 5, 5, 5]);
+    const stored = async () => (await finalizers.finalize(object), (await world.get(object)).status);
+    const pages = [];
+    for (let run = 0; run < 7; run++) pages.push((await stored()).page);
+    expect(pages).toEqual([1, 2, 3, 4, 5, 5, 5]);
     skipAhead(5000);
-    expect([await stored(), await stored()]).toEqual([8, 8]);
+    expect([await stored(), await stored()]).toEqual(Array(2).fill({ page: 8, snapshot: 's1' }));
     finished = true;
-    expect(await stored()).toBe(10);
+    expect((await stored()).page).toBe(10);
   });
 
-  test('never holds back a status field that the last run did not set', async () => {
-    const object = await world.terminating([A]);
-    const handler = (_object, { setStatus, attempt }) => (
-      setStatus(attempt < 8 ? { attempt } : { attempt, snapshot: 's1' }),
-      { requeue: true }
-    );
-    const finalizers = world.registry({ [A]: handler });
-    for (let run = 0; run < 8; run++) await finalizers.finalize(object);
-    expect((await world.get(object)).status).toEqual({ attempt: 8, snapshot: 's1' });
+  test("stores every status of a caller that comes back at another key's shorter delay", async () => {
+    const object = await world.terminating([A, B]);
+    const slow = (_object, { setStatus, attempt }) => (setStatus({ attempt }), { requeueAfterMs: 600_000 });
+    const finalizers = world.registry({ [A]: slow, [B]: () => ({ requeueAfterMs: 100 }) });
+    for (let attempt = 1; attempt <= 8; attempt++) {
+      expect((await finalizers.finalize(object)).object.status).toEqual({ attempt });
+      skipAhead(100);
+    }
   });
 }

@@ -139,6 +139,13 @@ export function terminating(world) {
     expect(await world.keys(object)).toEqual([A]);
   });
 
+  test('reports no error when a handler fails because its object vanished, though no report is written', async () => {
+    const object = await world.terminating([A]);
+    const handler = () => world.destroy(object).then(throws);
+    const result = await world.registry({ [A]: handler }, { annotate: false }).finalize(object);
+    expect([result.state, result.requeue, result.err]).toEqual(['gone', false, undefined]);
+  });
+
   test('runs handlers side by side', async () => {
     const [first, second] = [gate(), gate()];
     const finalizers = world.registry({
@@ -207,12 +214,13 @@ export function terminating(world) {
     ]);
   });
 
-  test('runs no handler for a copy that only claims to be terminating', async () => {
+  test('runs no handler for a copy that only claims to be terminating, and believes the server', async () => {
     const handler = jest.fn();
-    const result = await world
-      .registry({ [A]: handler })
-      .finalize(asTerminating(await world.create({ finalizers: [A] })));
+    const finalizers = world.registry({ [A]: handler });
+    const object = await world.create({ finalizers: [A] });
+    const result = await finalizers.finalize(asTerminating(object));
     expect([codesOf(result), result.proceed, handler.mock.calls]).toEqual([['INVALID_OBJECT'], false, []]);
+    expect((await finalizers.finalize(object)).proceed).toBe(true);
   });
 
   test('ends at once when the caller aborts, tells the handler, and keeps its key', async () => {

@@ -203,6 +203,23 @@ describeReal('on a real server', () => {
     expect((await finalizers.finalize(terminating)).state).toBe('finalized');
   });
 
+  test('stalled Events, more than the client has connections, hold up no removal', async () => {
+    const warning = jest.spyOn(process, 'emitWarning').mockImplementation(done);
+    const { client, proxy } = await proxiedClient({ options: { timeoutMs: 600_000 } });
+    proxy.intercept = ({ method }) => (method === 'POST' ? 'stall' : undefined);
+    const keys = Array.from({ length: 70 }, (_, index) => `example.com/k${index}`);
+    const finalizers = registry(
+      Object.fromEntries(keys.map((key) => [key, [throws, { giveUpAfterMs: 0 }]])),
+      { client },
+    );
+    for (let round = 0; round < 2; round++) {
+      expect((await finalizers.finalize(await deleted(WIDGET, keys))).removed).toEqual(keys);
+    }
+    client.close();
+    await until(() => warning.mock.calls.length === 140);
+    warning.mockRestore();
+  });
+
   test('an object whose annotations are full is still finalized', async () => {
     const annotations = { full: 'x'.repeat(256 * 1024 - 10) };
     const object = await admin.delete(

@@ -180,6 +180,14 @@ describe('what others may read of an error', () => {
       'HTTP-Code: 403\nMessage: Forbidden\nBody: "{\\"data\\":1}"\nHeaders: {"audit-id":"1"}',
       'HTTP-Code: 403 Message: Forbidden',
     ],
+    [
+      `a token="p w" b token: t1 c client_secret: s1 d { apiKey: 'k' }`,
+      `a token="[redacted]" b token: [redacted] c client_secret: [redacted] d { apiKey: '[redacted]' }`,
+    ],
+    [
+      '{\\"secret\\":\\"s\\"} Pwd=p;AccountKey=k==;Db=x',
+      '{\\"secret\\":\\"[redacted]\\"} Pwd=[redacted];AccountKey=[redacted];Db=x',
+    ],
     ['refused Bearer abc123.def', 'refused Bearer [redacted]'],
     ['sent Authorization: Basic dXNlcjpwYXNz', 'sent Authorization: [redacted]'],
     ['bad eyJhbGciOi.eyJzdWIi.c2ln here', 'bad [redacted] here'],
@@ -189,6 +197,23 @@ describe('what others may read of an error', () => {
     ['Basic authentication is off for secret: shop/db', 'Basic authentication is off for secret: shop/db'],
   ])('%j', async (message, text) => {
     expect(await shown(new Error(message))).toBe(text);
+  });
+
+  test("keeps the reason of client-node's and Node's own errors", async () => {
+    const body = JSON.stringify({
+      reason: 'Forbidden',
+      message: 'private',
+      details: { kind: 'secrets', name: 'db' },
+    });
+    const exception = (fields) =>
+      Object.assign(new Error('HTTP-Code: 403\nMessage: Unknown API Status Code!'), { code: 403, ...fields });
+    const refused = Object.assign(new Error('connect'), { code: 'ECONNREFUSED' });
+    expect(await shown(exception({ body }))).toBe('the API server answered 403 Forbidden for secrets db');
+    expect(await shown(exception({ body: 'private' }))).toBe('the API server answered 403');
+    expect(await shown(new TypeError('fetch failed', { cause: refused }))).toBe(
+      'fetch failed (ECONNREFUSED)',
+    );
+    expect(await shown(new AggregateError([refused]))).toBe('AggregateError (ECONNREFUSED)');
   });
 
   test('is up to describeError, and never the raw text if that breaks', async () => {

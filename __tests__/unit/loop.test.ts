@@ -264,6 +264,18 @@ describe('the informer', () => {
     expect(onError.mock.calls.map(([, object]) => object)).toEqual(Array(4).fill(undefined));
   });
 
+  test('is started again if its list or watch is never answered', async () => {
+    jest.spyOn(informer, 'start').mockImplementationOnce(gate);
+    create();
+    const reconcile = jest.fn();
+    await start(reconcile);
+    await tick(600_000);
+    expect([reconcile.mock.calls.length, onError.mock.calls.map(([err]) => err.code)]).toEqual([
+      1,
+      ['TIMEOUT'],
+    ]);
+  });
+
   test('may already be running', async () => {
     create();
     await informer.start();

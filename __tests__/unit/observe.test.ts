@@ -89,6 +89,17 @@ test('writes a new Event when the folded one has expired, and none with `events:
   expect(counts).toEqual([[1], [2], []]);
 });
 
+test('takes an Event whose reply was lost as stored', async () => {
+  const warning = jest.spyOn(process, 'emitWarning');
+  const finalizers = createFinalizers({ client: cluster.client });
+  finalizers.register(A, throws, { giveUpAfterMs: 0 });
+  cluster.inject({ kind: 'Event', answer: 'lost', times: 1 });
+  await finalizers.finalize(deleted('n', [A]));
+  await jest.advanceTimersByTimeAsync(0);
+  expect([cluster.list({ apiVersion: 'v1', kind: 'Event' }).length, warning.mock.calls]).toEqual([1, []]);
+  warning.mockRestore();
+});
+
 test('the debug log tells decisions as text, and holds no contents or messages', async () => {
   const lines = [];
   const { log } = debug;

@@ -80,6 +80,15 @@ test('refuses a handler that is no function, a registry or a wrapper', () => {
   }
 });
 
+test("refuses to retire or take over one of Kubernetes' own keys", () => {
+  expect(() => finalizers.retire('kubernetes.io/pvc-protection')).toThrow(
+    fault('INVALID_KEY', 'belongs to Kubernetes'),
+  );
+  expect(() => finalizers.register(A, done, { formerly: ['orphan'] })).toThrow(
+    fault('INVALID_KEY', 'belongs to Kubernetes'),
+  );
+});
+
 test('calls a finalize method on its object', async () => {
   const handler = {
     calls: 0,
@@ -179,6 +188,9 @@ describe('finalize', () => {
 
   test('answers a bad or aborted signal with an error, even for an object that needs nothing', async () => {
     expect(codesOf(await finalizers.finalize({ metadata }, { signal: new AbortController() }))).toEqual([
+      'INVALID_OPTION',
+    ]);
+    expect(codesOf(await finalizers.finalize({ metadata }, new AbortController().signal))).toEqual([
       'INVALID_OPTION',
     ]);
     expect(codesOf(await finalizers.finalize({ metadata }, { signal: AbortSignal.abort() }))).toEqual([

@@ -1,6 +1,6 @@
 import { createFinalizers, withFinalizer, withFinalizers } from 'kube-finalizers';
 import { fakeCluster, mockFinalizers, terminating } from 'kube-finalizers/testing';
-import { A, B, done, throws } from '../behaviour/world';
+import { A, B, C, done, throws } from '../behaviour/world';
 import { gate } from '../support/until';
 
 const object = { kind: 'Widget', metadata: { name: 'n', uid: 'u' } };
@@ -87,6 +87,28 @@ test('finds a hidden wrapper by name where objects have no uid', async () => {
   const hiding = (name) =>
     withFinalizers(mockFinalizers(), () => inner({ metadata: { name } }))({ metadata: { name: 'n' } });
   expect([(await hiding('n')).err.code, await hiding('other')]).toEqual(['HIDDEN_WRAPPER', undefined]);
+});
+
+describe('nested wrappers', () => {
+  const wrap = (key, apply, options = {}) =>
+    withFinalizer({ client: fakeCluster().client, key, apply, cleanup: done, ...options });
+
+  test("may not share a name, which would skip one's cleanup", async () => {
+    expect(() => wrap(A, wrap(A, done))).toThrow(`${A} is claimed by two nested wrappers`);
+    expect(() => wrap(C, [wrap(A, done), wrap(B, done, { formerly: [A] })])).toThrow(
+      `${A} is claimed by two`,
+    );
+    const outer = createFinalizers();
+    const reconcile = withFinalizers(outer, wrap(A, done));
+    outer.register(A, done);
+    expect((await reconcile(object)).err.code).toBe('DUPLICATE_KEY');
+  });
+
+  test('may not wait for a key that goes after their own', () => {
+    expect(() => wrap(A, wrap(B, done, { afterExternal: [A] }))).toThrow(`${B} waits for ${A}`);
+    expect(() => wrap(A, wrap(B, done), { afterExternal: [B] })).not.toThrow();
+    expect(() => wrap(A, done, { after: [B] })).toThrow('`after` can name no key here');
+  });
 });
 
 test('names what is wrong with its arguments', () => {

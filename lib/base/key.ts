@@ -36,6 +36,29 @@ export function assertKey(key: unknown, domain: 'required' | 'optional'): assert
   );
 }
 
+// Named one by one, since operators that can be uninstalled also use domains under k8s.io and kubernetes.io.
+const CONTROL_PLANE_KEYS = [
+  'kubernetes',
+  'orphan',
+  'foregroundDeletion',
+  'customresourcecleanup.apiextensions.k8s.io',
+  'batch.kubernetes.io/job-tracking',
+  'networking.k8s.io/service-cidr-finalizer',
+  'resource.kubernetes.io/delete-protection',
+];
+
+/** Throws unless the key is legal and may be removed without its controller's say. */
+export function assertRemovable(key: unknown): asserts key is string {
+  assertKey(key, 'optional');
+  if (!CONTROL_PLANE_KEYS.includes(key) && !key.startsWith('kubernetes.io/')) return;
+  const fix = "Name only your operator's keys";
+  throw new Fault(
+    'INVALID_KEY',
+    `${quote(key)} belongs to Kubernetes, which removes it when that is safe. ${fix}.`,
+    { key },
+  );
+}
+
 /**
  * A key for a kind, the same in every release and for every API version: `<kind>.<group>/<purpose>`.
  *

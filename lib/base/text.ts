@@ -12,11 +12,12 @@ const SECRETS: readonly [RegExp, string][] = [
   [/\beyJ[\w-]+\.[\w.-]*/g, '[redacted]'],
   [/(:\/\/)[^\s/]*@/g, '$1[redacted]@'],
   [/-----BEGIN [^]*/, '[redacted]'],
+  [/\b(password|authorization|(?:set-)?cookie|x-api-key): [^\n]+/gi, '$1: [redacted]'],
+  // A plain `secret: name` is left alone: in Kubernetes it names an object.
   [
-    /(token|secret|passw(?:or)?d|signature|sig|credential|(?:api|access)[-_]?key)(=|":\s*")[^\s&"]+/gi,
+    /(token|secret(?!: [^"'\\])|[_-]secret|passw(?:or)?d|pwd|signature|sig(?==)|credential|(?:api|access|account)[-_]?key)(\\?["']?(?:=|: ?)\\?["']?)(?!\[redacted)(?:(?<=["'])[^"'\\]+|[^\s&;"']+)/gi,
     '$1$2[redacted]',
   ],
-  [/\b(password|authorization|(?:set-)?cookie|x-api-key): [^\n]+/gi, '$1: [redacted]'],
 ];
 
 /** One line that is safe to show on a terminal. */
@@ -49,12 +50,4 @@ export function quote(value: unknown): string {
 // `instanceof` alone misses errors from another realm, such as Node's own under jest.
 export function isError(value: unknown): value is Error {
   return value instanceof Error || types.isNativeError(value);
-}
-
-/** The message of whatever was thrown. */
-export function messageOf(err: unknown): string {
-  if (typeof err === 'string' && err) return err;
-  const message = (err as { message?: unknown } | null | undefined)?.message;
-  if (typeof message === 'string' && message) return message;
-  return isError(err) ? err.name : `${quote(err)} was thrown`;
 }

@@ -1,7 +1,8 @@
 // All output passes through here, so that no text from a cluster or a file can drive the terminal.
 import { createInterface } from 'node:readline';
 import { isFault } from '../base/fault';
-import { messageOf, printable, publicText } from '../base/text';
+import { messageOf } from '../base/describe-error';
+import { printable, publicText } from '../base/text';
 
 // JSON.stringify escapes only the controls below U+0020.
 const RAW_IN_JSON = /[\u007f-\u009f\p{Zl}\p{Zp}\p{Bidi_Control}]/gu;

@@ -95,10 +95,10 @@ export class Api {
     address: Address,
     options: CallOptions,
   ): Promise<ApiRequest> {
-    const { signal, metadataOnly, once } = options;
+    const { signal, metadataOnly, report } = options;
     const name = pathSegment(address.name, 'name');
     const kind = await this.transport.serve(address, signal);
-    return { verb, kind, namespace: namespaceFor(kind, address), name, signal, metadataOnly, once };
+    return { verb, kind, namespace: namespaceFor(kind, address), name, signal, metadataOnly, report };
   }
 
   private async expectSuccess(request: ApiRequest): Promise<Reply | undefined> {

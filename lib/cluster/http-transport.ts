@@ -21,7 +21,7 @@ export class HttpTransport implements Transport {
   }
 
   async send(request: ApiRequest): Promise<Reply> {
-    const { verb, body, signal } = request;
+    const { verb, body, signal, report } = request;
     const reply = await this.http.send({
       method: METHODS[verb],
       path: pathOf(request),
@@ -29,6 +29,7 @@ export class HttpTransport implements Transport {
       contentType: verb === 'patch' ? 'application/json-patch+json' : JSON_TYPE,
       body: body === undefined ? undefined : JSON.stringify(body),
       signal,
+      report,
     });
     // The CRD may have been removed, or installed again with another plural, scope or subresource.
     if (reply.status === 404 && (request.subresource || !saysMissing(request, reply))) {

@@ -14,6 +14,7 @@ import { unreachable } from './unreachable';
 
 const log = logger('request');
 const MAX_IN_FLIGHT = 64;
+const MAX_REPORTS_IN_FLIGHT = 32;
 
 export interface HttpRequest {
   method: string;
@@ -23,6 +24,7 @@ export interface HttpRequest {
   contentType?: string | undefined;
   body?: string | undefined;
   signal?: AbortSignal | undefined;
+  report?: boolean | undefined;
 }
 
 export interface HttpLimits {
@@ -37,6 +39,7 @@ export class HttpClient {
   private readonly target: http.RequestOptions;
   private readonly prefix: string;
   private readonly slots = new Slots(MAX_IN_FLIGHT);
+  private readonly reportSlots = new Slots(MAX_REPORTS_IN_FLIGHT);
   private readonly closing = new AbortController();
 
   constructor(
@@ -87,6 +90,7 @@ export class HttpClient {
     if (this.closing.signal.aborted) return Promise.reject(closed());
     if (request.signal?.aborted) return Promise.reject(abortedBy(request.signal));
 
+    const slots = request.report ? this.reportSlots : this.slots;
     return new Promise((resolve, reject) => {
       let outgoing: http.ClientRequest | undefined;
       let settled = false;
@@ -95,7 +99,7 @@ export class HttpClient {
         settled = true;
         clearTimeout(timer);
         forget();
-        this.slots.leave(start);
+        slots.leave(start);
         log(() => `${labelOf(request)} ${outcome instanceof Fault ? outcome.code : outcome.status}`);
         if (!(outcome instanceof Fault)) {
           resolve(outcome);
@@ -120,7 +124,7 @@ export class HttpClient {
       };
       const timer = setTimeout(() => settle(this.timedOut(request)), this.limits.timeoutMs);
       const forget = this.onInterrupt(request.signal, settle);
-      this.slots.enter(start);
+      slots.enter(start);
     });
   }
 

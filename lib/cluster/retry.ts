@@ -16,10 +16,10 @@ const LASTING = new Set([501, 505]);
 export async function withRetries(
   attempt: () => Promise<Reply>,
   pause: Transport['pause'],
-  { signal, once }: CallOptions,
+  { signal }: CallOptions,
 ): Promise<Reply> {
   for (let retry = 0; ; retry++) {
-    const last = once === true || retry === RETRIES;
+    const last = retry === RETRIES;
     let waitMs = jitter(50 * 3 ** retry);
     try {
       const reply = await attempt();

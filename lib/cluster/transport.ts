@@ -12,8 +12,8 @@ export interface CallOptions {
   signal?: AbortSignal | undefined;
   /** Ask for metadata alone, so that a Secret's data is never fetched. */
   metadataOnly?: boolean | undefined;
-  /** Do not retry: for reports, which are not worth more load on a server in trouble. */
-  once?: boolean | undefined;
+  /** A report. These have connections of their own, so that stalled ones cannot hold up a removal. */
+  report?: boolean | undefined;
 }
 
 export interface ApiRequest extends CallOptions {

@@ -1,9 +1,8 @@
 import { z } from 'zod';
 import { Fault, toFault } from '../base/fault';
-import { assertKey } from '../base/key';
+import { assertRemovable } from '../base/key';
 import { hasFinalizer, type KubeObject, type ObjectRef, refTo, type Resource } from '../base/object';
 import { forEachBounded } from '../base/pool';
-import { quote } from '../base/text';
 import { parseOptions, resourceSchema } from '../base/validate';
 import type { Api } from '../cluster/api';
 import { apiOf, clientSchema, type KubeClient } from '../cluster/client';
@@ -45,17 +44,6 @@ const optionsSchema = z.strictObject({
   dryRun: z.boolean().default(false),
 });
 
-// Named one by one, since operators that can be uninstalled also use domains under k8s.io and kubernetes.io.
-const CONTROL_PLANE_KEYS = [
-  'kubernetes',
-  'orphan',
-  'foregroundDeletion',
-  'customresourcecleanup.apiextensions.k8s.io',
-  'batch.kubernetes.io/job-tracking',
-  'networking.k8s.io/service-cidr-finalizer',
-  'resource.kubernetes.io/delete-protection',
-];
-
 /**
  * Removes the named keys from every object of a kind, live or terminating, and **runs no handler**. Stop
  * the operator first, or it adds them again. It carries on past one object's failure, and is safe to repeat.
@@ -63,7 +51,7 @@ const CONTROL_PLANE_KEYS = [
  */
 export async function releaseKeys(options: ReleaseOptions): Promise<ReleaseResult> {
   const { client, resource, keys, namespace, dryRun } = parseOptions(optionsSchema, options, 'releaseKeys');
-  keys.forEach(assertReleasable);
+  keys.forEach(assertRemovable);
   const api = apiOf(client);
   const result: ReleaseResult = { released: [], errors: [] };
   try {
@@ -88,17 +76,6 @@ export async function releaseKeys(options: ReleaseOptions): Promise<ReleaseResul
     result.errors.push(toFault(err));
   }
   return result;
-}
-
-function assertReleasable(key: string): void {
-  assertKey(key, 'optional');
-  if (!CONTROL_PLANE_KEYS.includes(key) && !key.startsWith('kubernetes.io/')) return;
-  throw new Fault(
-    'INVALID_KEY',
-    `releaseKeys: ${quote(key)} belongs to Kubernetes, which removes it when that is safe. Name only your ` +
-      "operator's keys.",
-    { key },
-  );
 }
 
 /** Whether a patch of ours was stored. */

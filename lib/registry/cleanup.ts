@@ -3,7 +3,8 @@ import { ignoreRejection } from '../base/callback';
 import { type ErrorCode, Fault } from '../base/fault';
 import type { JsonObject } from '../base/json';
 import type { KubeObject } from '../base/object';
-import { messageOf, publicText } from '../base/text';
+import { messageOf } from '../base/describe-error';
+import { publicText } from '../base/text';
 import { backoffMs } from '../base/time';
 import { ANSWER_HINT, WAIT_MS } from './answer';
 import { invoke } from './invoke';
@@ -78,7 +79,7 @@ export async function takeTurn(
   }
 
   const started = performance.now();
-  const { answer, status } = await invoke(rule, object, memory, signal);
+  const { answer, status } = await invoke(rule, memory.status?.over(object) ?? object, memory, signal);
   const turn: Turn = { setback: undefined, status, tried: true, durationMs: performance.now() - started };
   switch (answer.kind) {
     case 'done':

@@ -45,11 +45,11 @@ export class Engine<T extends KubeObject> {
   finalize(object: T, options?: FinalizeOptions): Promise<FinalizeResult<T>> {
     try {
       const signal = options?.signal;
-      if (signal !== undefined) assertSignal(signal);
+      if (options) assertOptions(options);
       if (!signal?.aborted && this.needsNothing(object)) return Promise.resolve(quietResult(object, 'live'));
-      return this.enqueue(object, options ?? {}).catch((err: unknown) => this.refuse(object, [toFault(err)]));
+      return this.enqueue(object, options ?? {}).catch((err: unknown) => refusedResult(object, toFault(err)));
     } catch (err) {
-      return Promise.resolve(this.refuse(object, [toFault(err)]));
+      return Promise.resolve(refusedResult(object, toFault(err)));
     }
   }
 
@@ -80,7 +80,6 @@ export class Engine<T extends KubeObject> {
     if (ended && !isTerminating(object)) return lastKnownResult(object, ended, known);
     if (stateOf(book, object) === 'finalized')
       return memory.remember(known, quietResult(object, 'finalized'));
-    if (book.unknown.length > 0) return this.refuse(object, book.unknown);
     if (signal?.aborted) throw abortedBy(signal);
 
     const { api, name: fieldManager } = settings;
@@ -96,6 +95,7 @@ export class Engine<T extends KubeObject> {
       liveOnly: options[LIVE_ONLY] === true,
     });
     await pass.run();
+    if (pass.revived) memory.revive(known.ref);
     if (pass.migrated) memory.migrated(known.id);
     const result = pass.handedOver
       ? lastKnownResult(pass.object, 'finalizing', known)
@@ -114,19 +114,11 @@ export class Engine<T extends KubeObject> {
     if (problem) throw new Fault('INVALID_OBJECT', problem);
     return refTo(resourceOf(object, resource) ?? { apiVersion: '', kind: object.kind ?? '' }, object);
   }
-
-  private refuse(object: T, faults: readonly Fault[]): FinalizeResult<T> {
-    let state: FinalizeResult<T>['state'] = 'live';
-    try {
-      if (isTerminating(object)) state = 'finalizing';
-    } catch {
-      // Not an object at all, which is one of the faults.
-    }
-    return refusedResult(object, state, faults);
-  }
 }
 
-function assertSignal(signal: unknown): void {
-  if (typeof (signal as Partial<AbortSignal> | null)?.addEventListener === 'function') return;
-  throw new Fault('INVALID_OPTION', 'finalize: `signal` must be an AbortSignal, such as controller.signal.');
+function assertOptions(options: FinalizeOptions): void {
+  const isSignal = (value: unknown): boolean =>
+    typeof (value as Partial<AbortSignal> | null)?.addEventListener === 'function';
+  if (options.signal === undefined ? !isSignal(options) : isSignal(options.signal)) return;
+  throw new Fault('INVALID_OPTION', 'finalize: pass an AbortSignal as { signal: controller.signal }.');
 }

@@ -3,8 +3,9 @@ import type { DepartureListener } from '../base/noticeboard';
 import { deletedAt, isTerminating, type KubeObject, type ObjectRef } from '../base/object';
 import { backoffMs } from '../base/time';
 import type { Announcer } from '../reporting/announcer';
-import { ReportPace, type StatusPace } from '../reporting/pace';
+import { ReportPace } from '../reporting/pace';
 import type { PendingKey } from '../reporting/types';
+import type { StatusBacklog } from './status-backlog';
 import type { FinalizeResult } from './types';
 
 type End = 'finalizing' | 'finalized' | 'gone';
@@ -17,7 +18,7 @@ export interface KeyMemory {
   /** Set while the handler runs, which may be long after its call has ended. */
   runningSince?: number | undefined;
   gaveUp?: true;
-  statusPace?: StatusPace;
+  status?: StatusBacklog;
 }
 
 /** What is known of one object that has unfinished business. It never holds the object itself. */
@@ -73,6 +74,11 @@ export class Memory implements DepartureListener {
     if (uid && !this.ended.has(uid)) this.ended.set(uid, 'finalizing');
   }
 
+  /** The server says that the object is live after all, as after a restore of etcd. */
+  revive({ uid }: ObjectRef): void {
+    this.ended.delete(uid);
+  }
+
   /** Keeps what later calls need of a result, and tells observers which keys are pending. */
   remember<T extends KubeObject>(known: ObjectMemory, result: FinalizeResult<T>): FinalizeResult<T> {
     const { id, ref } = known;
@@ -80,8 +86,10 @@ export class Memory implements DepartureListener {
     if (!id) return result;
     if (state !== 'live' && ref.uid && this.endOf(ref) !== 'gone') this.ended.set(ref.uid, state);
     known.requeueAfterMs = result.requeueAfterMs;
-    this.setPending(known, pending);
-    for (const entry of pending) {
+    // A shutdown is no news about the keys, and must not raise a Warning for each.
+    const aborted = result.err?.errors.some(({ code }) => code === 'ABORTED');
+    if (!aborted) this.setPending(known, pending);
+    for (const entry of aborted ? [] : pending) {
       this.announcer.emit({
         type: 'pending',
         object: ref,

@@ -66,7 +66,7 @@ export function outlookOf<T extends KubeObject>(pass: Pass<T>): Outlook {
   memory.failures = fault ? memory.failures + 1 : 0;
   if (fault) {
     if (isTerminating(pass.object)) for (const name of book.retired) note([name], 'failed', fault.message);
-    outlook.faults.push(fault);
+    outlook.faults.push(...(book.unknown.includes(fault) ? book.unknown : [fault]));
     outlook.delays.push(backoffMs(memory.failures));
   }
   return outlook;

@@ -1,12 +1,12 @@
-import { abortedBy, Fault, toFault } from '../base/fault';
+import { abortedBy, Fault, isFault, toFault } from '../base/fault';
 import { deletedAt, describeRef, isTerminating, type KubeObject } from '../base/object';
 import type { Announcer } from '../reporting/announcer';
-import { StatusPace } from '../reporting/pace';
 import { type Describe, failedSetback, type Setback, takeTurn, type Turn } from './cleanup';
 import type { ObjectMemory } from './memory';
 import { type Plan, plan } from './plan';
 import type { Rule } from './rule';
 import type { Rulebook } from './rulebook';
+import { StatusBacklog } from './status-backlog';
 import { changesKeys, type Store } from './store';
 
 export interface PassContext<T> {
@@ -35,12 +35,17 @@ export class Pass<T extends KubeObject> {
   statusUpdated = false;
   /** An old or retired name was removed from a live object. */
   migrated = false;
-  /** What cut the pass short, if anything did. */
+  /** The copy was terminating, but the server's is not. */
+  revived = false;
+  /** A handler has failed since the server was last heard from, perhaps because the object vanished. */
+  inDoubt = false;
+  /** What went wrong that is no handler's fault. */
   fault: Fault | undefined;
   readonly added = new Set<string>();
   readonly removed = new Set<string>();
   readonly setbacks = new Map<string, Setback>();
   private readonly finished = new Set<string>();
+  private keepDropped = false;
 
   constructor(
     object: T,
@@ -60,7 +65,7 @@ export class Pass<T extends KubeObject> {
   }
 
   private async advance(): Promise<void> {
-    const { store, signal, detached } = this.context;
+    const { book, store, signal, detached } = this.context;
     // Detached, no removal is stored until the caller does it, so a chain moves one link a call.
     let rounds = detached ? 1 : Infinity;
     while (!this.gone && !this.handedOver) {
@@ -71,6 +76,8 @@ export class Pass<T extends KubeObject> {
       // Retired names on a terminating object wait to share the handlers' patch. All else is written first.
       const mayWait = terminating && ready.length > 0 && !plan.exact && this.finished.size === 0;
 
+      // A terminating object is read first, so that the fault can be reported on it.
+      if (book.unknown[0] && (this.fresh || !terminating)) throw book.unknown[0];
       // No handler runs and no key is dropped on the word of a copy that may be stale.
       if (!this.fresh && (terminating || plan.exact || ready.length > 0)) {
         this.see(await store.read(this.object));
@@ -91,21 +98,27 @@ export class Pass<T extends KubeObject> {
 
   private planFor(object: T): Plan {
     const { book, outdatedDelayMs } = this.context;
-    return plan(book, object, { finished: this.finished, keepOutdated: outdatedDelayMs > 0 });
+    return plan(book, object, {
+      finished: this.finished,
+      keepOutdated: outdatedDelayMs > 0,
+      keepDropped: this.keepDropped,
+    });
   }
 
   private see(copy: T | undefined): void {
     this.fresh = true;
+    this.inDoubt = false;
     if (!copy) this.gone = true;
     if (!copy || copy === this.object) return;
     if (isTerminating(copy) !== isTerminating(this.object)) {
-      if (!isTerminating(copy)) throw notDeleted(this.context.memory);
+      this.revived = !isTerminating(copy);
       // What a handler did for the live object may have been provisioned again before the deletion.
       this.finished.clear();
       this.setbacks.clear();
     }
     this.object = copy;
     this.plan = this.planFor(copy);
+    if (this.revived) throw notDeleted(this.context.memory);
   }
 
   private async writeKeys(): Promise<void> {
@@ -118,7 +131,15 @@ export class Pass<T extends KubeObject> {
       for (const key of remove) this.removed.add(key);
       this.migrated ||= outdated.some((name) => remove.includes(name));
     };
-    this.see(await this.context.store.writeKeys(this.object, planFor, onStored));
+    try {
+      this.see(await this.context.store.writeKeys(this.object, planFor, onStored));
+    } catch (err) {
+      // A drop loses to any other write. That must not stop the keys that do not depend on it.
+      if (!isFault(err, 'CONFLICT') || !this.plan.exact || !isTerminating(this.object)) throw err;
+      this.fault = err;
+      this.keepDropped = true;
+      this.plan = this.planFor(this.object);
+    }
   }
 
   private async cleanUp(rules: readonly Rule[]): Promise<void> {
@@ -143,6 +164,7 @@ export class Pass<T extends KubeObject> {
       }),
     );
     if (signal?.aborted) throw abortedBy(signal);
+    this.inDoubt = turns.some(({ turn }) => turn.setback?.reason === 'failed');
     for (const { rule, turn } of turns) {
       if (this.gone || isTerminating(this.object) !== isTerminating(given)) break;
       await this.settle(rule, turn);
@@ -164,12 +186,16 @@ export class Pass<T extends KubeObject> {
       this.setbacks.set(key, graceMs > 0 ? { ...stays, delayMs: Math.min(stays.delayMs, graceMs) } : stays);
     else this.finished.add(key);
 
-    if (
-      status.length > 0 &&
-      (!stays || detached || (memory.statusPace ??= new StatusPace()).take(status, stays.delayMs))
-    ) {
+    // Another key may have had the caller come back sooner than this one asked for.
+    const paceMs =
+      stays && !detached
+        ? Math.min(stays.delayMs, this.context.memory.requeueAfterMs ?? Infinity)
+        : undefined;
+    if (status.length > 0) memory.status ??= new StatusBacklog();
+    const patches = memory.status?.take(status, paceMs) ?? [];
+    if (patches.length > 0) {
       try {
-        const written = await store.writeStatus(this.object, status);
+        const written = await store.writeStatus(this.object, patches);
         this.statusUpdated ||= written.patched;
         this.see(written.object);
       } catch (err) {

@@ -27,6 +27,8 @@ export interface Progress {
   finished: ReadonlySet<string>;
   /** Leave old and retired names on a live object for now. */
   keepOutdated: boolean;
+  /** Leave the keys that `when` would drop for now. */
+  keepDropped?: boolean;
 }
 
 type Step = 'none' | 'hold' | 'drop' | 'clean';
@@ -39,7 +41,8 @@ function stepFor(rule: Rule, held: boolean, terminating: boolean, matches: boole
   return !matches && rule.unmatched === 'cleanup' ? 'clean' : 'hold';
 }
 
-export function plan(book: Rulebook, object: KubeObject, { finished, keepOutdated }: Progress): Plan {
+export function plan(book: Rulebook, object: KubeObject, progress: Progress): Plan {
+  const { finished, keepOutdated, keepDropped } = progress;
   const list = finalizersOf(object);
   const terminating = isTerminating(object);
   const next: Plan = {
@@ -68,7 +71,7 @@ export function plan(book: Rulebook, object: KubeObject, { finished, keepOutdate
     if (step === 'hold') {
       if (!names.includes(rule.key)) next.add.push(rule.key);
       for (const old of names.filter((name) => name !== rule.key)) swaps.set(old, rule.key);
-    } else if (step === 'drop' || (step === 'clean' && finished.has(rule.key))) {
+    } else if ((step === 'drop' && !keepDropped) || (step === 'clean' && finished.has(rule.key))) {
       next.remove.push(...names);
       next.exact ||= step === 'drop' || !terminating;
     } else if (step === 'clean') {

@@ -12,7 +12,7 @@ export async function report<T extends KubeObject>(
   pass: Pass<T>,
   settings: ExplainSettings,
 ): Promise<FinalizeResult<T>> {
-  const { book, memory, announcer, signal, detached } = pass.context;
+  const { book, memory, announcer, store, signal, detached } = pass.context;
   const { ref, reportPace: pace } = memory;
   const { unfinished, faults, delays } = outlookOf(pass);
   const [added, removed] = [[...pass.added], [...pass.removed]];
@@ -35,6 +35,9 @@ export async function report<T extends KubeObject>(
     gone = !explained.object && stateOf(book, object) !== 'finalized';
     object = explained.object ?? object;
     statusUpdated ||= explained.statusUpdated;
+    // With no report to write, only a read can tell.
+    if (pass.inDoubt && explained.object === pass.object)
+      gone = !(await store.read(object).catch(() => object));
   }
 
   const state = gone ? 'gone' : stateOf(book, object);

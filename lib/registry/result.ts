@@ -1,4 +1,6 @@
 import type { Fault } from '../base/fault';
+import { isRecord } from '../base/json';
+import { isTerminating, type KubeObject } from '../base/object';
 import { WAIT_MS } from './answer';
 import { FinalizeError } from './error';
 import type { ObjectMemory } from './memory';
@@ -22,9 +24,10 @@ export function quietResult<T>(object: T, state: State): FinalizeResult<T> {
   };
 }
 
-/** The result of a call that could not start. Retrying soon would not help. */
-export function refusedResult<T>(object: T, state: State, faults: readonly Fault[]): FinalizeResult<T> {
-  return withTrouble(quietResult(object, state), [WAIT_MS], faults);
+/** The result of a call that could not start. Its object may not be one at all. */
+export function refusedResult<T extends KubeObject>(object: T, fault: Fault): FinalizeResult<T> {
+  const state = isRecord(object) && isTerminating(object) ? 'finalizing' : 'live';
+  return withTrouble(quietResult(object, state), [WAIT_MS], [fault]);
 }
 
 /** The answer to a live copy of an object that is known to be past that. */

@@ -1,7 +1,7 @@
 import type { z } from 'zod';
 import { Fault } from '../base/fault';
 import { isRecord } from '../base/json';
-import { assertKey } from '../base/key';
+import { assertKey, assertRemovable } from '../base/key';
 import { quote } from '../base/text';
 import { parseOptions } from '../base/validate';
 import { keySchema } from './options';
@@ -23,8 +23,8 @@ export function toRule(key: unknown, handler: unknown, options: unknown = {}): R
   const where = `register(${quote(key)})`;
   const run = toFunction(handler, where, key);
   const parsed = parseOptions(keySchema, options, where);
-  for (const name of [...parsed.after, ...parsed.afterExternal, ...parsed.formerly])
-    assertKey(name, 'optional');
+  for (const name of [...parsed.after, ...parsed.afterExternal]) assertKey(name, 'optional');
+  parsed.formerly.forEach(assertRemovable);
   if (!parsed.when !== !parsed.unmatched) {
     const fix =
       "`unmatched` says what happens to a key whose object stops matching: 'drop', 'cleanup' or 'keep'";

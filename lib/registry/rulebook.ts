@@ -1,5 +1,5 @@
 import { Fault } from '../base/fault';
-import { assertKey } from '../base/key';
+import { assertRemovable } from '../base/key';
 import type { Rule } from './rule';
 
 const MAX_NAMES = 256;
@@ -39,7 +39,7 @@ export class Rulebook {
   }
 
   withRetired(key: unknown): Rulebook {
-    assertKey(key, 'optional');
+    assertRemovable(key);
     this.assertFree([key], key);
     const next = new Rulebook(this.rules, [...this.retired, key]);
     next.assertNotExternal();

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { BoundedMap } from '../base/bounded-map';
-import { toFault } from '../base/fault';
+import { isFault, toFault } from '../base/fault';
 import { logger } from '../base/log';
 import { type ObjectRef, refTo } from '../base/object';
 import { backoffMs, timestamp } from '../base/time';
@@ -14,8 +14,8 @@ const MAX_SERIES = 4096;
 const PROMPT_WRITES = 3;
 const BURST = 25;
 const PER_SECOND = 5;
-/** Well under the client's connections, so that stalled Events leave room for removals. */
-const MAX_IN_FLIGHT = 16;
+/** Under the client's connections for reports, so that stalled Events leave room for annotations. */
+const MAX_UNANSWERED = 16;
 
 export interface Note {
   type: 'Normal' | 'Warning';
@@ -26,7 +26,7 @@ export interface Note {
 
 /** The repeats of one reason, for one key of one object. They share one Event. */
 interface Series {
-  stored?: ObjectRef;
+  stored?: ObjectRef | undefined;
   count: number;
   writes: number;
   dueAt: number;
@@ -50,7 +50,7 @@ export class EventRecorder {
     const series = this.series.get(id) ?? { count: 0, writes: 0, dueAt: 0 };
     this.series.set(id, series);
     series.count++;
-    if (Date.now() < series.dueAt || this.inFlight >= MAX_IN_FLIGHT || !this.takeToken()) return;
+    if (Date.now() < series.dueAt || this.inFlight >= MAX_UNANSWERED || !this.takeToken()) return;
     series.dueAt = Infinity;
     this.inFlight++;
     void this.write(object, note, series)
@@ -62,9 +62,9 @@ export class EventRecorder {
       });
   }
 
-  /** Past every rate limit, and with retries. Rejects if the Event is not stored. */
+  /** Past every rate limit. Rejects if the Event is not stored. */
   async insist(object: ObjectRef, note: Note): Promise<void> {
-    await this.create(object, note, 1, false);
+    await this.create(object, note, 1);
   }
 
   private takeToken(): boolean {
@@ -75,18 +75,18 @@ export class EventRecorder {
   }
 
   private async write(object: ObjectRef, note: Note, series: Series): Promise<void> {
-    const fields = { count: series.count, message: messageOf(note), lastTimestamp: timestamp() };
+    const fields = { count: series.count, message: textOf(note), lastTimestamp: timestamp() };
     const ops = Object.entries(fields).map(([name, value]) => ({
       op: 'add' as const,
       path: `/${name}`,
       value,
     }));
     // The server deletes Events after an hour, and then the series needs a new one.
-    if (series.stored && (await this.api.patch(series.stored, ops, { once: true }))) return;
-    series.stored = await this.create(object, note, series.count, true);
+    if (series.stored && (await this.api.patch(series.stored, ops, { report: true }))) return;
+    series.stored = await this.create(object, note, series.count);
   }
 
-  private async create(object: ObjectRef, note: Note, count: number, once: boolean): Promise<ObjectRef> {
+  private async create(object: ObjectRef, note: Note, count: number): Promise<ObjectRef | undefined> {
     // An object's name, such as a Role's, need not be legal as an Event's.
     const stem =
       object.name
@@ -104,16 +104,22 @@ export class EventRecorder {
       involvedObject: object,
       type: note.type,
       reason: note.reason,
-      message: messageOf(note),
+      message: textOf(note),
       source: { component: this.source },
       count,
       firstTimestamp: now,
       lastTimestamp: now,
     };
-    return refTo(EVENT, await this.api.create({ ...EVENT, ...metadata }, event, { once }));
+    try {
+      return refTo(EVENT, await this.api.create({ ...EVENT, ...metadata }, event, { report: true }));
+    } catch (err) {
+      // The name is random, so it exists only if an earlier try got through and its reply was lost.
+      if (isFault(err, 'CONFLICT')) return undefined;
+      throw err;
+    }
   }
 }
 
-function messageOf({ key, message }: Note): string {
+function textOf({ key, message }: Note): string {
   return `${key}: ${message}`;
 }

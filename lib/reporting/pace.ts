@@ -1,15 +1,12 @@
-import { isRecord } from '../base/json';
 import type { PendingKey } from './types';
 
 /** How many changes of reason may be written ahead of time in one delay. */
 const MAX_EARLY_REASONS = 4;
-/** How many early rewrites of the same status fields go through before they are paced. */
-const MAX_EARLY_STATUS_WRITES = 4;
 
 // Each write is a watch event, and a caller that reconciles on every event then runs the handler again. If its
 // text differs every time, that never ends. So repeated writes wait for the delay that the caller was given.
 
-function dueAfter(delayMs: number): number {
+export function dueAfter(delayMs: number): number {
   // A timer can fire a little before the clock says so.
   return Date.now() + delayMs * 0.9;
 }
@@ -35,24 +32,9 @@ export class ReportPace {
     this.dueAt = Math.min(this.dueAt, dueAfter(delayMs));
     return true;
   }
-}
 
-/** When an unfinished handler may next rewrite the status fields that it set last time. */
-export class StatusPace {
-  private dueAt = 0;
-  private fields = '';
-  private early = 0;
-
-  take(patches: readonly object[], delayMs: number): boolean {
-    const fields = patches.map(fieldsOf).join();
-    if (fields !== this.fields) this.early = 0;
-    else if (Date.now() < this.dueAt && ++this.early > MAX_EARLY_STATUS_WRITES) return false;
-    this.fields = fields;
-    this.dueAt = dueAfter(delayMs);
-    return true;
+  /** A write that failed made no watch event, so the next call may try again. */
+  failed(): void {
+    this.dueAt = 0;
   }
-}
-
-function fieldsOf(patch: object): string {
-  return JSON.stringify(patch, (_name, value: unknown) => (isRecord(value) ? value : 0));
 }

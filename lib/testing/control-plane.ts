@@ -8,7 +8,7 @@ import path from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { z } from 'zod';
 import { Fault } from '../base/fault';
-import { messageOf } from '../base/text';
+import { messageOf } from '../base/describe-error';
 import { parseOptions, timerSchema } from '../base/validate';
 import { findBinary, INSTALL_HINT } from './binaries';
 import { Processes } from './processes';

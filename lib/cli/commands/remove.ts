@@ -10,7 +10,7 @@ import {
 } from '../../base/object';
 import { cut, quote } from '../../base/text';
 import { patchUntilSettled } from '../../cluster/guarded';
-import { type PatchOp, removeKeys } from '../../cluster/patches';
+import { removeKeys } from '../../cluster/patches';
 import { removeAnnotations } from '../../reporting/annotations';
 import type { Flags, Target } from '../arguments';
 import { knownKey, NAMESPACE_KEY } from '../diagnosis/known-keys';
@@ -58,11 +58,14 @@ async function removeKey(
   object: KubeObject,
   { key, dryRun }: RemoveFlags,
 ): Promise<string> {
-  const decide = (copy: KubeObject): PatchOp[] =>
-    hasFinalizer(copy, key) ? [...removeKeys(copy, [key]), ...removeAnnotations(copy, [key])] : [];
   let patches = 0;
-  const options = { dryRun, metadataOnly: true, fieldManager: 'kube-finalizers', onPatched: () => patches++ };
-  const last = await patchUntilSettled(api, ref, object, decide, options);
+  const last = await patchUntilSettled(api, ref, object, (copy) => removeKeys(copy, [key]), {
+    dryRun,
+    metadataOnly: true,
+    fieldManager: 'kube-finalizers',
+    extras: (copy) => removeAnnotations(copy, [key]),
+    onPatched: () => patches++,
+  });
 
   const name = describeRef(ref);
   if (patches > 0 && dryRun)
