@@ -1,0 +1,114 @@
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import path from 'node:path';
+import { findBinary } from '../../lib/testing/binaries';
+import { consumerOf, copyOfSource, INSTALL_TIMEOUT_MS, pack, run, shellIn, tool } from '../support/installed';
+import { describeReal, kubeconfigPath } from '../support/real';
+import { filesUnder, ROOT } from '../support/snippets';
+import { expectLifecycle } from './lifecycle';
+
+const manifest = JSON.parse(readFileSync(path.join(ROOT, 'package.json'), 'utf8'));
+
+// Every export is kept for good, so a change to these lists must be meant.
+const EXPORTS = {
+  'kube-finalizers': [
+    'FinalizeError',
+    'addFinalizer',
+    'connect',
+    'createDependents',
+    'createFinalizers',
+    'finalizerKey',
+    'hasFinalizer',
+    'isTerminating',
+    'reconcileLoop',
+    'releaseKeys',
+    'removeFinalizer',
+    'whileInUse',
+    'withFinalizer',
+    'withFinalizers',
+  ],
+  'kube-finalizers/testing': [
+    'fakeCluster',
+    'finalizeResult',
+    'mockFinalizers',
+    'startControlPlane',
+    'terminating',
+  ],
+  'kube-finalizers/prometheus': ['prometheusObserver'],
+};
+
+let tarball;
+let consumer;
+const load = async (entry, env?) =>
+  JSON.parse(await run('node', ['load.mjs', entry], shellIn(consumer, { env })));
+
+beforeAll(async () => {
+  const source = copyOfSource();
+  mkdirSync(path.join(source, 'dist'));
+  writeFileSync(path.join(source, 'dist/left-by-an-earlier-build.js'), '');
+  tarball = await pack(source);
+  consumer = await consumerOf(tarball, '@kubernetes/client-node@1');
+}, INSTALL_TIMEOUT_MS);
+
+test('the tarball holds the build of each source file, the notices, and nothing else', async () => {
+  const built = filesUnder('lib', '.ts').flatMap((file) =>
+    ['js', 'd.ts'].map((extension) => file.replace(/^lib(.*)ts$/, `dist$1${extension}`)),
+  );
+  const notices = ['README.md', 'CHANGELOG.md'].filter((file) => existsSync(path.join(ROOT, file)));
+  const listing = await run('tar', ['-tzf', tarball]);
+  expect(listing.match(/(?<=^package\/).*/gm).sort()).toEqual(
+    [...built, ...notices, 'LICENSE', 'package.json'].sort(),
+  );
+});
+
+test.each([
+  ['publint', ['--strict']],
+  ['attw', ['--no-definitely-typed']],
+])('%s finds no problem', async (name, flags) => {
+  await expect(run(tool(name), [tarball, ...flags], { cwd: consumer })).resolves.toMatch(
+    /All good|No problems/,
+  );
+});
+
+test('the entry points are these, and the rest of dist is out of reach', async () => {
+  const entries = Object.keys(manifest.exports).map((entry) => path.posix.join(manifest.name, entry));
+  expect(entries).toEqual([...Object.keys(EXPORTS), 'kube-finalizers/package.json']);
+  await expect(load('kube-finalizers/dist/cluster/client.js')).rejects.toThrow(
+    'ERR_PACKAGE_PATH_NOT_EXPORTED',
+  );
+});
+
+test.each(Object.entries(EXPORTS))(
+  '%s gives the same exports to import and require',
+  async (entry, names) => {
+    // The consumer has no prom-client, so its one user borrows the repository's.
+    const env = entry.endsWith('prometheus') ? { NODE_PATH: path.join(ROOT, 'node_modules') } : {};
+    expect(await load(entry, env)).toMatchObject({ imported: names, required: names });
+  },
+);
+
+test.each(['kube-finalizers', 'kube-finalizers/testing'])(
+  '%s loads no peer, and nothing of the command',
+  async (entry) => {
+    expect((await load(entry)).packages).toEqual(['debug', 'kube-finalizers', 'ms', 'zod']);
+  },
+);
+
+test('prom-client is not installed unasked, and the entry that needs it names it', async () => {
+  await expect(load('kube-finalizers/prometheus')).rejects.toThrow("Cannot find module 'prom-client'");
+});
+
+test("a consumer's jest needs no configuration", async () => {
+  const results = JSON.parse(
+    await run(tool('jest'), ['--json', '--cacheDirectory=.jest'], { cwd: consumer }),
+  );
+  expect(results).toMatchObject({ success: true, numPassedTests: 1 });
+});
+
+test.each(['kube-finalizers', 'kubectl-finalizers'])('%s is installed as a command', async (command) => {
+  expect(await run(command, ['--version'], shellIn(consumer))).toBe(`${manifest.version}\n`);
+});
+
+describeReal('on a real server', () => {
+  test('an operator and the command see a deletion through', () =>
+    expectLifecycle(consumer, { kubeconfigPath, kubectl: findBinary('kubectl') }));
+});
