@@ -1,6 +1,7 @@
 /** The metadata that this package reads. client-node's `V1ObjectMeta` fits it. */
 export interface ObjectMeta {
   name?: string | undefined;
+  generateName?: string | undefined;
   namespace?: string | undefined;
   uid?: string | undefined;
   resourceVersion?: string | undefined;
@@ -23,6 +24,9 @@ export interface KubeObject {
   kind?: string | undefined;
   metadata?: ObjectMeta | undefined;
 }
+
+/** A parameter that also takes an inline literal with more fields, such as `spec`. */
+export type AnyObject = KubeObject | (KubeObject & Record<string, unknown>);
 
 /** A kind of object, as in a manifest: `{ apiVersion: 'apps/v1', kind: 'Deployment' }`. */
 export interface Resource {
@@ -48,17 +52,17 @@ export function withFinalizerList<T extends KubeObject>(object: T, finalizers: s
 }
 
 /** Whether the object holds the key. */
-export function hasFinalizer(object: KubeObject, key: string): boolean {
+export function hasFinalizer(object: AnyObject, key: string): boolean {
   return finalizersOf(object).includes(key);
 }
 
 /** The object with the key appended: a copy, or the argument itself if it holds the key already. */
-export function addFinalizer<T extends KubeObject>(object: T, key: string): T {
+export function addFinalizer<T extends KubeObject>(object: T, key: string): T & KubeObject {
   return hasFinalizer(object, key) ? object : withFinalizerList(object, [...finalizersOf(object), key]);
 }
 
 /** The object without any occurrence of the key: a copy, or the argument itself if it had none. */
-export function removeFinalizer<T extends KubeObject>(object: T, key: string): T {
+export function removeFinalizer<T extends KubeObject>(object: T, key: string): T & KubeObject {
   if (!hasFinalizer(object, key)) return object;
   return withFinalizerList(
     object,
@@ -67,7 +71,7 @@ export function removeFinalizer<T extends KubeObject>(object: T, key: string): T
 }
 
 /** Whether the object has been deleted and waits for its finalizers. */
-export function isTerminating(object: KubeObject): boolean {
+export function isTerminating(object: AnyObject): boolean {
   return Boolean(object.metadata?.deletionTimestamp);
 }
 

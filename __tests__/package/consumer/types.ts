@@ -160,4 +160,11 @@ typeOf(cluster.create({ ...resource, metadata: { name: 'a' }, spec: { size: 1 } 
 cluster.get({ ...resource, metadata: { name: 'a' }, spec: { size: 1 } });
 cluster.update({ ...resource, metadata: { name: 'a' }, spec: { size: 2 } });
 dependents.mark(bucket, { metadata: { name: 'b' }, data: {} });
+cluster.delete({ ...resource, metadata: { name: 'a' }, spec: { size: 2 } });
+hasFinalizer({ metadata: { name: 'a' }, spec: { size: 1 } }, KEY);
+isTerminating({ metadata: { name: 'a' }, spec: { size: 1 } });
+addFinalizer({ metadata: { generateName: 'a-', ownerReferences: [] } }, KEY);
+void cluster.create({ ...resource, metadata: { name: 'a' }, spec: {} }).metadata.uid;
+void addFinalizer({ metadata: { name: 'a' } }, KEY).metadata.finalizers;
+void terminating({ metadata: { name: 'a' } }).metadata.deletionTimestamp;
 finalizerKey(resource, 'backup') satisfies string;

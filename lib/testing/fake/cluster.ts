@@ -1,7 +1,7 @@
 import { Fault } from '../../base/fault';
 import { shapeProblem } from '../../base/identity';
 import { clone } from '../../base/json';
-import { describeRef, type KubeObject, type Resource } from '../../base/object';
+import { type AnyObject, describeRef, type KubeObject, type Resource } from '../../base/object';
 import { parseOptions, resourceSchema } from '../../base/validate';
 import { createClient, type KubeClient } from '../../cluster/client';
 import { createInformer, type FakeInformer } from './informer';
@@ -12,13 +12,13 @@ export interface FakeCluster {
   /** For `createFinalizers`, `createDependents` and the rest. Only its requests are logged and can fail. */
   client: KubeClient;
   /** Stores a copy with a new uid and returns it. Unlike a server, it keeps a status and a deletionTimestamp. */
-  create<T extends KubeObject>(object: T): T;
+  create<T extends KubeObject>(object: T): T & KubeObject;
   /** A copy of whatever object now has this one's kind, namespace and name. */
-  get<T extends KubeObject>(object: T): T | undefined;
+  get<T extends KubeObject>(object: T): (T & KubeObject) | undefined;
   /** Replaces the object, status included. Throws if it carries a uid or resourceVersion that is out of date. */
-  update<T extends KubeObject>(object: T): T;
+  update<T extends KubeObject>(object: T): T & KubeObject;
   /** Removes the object, or makes it terminating if it holds finalizers. Does nothing if there is none. */
-  delete(object: KubeObject): void;
+  delete(object: AnyObject): void;
   /** Copies of all objects of a kind. `{ apiVersion: 'v1', kind: 'Event' }` gives the Events. */
   list<T extends KubeObject = KubeObject>(resource: Resource): T[];
   /** An informer on every namespace, for `reconcileLoop`. */
