@@ -8,7 +8,9 @@ export function applyPatch<T>(document: T, ops: readonly PatchOp[]): T | undefin
 }
 
 function apply(root: unknown, op: PatchOp): boolean {
-  const steps = op.path.split('/').map((step) => step.replaceAll('~1', '/').replaceAll('~0', '~'));
+  const steps = op.path
+    .split('/')
+    .map((step) => (step.includes('~') ? step.replaceAll('~1', '/').replaceAll('~0', '~') : step));
   const last = steps.pop() ?? '';
   const parent = steps.slice(1).reduce(child, root);
   const old = child(parent, last);

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { sameJson } from '../../base/json';
+import { type JsonObject, sameJson } from '../../base/json';
 import { keyProblem } from '../../base/key';
 import { finalizersOf, groupOf, isTerminating, type ObjectMeta, type Resource } from '../../base/object';
 import { timestamp } from '../../base/time';
@@ -140,13 +140,13 @@ export class Storage {
 
 /** A copy with these metadata fields, and like the server's without empty lists or maps among them. */
 function tidy(object: Stored, fields: Partial<Stored['metadata']>): Stored {
-  const entries = Object.entries<unknown>({ ...object.metadata, ...fields });
-  const isEmpty = (value: unknown): boolean =>
-    value === undefined || value === null || (typeof value === 'object' && Object.keys(value).length === 0);
-  return {
-    ...object,
-    metadata: Object.fromEntries(entries.filter(([, value]) => !isEmpty(value))),
-  } as unknown as Stored;
+  const metadata: JsonObject = {};
+  for (const [name, value] of Object.entries<unknown>(Object.assign({}, object.metadata, fields))) {
+    const empty =
+      value === undefined || value === null || (typeof value === 'object' && Object.keys(value).length === 0);
+    if (!empty) metadata[name] = value;
+  }
+  return { ...object, metadata } as unknown as Stored;
 }
 
 function assertPreconditions({ metadata }: Stored, expected: ObjectMeta): void {
