@@ -1,6 +1,6 @@
 import { types } from 'node:util';
 
-export const MAX_MESSAGE_LENGTH = 256;
+const MAX_MESSAGE_LENGTH = 256;
 
 // Control characters, line separators, lone surrogates, and the marks that reverse a terminal's text.
 const UNPRINTABLE = /[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\p{Bidi_Control}]+/gu;

@@ -141,7 +141,7 @@ export class Storage {
 /** A copy with these metadata fields, and like the server's without empty lists or maps among them. */
 function tidy(object: Stored, fields: Partial<Stored['metadata']>): Stored {
   const metadata: JsonObject = {};
-  for (const [name, value] of Object.entries<unknown>(Object.assign({}, object.metadata, fields))) {
+  for (const [name, value] of Object.entries<unknown>({ ...object.metadata, ...fields })) {
     const empty =
       value === undefined || value === null || (typeof value === 'object' && Object.keys(value).length === 0);
     if (!empty) metadata[name] = value;
