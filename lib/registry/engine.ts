@@ -5,7 +5,7 @@ import { finalizersOf, isTerminating, type KubeObject, type ObjectRef, refTo } f
 import type { Api } from '../cluster/api';
 import { apiOf } from '../cluster/client';
 import { Announcer } from '../reporting/announcer';
-import { type Describe, describer } from './cleanup';
+import { type Describe, describer } from './setback';
 import { Memory, ObjectMemory } from './memory';
 import type { RegistryOptions } from './options';
 import { Pass } from './pass';

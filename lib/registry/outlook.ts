@@ -5,8 +5,8 @@ import { cut } from '../base/text';
 import { backoffMs } from '../base/time';
 import type { PendingKey, Unfinished } from '../reporting/types';
 import { SOON_MS, WAIT_MS } from './answer';
-import { failedSetback, STILL_RUNNING } from './cleanup';
 import type { Pass } from './pass';
+import { failedSetback, stillRunning } from './setback';
 
 export interface Outlook {
   unfinished: Unfinished[];
@@ -43,7 +43,7 @@ export function outlookOf<T extends KubeObject>(pass: Pass<T>): Outlook {
 
     if (!setback && !isTerminating(pass.object) && memory.of(key).runningSince !== undefined) {
       // A cleanup that outlived its call could delete what the caller is about to provision.
-      const running = failedSetback(key, memory.of(key), 'HANDLER_TIMEOUT', STILL_RUNNING);
+      const running = stillRunning(key, memory.of(key));
       outlook.faults.push(...running.faults);
       outlook.delays.push(running.delayMs);
     } else if (setback) {

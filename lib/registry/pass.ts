@@ -1,21 +1,17 @@
 import { abortedBy, Fault, isFault, toFault } from '../base/fault';
-import { deletedAt, describeRef, isTerminating, type KubeObject } from '../base/object';
-import type { Announcer } from '../reporting/announcer';
-import { type Describe, failedSetback, type Setback, takeTurn, type Turn } from './cleanup';
+import { describeRef, isTerminating, type KubeObject } from '../base/object';
 import type { ObjectMemory } from './memory';
 import { type Plan, plan } from './plan';
 import type { Rule } from './rule';
 import type { Rulebook } from './rulebook';
+import { failedSetback, type Setback } from './setback';
 import { StatusBacklog } from './status-backlog';
 import { changesKeys, type Store } from './store';
+import { takeTurn, type Turn, type TurnContext } from './turn';
 
-export interface PassContext<T> {
+export interface PassContext<T> extends TurnContext {
   book: Rulebook;
   store: Store<T>;
-  memory: ObjectMemory;
-  announcer: Announcer;
-  describe: Describe;
-  signal: AbortSignal | undefined;
   detached: boolean;
   /** How long old and retired names must stay on a live object; 0 if they may go now. */
   outdatedDelayMs: number;
@@ -143,74 +139,56 @@ export class Pass<T extends KubeObject> {
   }
 
   private async cleanUp(rules: readonly Rule[]): Promise<void> {
-    const { memory, describe, signal, announcer } = this.context;
+    const { signal } = this.context;
     const given = this.object;
-    const turns = await Promise.all(
-      rules.map(async (rule) => {
-        const { key } = rule;
-        const turn = await takeTurn(rule, given, memory.of(key), describe, signal);
-        if (turn.durationMs !== undefined) {
-          const [outcome, attempt] = [turn.setback?.reason ?? 'done', memory.of(key).attempts] as const;
-          announcer.emit({
-            type: 'handled',
-            object: memory.ref,
-            key,
-            outcome,
-            attempt,
-            durationMs: turn.durationMs,
-          });
-        }
-        return { rule, turn };
-      }),
-    );
+    const turns = await Promise.all(rules.map((rule) => takeTurn(rule, given, this.context)));
     if (signal?.aborted) throw abortedBy(signal);
-    this.inDoubt = turns.some(({ turn }) => turn.setback?.reason === 'failed');
-    for (const { rule, turn } of turns) {
+    this.inDoubt = turns.some(({ setback }) => setback?.reason === 'failed');
+    for (const turn of turns) {
       if (this.gone || isTerminating(this.object) !== isTerminating(given)) break;
-      await this.settle(rule, turn);
+      await this.settle(turn);
     }
     this.plan = this.planFor(this.object);
   }
 
-  /** Stores the handler's status, and only then lets its key go. */
-  private async settle(
-    { key, giveUpAfterMs = Infinity }: Rule,
-    { setback, status, tried }: Turn,
-  ): Promise<void> {
-    const { store, announcer, detached } = this.context;
+  /** Lets a finished key go, provided that its handler's status gets stored first. */
+  private async settle(turn: Turn): Promise<void> {
+    const { key, setback, finished } = turn;
     const memory = this.context.memory.of(key);
-    // NaN on a live object, which has no deadline.
-    const graceMs = deletedAt(this.object) + giveUpAfterMs - Date.now();
-    const stays = setback && !(tried && graceMs <= 0) ? setback : undefined;
-    if (stays)
-      this.setbacks.set(key, graceMs > 0 ? { ...stays, delayMs: Math.min(stays.delayMs, graceMs) } : stays);
-    else this.finished.add(key);
-
-    // Another key may have had the caller come back sooner than this one asked for.
-    const paceMs =
-      stays && !detached
-        ? Math.min(stays.delayMs, this.context.memory.requeueAfterMs ?? Infinity)
-        : undefined;
-    if (status.length > 0) memory.status ??= new StatusBacklog();
-    const patches = memory.status?.take(status, paceMs) ?? [];
-    if (patches.length > 0) {
-      try {
-        const written = await store.writeStatus(this.object, patches);
-        this.statusUpdated ||= written.patched;
-        this.see(written.object);
-      } catch (err) {
-        const { code, message } = toFault(err);
-        if (code === 'ABORTED') throw err;
-        const refused = failedSetback(key, memory, code, message, err);
-        this.finished.delete(key);
-        this.setbacks.set(key, { ...refused, faults: [...(setback?.faults ?? []), ...refused.faults] });
-        return;
-      }
+    if (finished) this.finished.add(key);
+    else if (setback) this.setbacks.set(key, setback);
+    try {
+      await this.writeStatus(turn);
+    } catch (err) {
+      const { code, message } = toFault(err);
+      if (code === 'ABORTED') throw err;
+      const refused = failedSetback(key, memory, code, message, err);
+      this.finished.delete(key);
+      this.setbacks.set(key, { ...refused, faults: [...(setback?.faults ?? []), ...refused.faults] });
+      return;
     }
-    if (!setback || stays || memory.gaveUp) return;
+    if (!setback || !finished || memory.gaveUp) return;
     // Said before the removal, whose reply may be lost.
     memory.gaveUp = true;
-    announcer.emit({ type: 'gaveUp', object: this.context.memory.ref, key, message: setback.message });
+    this.context.announcer.emit({
+      type: 'gaveUp',
+      object: this.context.memory.ref,
+      key,
+      message: setback.message,
+    });
+  }
+
+  private async writeStatus({ key, setback, finished, status }: Turn): Promise<void> {
+    const { store, memory, detached } = this.context;
+    if (status.length > 0) memory.of(key).status ??= new StatusBacklog();
+    // Another key may have had the caller come back sooner than this one asked for.
+    const paceMs =
+      finished || detached ? undefined : Math.min(setback?.delayMs ?? 0, memory.requeueAfterMs ?? Infinity);
+    const patches = memory.of(key).status?.take(status, paceMs);
+    if (!patches?.length) return;
+    const written = await store.writeStatus(this.object, patches);
+    this.statusUpdated ||= written.patched;
+    this.see(written.object);
   }
 }
 
