@@ -9,4 +9,6 @@ export default {
   reporters: ['clear-text', 'progress-append-only'],
   clearTextReporter: { allowColor: false, logTests: false, reportTests: false },
   timeoutMS: 3000,
+  concurrency: 2,
+  incrementalFile: '.cache/stryker.json',
 };

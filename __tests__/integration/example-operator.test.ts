@@ -208,7 +208,10 @@ describeReal('the example operator', () => {
         grant: 'list databases',
         effect: 'sees no Database',
         async check({ operator, orders }) {
-          await says(operator, 'the watch: the API server answered 403 Forbidden for databases. Grant "list"');
+          await says(
+            operator,
+            'the watch: the API server answered 403 Forbidden for databases. Grant "list"',
+          );
           expect(await admin.keys(orders)).toEqual([]);
         },
       },

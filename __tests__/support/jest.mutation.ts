@@ -1,5 +1,5 @@
 // The quick tests of the registry, which Stryker runs once for every mutant.
-const suites = ['behaviour', 'detached', 'handlers', 'plan', 'register'];
+const suites = ['behaviour', 'detached', 'patches', 'properties/steady', 'properties/change-ops'];
 
 export default {
   rootDir: '../..',
@@ -8,5 +8,7 @@ export default {
     '^kube-finalizers$': '<rootDir>/lib/index.ts',
     '^kube-finalizers/testing$': '<rootDir>/lib/testing/index.ts',
   },
+  // A mutant that makes a test wait for ever should fail it quickly.
+  testTimeout: 2500,
   testMatch: suites.map((suite) => `<rootDir>/__tests__/unit/${suite}.test.ts`),
 };

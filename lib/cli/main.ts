@@ -14,9 +14,11 @@ for (const stream of [process.stdout, process.stderr]) {
 }
 
 const asPlugin = path.basename(process.argv[1] ?? '').startsWith('kubectl-');
+// kubectl's spelling. Were the value optional to the parser, it would swallow the word after a bare --dry-run.
+const argv = process.argv.map((word) => word.replace(/^--dry-run=(server|client)$/, '--dry-run'));
 
 createProgram(asPlugin ? 'kubectl finalizers' : 'kube-finalizers')
-  .parseAsync()
+  .parseAsync(argv)
   .catch((err: unknown) => {
     if (err instanceof CommanderError) {
       process.exitCode = err.exitCode === 0 ? 0 : 2;

@@ -29,8 +29,11 @@ export function createProgram(name: string): Command {
     .option('-A, --all-namespaces', 'look in every namespace, and at cluster-scoped objects')
     .addOption(outputOption())
     .action(async (types: string[], _: unknown, command: Command) => {
+      if (types.some((type) => type.includes('/')))
+        command.error(`error: stuck takes types. For one object, use "${name} why".`);
       const { stuck } = await import('./commands/stuck.js');
-      await stuck(types.flatMap((list) => list.split(',')).filter(Boolean), command.optsWithGlobals());
+      const wanted = types.flatMap((list) => list.split(',')).filter(Boolean);
+      await stuck(wanted.includes('all') ? [] : wanted, command.optsWithGlobals());
     });
 
   program

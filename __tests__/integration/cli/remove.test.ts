@@ -55,9 +55,14 @@ describeReal('remove', () => {
     expect(await admin.keys(object)).toEqual([A]);
   });
 
-  it.each([[[A]], [[A, B]]])('changes nothing in a dry run on %j', async (keys) => {
+  it.each([
+    [[A], '--dry-run'],
+    [[A, B], '--dry-run'],
+    [[A], '--dry-run=server'],
+    [[A], '--dry-run=client'],
+  ])('changes nothing on %j with %s', async (keys, flag) => {
     const object = await widget(keys);
-    expect(await run(args('--dry-run'))).toMatchObject({
+    expect(await run(args(flag))).toMatchObject({
       code: 0,
       stdout: expect.stringContaining('Dry run: the server would remove'),
     });

@@ -9,6 +9,20 @@ describeReal('stuck', () => {
   beforeEach(async () => (namespace = await admin.namespace()));
   const names = ({ items }) => items.map(({ name }) => name);
 
+  it('says so when the namespace does not exist', async () => {
+    expect((await run(['stuck', '-n', `${namespace}-typo`])).stderr).toContain('-typo does not exist');
+    expect((await run(['stuck', '-n', namespace])).stderr).not.toContain('does not exist');
+  });
+
+  it('takes `all` for every kind, and points to `why` for one object', async () => {
+    await stuckObject(CONFIG_MAP, { namespace, name: 'held' });
+    expect(names(await json(['stuck', 'all', '-n', namespace]))).toEqual(['held']);
+    expect(await run(['stuck', 'cm/held'])).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('why'),
+    });
+  });
+
   it('lists terminating objects oldest first, with who added each key and why it stays', async () => {
     await admin.create({ ...CONFIG_MAP, metadata: { namespace, name: 'live', finalizers: [A] } });
     const annotations = { [`pending.${A}`]: 'waiting: 3 objects left' };

@@ -32,12 +32,16 @@ export async function stuck(types: string[], flags: Flags & { allNamespaces?: bo
   const inquiry = new Inquiry(session);
   const items = await itemsFor(inquiry, found);
   const errors = [...(types.length > 0 ? [] : catalog.gaps), ...gaps, ...inquiry.gaps];
+  const scope = kinds.some(({ namespaced }) => namespaced) ? namespace : undefined;
+  // A mistyped namespace holds nothing, which must not pass for good news.
+  if (scope && items.length === 0 && (await inquiry.namespace(scope)) === null) {
+    tell(`warning: Namespace ${scope} does not exist. Check -n, or look everywhere with -A.`);
+  }
   if (flags.output) {
     printJson({ items, errors });
     return;
   }
 
-  const scope = kinds.some(({ namespaced }) => namespaced) ? namespace : undefined;
   if (items.length > 0) print(table(rowsOf(items, !namespace)));
   else {
     const among = errors.length > 0 ? ' among the kinds that could be listed' : '';
