@@ -1,5 +1,13 @@
 // The quick tests of the registry, which Stryker runs once for every mutant.
-const suites = ['behaviour', 'detached', 'patches', 'properties/steady', 'properties/change-ops'];
+const suites = [
+  'behaviour',
+  'detached',
+  'guarded',
+  'patches',
+  'plan',
+  'properties/steady',
+  'properties/change-ops',
+];
 
 export default {
   rootDir: '../..',
