@@ -4,11 +4,10 @@ import { z } from 'zod';
 import { toFault } from '../base/fault';
 import { groupOf } from '../base/object';
 import { forEachBounded } from '../base/pool';
-import { isSuccess } from '../cluster/api';
 import { groupVersionPath } from '../cluster/discovery';
 import type { HttpTransport } from '../cluster/http-transport';
 import { refusalOf } from '../cluster/refusals';
-import { bodyOf } from '../cluster/replies';
+import { bodyOf, isSuccess } from '../cluster/replies';
 import type { ServedKind } from '../cluster/transport';
 import { describeError } from './terminal';
 

@@ -1,8 +1,7 @@
 import { Fault } from '../base/fault';
 import { groupOf, type Resource } from '../base/object';
-import { quote } from '../base/text';
+import { quote, some } from '../base/text';
 import { apiServiceOf, type Catalog, type Kind } from './catalog';
-import { some } from './layout';
 
 export const NAMESPACE: Resource = { apiVersion: 'v1', kind: 'Namespace' };
 

@@ -45,9 +45,3 @@ export function tree({ text, children = [] }: Branch): string[] {
   });
   return [text, ...below];
 }
-
-/** `a, b, c and 4 more`. */
-export function some(names: readonly string[], limit = 5): string {
-  const shown = names.slice(0, limit).join(', ');
-  return names.length > limit ? `${shown} and ${names.length - limit} more` : shown;
-}

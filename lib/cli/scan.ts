@@ -4,7 +4,7 @@ import { forEachBounded } from '../base/pool';
 import { listMetadata } from '../cluster/list';
 import type { Gap, Kind } from './catalog';
 import { typeName } from './kinds';
-import { some } from './layout';
+import { some } from '../base/text';
 import type { Found, Session } from './session';
 import { describeError, showProgress, tell } from './terminal';
 

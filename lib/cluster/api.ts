@@ -3,7 +3,7 @@ import { describeRef, type KubeObject, type ObjectRef, type Resource } from '../
 import { quote } from '../base/text';
 import type { PatchOp } from './patches';
 import { actionOf, refusal, saysMissing } from './refusals';
-import { bodyOf, objectSchema } from './replies';
+import { bodyOf, isSuccess, objectSchema } from './replies';
 import { withRetries } from './retry';
 import type { ApiRequest, CallOptions, Reply, ServedKind, Transport } from './transport';
 
@@ -112,10 +112,6 @@ export class Api {
     const reply = await this.expectSuccess(request);
     return reply && (bodyOf(reply, objectSchema, () => actionOf(request)) as KubeObject);
   }
-}
-
-export function isSuccess(reply: Reply): boolean {
-  return reply.status >= 200 && reply.status < 300;
 }
 
 /** The server decodes a path before it routes it, so no escape can make these names safe. */

@@ -4,9 +4,8 @@ import type { Resource } from '../base/object';
 import { quote } from '../base/text';
 import { orAbort } from '../base/time';
 import { API_VERSION } from '../base/validate';
-import { isSuccess } from './api';
 import { refusalOf } from './refusals';
-import { bodyOf } from './replies';
+import { bodyOf, isSuccess } from './replies';
 import type { Reply, ServedKind } from './transport';
 
 /** No reply shows that a CRD has gained a status subresource or lost its namespace, so we ask again. */

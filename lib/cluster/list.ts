@@ -1,8 +1,8 @@
 import { isFault } from '../base/fault';
 import type { KubeObject, Resource } from '../base/object';
-import { type Api, isSuccess, pathSegment } from './api';
+import { type Api, pathSegment } from './api';
 import { actionOf, refusal } from './refusals';
-import { bodyOf, listSchema, statusOf } from './replies';
+import { bodyOf, isSuccess, listSchema, statusOf } from './replies';
 import type { ApiRequest, Reply, ServedKind } from './transport';
 
 const PAGE_SIZE = 500;

@@ -2,7 +2,7 @@ import { type ErrorCode, Fault } from '../base/fault';
 import { field, isRecord } from '../base/json';
 import { describeRef, groupOf } from '../base/object';
 import { cut } from '../base/text';
-import { badReply, type Status, statusOf } from './replies';
+import { badReply, isSuccess, type Status, statusOf } from './replies';
 import type { ApiRequest, Reply } from './transport';
 
 // Anchored, because the rest of a message quotes the object.
@@ -45,8 +45,9 @@ function headOf(status: Status | undefined): string {
 }
 
 /** Throws if a success is about something else. Its uid would pass for a namesake's, and the object for gone. */
-export function checkSubject(request: ApiRequest, { status, body }: Reply): void {
-  if (status < 200 || status >= 300 || request.name === undefined) return;
+export function checkSubject(request: ApiRequest, reply: Reply): void {
+  const { body } = reply;
+  if (!isSuccess(reply) || request.name === undefined) return;
   if (body === undefined) throw badReply(actionOf(request), 'is not JSON');
   const metadata = field(body, 'metadata');
   // A deletion may be answered with a Status. Any other body without metadata fails its schema.

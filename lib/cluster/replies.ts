@@ -59,3 +59,7 @@ export function badReply(action: string, problem: string): Fault {
       'before it, leads to a Kubernetes API server.',
   );
 }
+
+export function isSuccess(reply: Reply): boolean {
+  return reply.status >= 200 && reply.status < 300;
+}

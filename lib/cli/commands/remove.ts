@@ -8,7 +8,7 @@ import {
   type ObjectRef,
   refTo,
 } from '../../base/object';
-import { cut, quote } from '../../base/text';
+import { cut, quote, some } from '../../base/text';
 import { patchUntilSettled } from '../../cluster/guarded';
 import { removeKeys } from '../../cluster/patches';
 import { removeAnnotations } from '../../reporting/annotations';
@@ -16,7 +16,6 @@ import type { Flags, Target } from '../arguments';
 import { knownKey, NAMESPACE_KEY } from '../diagnosis/known-keys';
 import { summarizeKey } from '../diagnosis/summary';
 import { isKind } from '../kinds';
-import { some } from '../layout';
 import { addressOf, commandLine, notFound, openSession, type Session, wordsFor } from '../session';
 import { confirm, print, tell } from '../terminal';
 

@@ -1,7 +1,7 @@
 import type { KubeObject, Resource } from '../../base/object';
-import { type Address, isSuccess } from '../../cluster/api';
+import { type Address } from '../../cluster/api';
 import { actionOf, refusal } from '../../cluster/refusals';
-import { bodyOf, listSchema } from '../../cluster/replies';
+import { bodyOf, isSuccess, listSchema } from '../../cluster/replies';
 import type { ApiRequest } from '../../cluster/transport';
 import type { Gap, Kind } from '../catalog';
 import { deletableKinds, NAMESPACE } from '../kinds';

@@ -6,9 +6,8 @@ import os from 'node:os';
 import path from 'node:path';
 import type { z } from 'zod';
 import { Fault } from '../../base/fault';
-import { quote } from '../../base/text';
+import { quote, some } from '../../base/text';
 import type { Flags } from '../arguments';
-import { some } from '../layout';
 import { type ClusterEntry, clusterSchema, contextSchema, type UserEntry, userSchema } from './entries';
 import { checked, type ConfigFile, readConfigFile } from './file';
 
