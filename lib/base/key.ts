@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { z } from 'zod';
+import * as v from 'valibot';
 import { Fault } from './fault';
 import { groupOf, type Resource } from './object';
 import { quote } from './text';
@@ -68,7 +68,7 @@ export function assertRemovable(key: unknown): asserts key is string {
  */
 export function finalizerKey(resource: Resource, purpose = 'finalizer'): string {
   parseOptions(
-    z.object({ resource: resourceSchema, purpose: z.string() }),
+    v.object({ resource: resourceSchema, purpose: v.string() }),
     { resource, purpose },
     'finalizerKey',
   );

@@ -1,5 +1,5 @@
-import { z } from 'zod';
-import { parseOptions, timerSchema } from '../base/validate';
+import * as v from 'valibot';
+import { integerSchema, parseOptions, timerSchema } from '../base/validate';
 import { createClient, type KubeClient } from './client';
 import { HttpClient } from './http';
 import { HttpTransport } from './http-transport';
@@ -18,13 +18,9 @@ export interface ConnectOptions {
   maxReplyBytes?: number | undefined;
 }
 
-const optionsSchema = z.strictObject({
-  timeoutMs: timerSchema.default(15_000),
-  maxReplyBytes: z
-    .int()
-    .min(1)
-    .max(2 ** 28)
-    .default(2 ** 26),
+const optionsSchema = v.strictObject({
+  timeoutMs: v.optional(timerSchema, 15_000),
+  maxReplyBytes: v.optional(integerSchema(1, 2 ** 28), 2 ** 26),
 });
 
 /**

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as v from 'valibot';
 import { Fault } from '../base/fault';
 import type { Resource } from '../base/object';
 import { quote } from '../base/text';
@@ -12,17 +12,17 @@ import type { Reply, ServedKind } from './transport';
 const REFRESH_MS = 60_000;
 const PLURAL = /^\w[\w.-]*$/;
 
-const resourceListSchema = z.object({
-  resources: z
-    .array(
-      z.object({
-        name: z.string().min(1),
-        kind: z.string(),
-        namespaced: z.boolean(),
-        verbs: z.array(z.string()).nullish(),
+const resourceListSchema = v.object({
+  resources: v.nullable(
+    v.array(
+      v.object({
+        name: v.pipe(v.string(), v.nonEmpty()),
+        kind: v.string(),
+        namespaced: v.boolean(),
+        verbs: v.nullish(v.array(v.string())),
       }),
-    )
-    .nullable(),
+    ),
+  ),
 });
 
 type Kinds = Map<string, ServedKind>;

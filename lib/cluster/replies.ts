@@ -1,54 +1,60 @@
-import { z } from 'zod';
+import * as v from 'valibot';
 import { Fault } from '../base/fault';
 import type { Reply } from './transport';
 
-const strings = z.record(z.string(), z.string());
+const strings = v.record(v.string(), v.string());
 
-export const objectSchema = z.object({
-  metadata: z.object({
-    name: z.string().min(1),
-    uid: z.string().min(1),
-    namespace: z.string().optional(),
-    resourceVersion: z.string().optional(),
-    deletionTimestamp: z.string().nullish(),
-    finalizers: z.array(z.string()).nullish(),
-    labels: strings.nullish(),
-    annotations: strings.nullish(),
+export const objectSchema = v.object({
+  metadata: v.object({
+    name: v.pipe(v.string(), v.nonEmpty()),
+    uid: v.pipe(v.string(), v.nonEmpty()),
+    namespace: v.optional(v.string()),
+    resourceVersion: v.optional(v.string()),
+    deletionTimestamp: v.nullish(v.string()),
+    finalizers: v.nullish(v.array(v.string())),
+    labels: v.nullish(strings),
+    annotations: v.nullish(strings),
   }),
 });
 
-export const listSchema = z.object({
-  metadata: z.object({ continue: z.string().optional() }),
+export const listSchema = v.object({
+  metadata: v.object({ continue: v.optional(v.string()) }),
   // Kinds that are computed and never stored, such as ComponentStatus, have no uid.
-  items: z.array(z.object({ metadata: objectSchema.shape.metadata.partial({ uid: true }) })).nullable(),
+  items: v.nullable(v.array(v.object({ metadata: v.partial(objectSchema.entries.metadata, ['uid']) }))),
 });
 
-const statusSchema = z.object({
-  kind: z.literal('Status'),
-  reason: z.string().optional(),
-  message: z.string().optional(),
-  metadata: z.object({ continue: z.string().optional() }).optional(),
-  details: z
-    .object({
-      name: z.string().optional(),
-      kind: z.string().optional(),
-      causes: z.array(z.object({ reason: z.string().optional(), field: z.string().optional() })).optional(),
-    })
-    .optional(),
+const statusSchema = v.object({
+  kind: v.literal('Status'),
+  reason: v.optional(v.string()),
+  message: v.optional(v.string()),
+  metadata: v.optional(v.object({ continue: v.optional(v.string()) })),
+  details: v.optional(
+    v.object({
+      name: v.optional(v.string()),
+      kind: v.optional(v.string()),
+      causes: v.optional(
+        v.array(v.object({ reason: v.optional(v.string()), field: v.optional(v.string()) })),
+      ),
+    }),
+  ),
 });
 
-export type Status = z.infer<typeof statusSchema>;
+export type Status = v.InferOutput<typeof statusSchema>;
 
 /** The Status that explains a refusal, if the reply is one. */
 export function statusOf(reply: Reply): Status | undefined {
-  return statusSchema.safeParse(reply.body).data;
+  return v.is(statusSchema, reply.body) ? reply.body : undefined;
 }
 
 /** The reply's whole body, once the parts named in the schema have been checked. */
-export function bodyOf<S extends z.ZodType>(reply: Reply, schema: S, action: () => string): z.input<S> {
-  const parsed = schema.safeParse(reply.body);
-  if (parsed.success) return reply.body as z.input<S>;
-  const where = parsed.error.issues[0]?.path.slice(0, 2).join('.') || 'the top level';
+export function bodyOf<S extends v.GenericSchema>(
+  reply: Reply,
+  schema: S,
+  action: () => string,
+): v.InferInput<S> {
+  const parsed = v.safeParse(schema, reply.body, { abortEarly: true });
+  if (parsed.success) return reply.body as v.InferInput<S>;
+  const where = v.getDotPath(parsed.issues[0])?.split('.', 2).join('.') || 'the top level';
   throw badReply(action(), reply.body === undefined ? 'is not JSON' : `has the wrong shape at ${where}`);
 }
 

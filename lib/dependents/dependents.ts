@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as v from 'valibot';
 import type { KubeObject, Resource } from '../base/object';
 import { parseOptions, resourceSchema } from '../base/validate';
 import { apiOf, clientSchema, type KubeClient } from '../cluster/client';
@@ -35,16 +35,17 @@ export interface Dependents {
 
 const KINDS_HINT = 'must be a list of at least one { apiVersion, kind }';
 
-const optionsSchema = z.strictObject({
+const optionsSchema = v.strictObject({
   client: clientSchema,
   owner: resourceSchema,
-  kinds: z
-    .array(resourceSchema, KINDS_HINT)
-    .min(1, KINDS_HINT)
-    .refine(
+  kinds: v.pipe(
+    v.array(resourceSchema, KINDS_HINT),
+    v.nonEmpty(KINDS_HINT),
+    v.check(
       (kinds) => kinds.every((kind, index) => !kinds.slice(0, index).some((other) => mayBe(other, kind))),
       'must name each kind once, in one API version',
     ),
+  ),
 });
 
 /**

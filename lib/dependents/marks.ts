@@ -1,7 +1,7 @@
 // Stored format, for good: an annotation that names the owner in full, and three labels that are computed
 // from it. The labels let the server select children, and show when either half has been edited.
 import { createHash } from 'node:crypto';
-import { z } from 'zod';
+import * as v from 'valibot';
 import { Fault } from '../base/fault';
 import { field } from '../base/json';
 import { describeRef, groupOf, type KubeObject, type ObjectRef, type Resource } from '../base/object';
@@ -14,17 +14,17 @@ const VERSION = 1;
 
 const LABEL_VALUE = /^[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/;
 
-const markSchema = z.strictObject({
-  v: z.literal(VERSION),
-  group: z.string(),
-  kind: z.string().min(1),
-  namespace: z.string().min(1).optional(),
-  name: z.string().min(1),
-  uid: z.string().min(1),
+const markSchema = v.strictObject({
+  v: v.literal(VERSION),
+  group: v.string(),
+  kind: v.pipe(v.string(), v.nonEmpty()),
+  namespace: v.optional(v.pipe(v.string(), v.nonEmpty())),
+  name: v.pipe(v.string(), v.nonEmpty()),
+  uid: v.pipe(v.string(), v.nonEmpty()),
 });
 
 /** An owner's identity. It has no API version, so that it outlives one. */
-export type Mark = z.infer<typeof markSchema>;
+export type Mark = v.InferOutput<typeof markSchema>;
 
 export function markOf({ apiVersion, kind, namespace, name, uid }: ObjectRef): Mark {
   return { v: VERSION, group: groupOf(apiVersion), kind, ...(namespace && { namespace }), name, uid };
@@ -88,7 +88,7 @@ export function rivalOf(child: KubeObject, mark: Mark): string | undefined {
 
 function parse(text: unknown): Mark | undefined {
   try {
-    return markSchema.parse(JSON.parse(text as string));
+    return v.parse(markSchema, JSON.parse(text as string));
   } catch {
     return undefined;
   }

@@ -1,9 +1,9 @@
-import { z } from 'zod';
+import * as v from 'valibot';
 import { Fault, toFault } from '../base/fault';
 import { assertRemovable } from '../base/key';
 import { hasFinalizer, type KubeObject, type ObjectRef, refTo, type Resource } from '../base/object';
 import { forEachBounded } from '../base/pool';
-import { parseOptions, resourceSchema } from '../base/validate';
+import { parseOptions, resourceSchema, textSchema } from '../base/validate';
 import type { Api } from '../cluster/api';
 import { apiOf, clientSchema, type KubeClient } from '../cluster/client';
 import { patchUntilSettled } from '../cluster/guarded';
@@ -33,15 +33,12 @@ export interface ReleaseResult {
 const KEYS_HINT = 'must be a list of at least one key';
 const NAMESPACE_HINT = "must be a namespace's name; leave it out for every namespace";
 
-const optionsSchema = z.strictObject({
+const optionsSchema = v.strictObject({
   client: clientSchema,
   resource: resourceSchema,
-  keys: z.array(z.string(KEYS_HINT), KEYS_HINT).min(1, KEYS_HINT),
-  namespace: z
-    .string(NAMESPACE_HINT)
-    .regex(/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/, NAMESPACE_HINT)
-    .optional(),
-  dryRun: z.boolean().default(false),
+  keys: v.pipe(v.array(v.string(KEYS_HINT), KEYS_HINT), v.nonEmpty(KEYS_HINT)),
+  namespace: v.optional(textSchema(/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/, NAMESPACE_HINT)),
+  dryRun: v.optional(v.boolean(), false),
 });
 
 /**

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as v from 'valibot';
 import { Fault, toFault } from '../base/fault';
 import { describeRef, groupOf, type ObjectRef } from '../base/object';
 import { forEachBounded } from '../base/pool';
@@ -18,7 +18,7 @@ export interface SweepResult {
   errors: Error[];
 }
 
-const optionsSchema = z.strictObject({ dryRun: z.boolean().default(false) });
+const optionsSchema = v.strictObject({ dryRun: v.optional(v.boolean(), false) });
 
 export async function sweep(family: Family, options: unknown = {}): Promise<SweepResult> {
   const result: SweepResult = { deleted: [], unclaimed: [], errors: [] };

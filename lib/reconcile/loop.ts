@@ -1,11 +1,11 @@
-import { z } from 'zod';
+import * as v from 'valibot';
 import { notify } from '../base/callback';
 import { Fault } from '../base/fault';
 import { isRecord } from '../base/json';
 import type { KubeObject } from '../base/object';
 import { messageOf } from '../base/describe-error';
 import { printable, publicText, quote } from '../base/text';
-import { functionSchema, parseOptions } from '../base/validate';
+import { functionSchema, integerSchema, parseOptions } from '../base/validate';
 import { Scheduler } from './scheduler';
 import { supervise } from './supervise';
 import type { InformerLike, Reconcile } from './types';
@@ -30,11 +30,10 @@ export interface ReconcileLoop {
   stop(): Promise<void>;
 }
 
-const CONCURRENCY_HINT = 'must be a whole number, 1 or more';
-const optionsSchema = z.strictObject({
-  concurrency: z.int(CONCURRENCY_HINT).min(1, CONCURRENCY_HINT).default(16),
-  onGone: functionSchema<(last: KubeObject) => unknown>().optional(),
-  onError: functionSchema<(err: unknown, object?: KubeObject) => void>().optional(),
+const optionsSchema = v.strictObject({
+  concurrency: v.optional(integerSchema(1), 16),
+  onGone: v.optional(functionSchema<(last: KubeObject) => unknown>()),
+  onError: v.optional(functionSchema<(err: unknown, object?: KubeObject) => void>()),
 });
 
 /**

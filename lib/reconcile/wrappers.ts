@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as v from 'valibot';
 import { BoundedMap } from '../base/bounded-map';
 import { Fault } from '../base/fault';
 import { isTerminating, type KubeObject } from '../base/object';
@@ -78,15 +78,20 @@ export function withFinalizers<T extends KubeObject>(finalizers: Finalizer<T>, a
   return wrapper;
 }
 
-const wrapperSchema = z.strictObject({
-  ...registrySchema.shape,
-  ...keySchema.shape,
+const wrapperSchema = v.strictObject({
+  ...registrySchema.entries,
+  ...keySchema.entries,
   client: clientSchema,
-  after: z.tuple([], 'can name no key here: nest the wrappers, or use `afterExternal`').optional(),
+  after: v.optional(
+    v.custom<[]>(
+      (keys) => Array.isArray(keys) && keys.length === 0,
+      'can name no key here: nest the wrappers, or use `afterExternal`',
+    ),
+  ),
   // Checked where they are used.
-  key: z.unknown().optional(),
-  apply: z.unknown().optional(),
-  cleanup: z.unknown().optional(),
+  key: v.optional(v.unknown()),
+  apply: v.optional(v.unknown()),
+  cleanup: v.optional(v.unknown()),
 });
 
 /**
@@ -98,8 +103,8 @@ export function withFinalizer<T extends KubeObject>(
     KeyOptions<T> & { client: KubeClient; key: string; apply: Apply<T>; cleanup: Handler<T> },
 ): Wrapper<T> {
   const parsed = Object.entries(parseOptions(wrapperSchema, options, 'withFinalizer'));
-  const pick = ({ shape }: z.ZodObject): object =>
-    Object.fromEntries(parsed.filter(([name]) => name in shape));
+  const pick = ({ entries }: { entries: object }): object =>
+    Object.fromEntries(parsed.filter(([name]) => name in entries));
   const finalizers = createFinalizers<T>(pick(registrySchema));
   finalizers.register(options.key, options.cleanup, pick(keySchema));
   return withFinalizers(finalizers, options.apply);

@@ -1,40 +1,39 @@
-import { z } from 'zod';
-import { functionSchema, resourceSchema, timerSchema } from '../base/validate';
+import * as v from 'valibot';
+import { functionSchema, resourceSchema, textSchema, timerSchema } from '../base/validate';
 import { clientSchema } from '../cluster/client';
 import type { FinalizerEvent } from '../reporting/types';
 
-const NAME_HINT = 'must be 1 to 128 printable ASCII characters';
-const CONDITION_HINT = "must be a condition type, like 'CleanupPending'";
+const CONDITION = /^([a-z0-9.-]{1,253}\/)?[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/;
 const KEYS_HINT = 'must be a list of keys';
-const DEADLINE_HINT = 'must be a finite number of milliseconds, 0 or more; leave it out for never';
 
-export const registrySchema = z.strictObject({
-  client: clientSchema.optional(),
-  resource: resourceSchema.optional(),
-  name: z
-    .string(NAME_HINT)
-    .regex(/^[ -~]{1,128}$/, NAME_HINT)
-    .default('kube-finalizers'),
-  events: z.enum(['problems', 'all', 'off']).default('problems'),
-  annotate: z.boolean().default(true),
-  condition: z
-    .string(CONDITION_HINT)
-    .regex(/^([a-z0-9.-]{1,253}\/)?[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/, CONDITION_HINT)
-    .optional(),
-  describeError: functionSchema<(err: unknown) => string>().optional(),
-  observe: functionSchema<(event: FinalizerEvent) => void>().optional(),
+export const registrySchema = v.strictObject({
+  client: v.optional(clientSchema),
+  resource: v.optional(resourceSchema),
+  name: v.optional(
+    textSchema(/^[ -~]{1,128}$/, 'must be 1 to 128 printable ASCII characters'),
+    'kube-finalizers',
+  ),
+  events: v.optional(v.picklist(['problems', 'all', 'off']), 'problems'),
+  annotate: v.optional(v.boolean(), true),
+  condition: v.optional(textSchema(CONDITION, "must be a condition type, like 'CleanupPending'")),
+  describeError: v.optional(functionSchema<(err: unknown) => string>()),
+  observe: v.optional(functionSchema<(event: FinalizerEvent) => void>()),
 });
 
-export type RegistryOptions = z.output<typeof registrySchema>;
+export type RegistryOptions = v.InferOutput<typeof registrySchema>;
 
-const keys = z.array(z.string(KEYS_HINT), KEYS_HINT).default([]);
+const keys = v.optional(v.array(v.string(KEYS_HINT), KEYS_HINT), []);
+const deadline = v.custom<number>(
+  (value) => Number.isFinite(value) && (value as number) >= 0,
+  'must be a finite number of milliseconds, 0 or more; leave it out for never',
+);
 
-export const keySchema = z.strictObject({
-  timeoutMs: timerSchema.default(30_000),
+export const keySchema = v.strictObject({
+  timeoutMs: v.optional(timerSchema, 30_000),
   after: keys,
   afterExternal: keys,
-  when: functionSchema<(object: unknown) => unknown>().optional(),
-  unmatched: z.enum(['drop', 'cleanup', 'keep']).optional(),
+  when: v.optional(functionSchema<(object: unknown) => unknown>()),
+  unmatched: v.optional(v.picklist(['drop', 'cleanup', 'keep'])),
   formerly: keys,
-  giveUpAfterMs: z.number(DEADLINE_HINT).min(0, DEADLINE_HINT).optional(),
+  giveUpAfterMs: v.optional(deadline),
 });

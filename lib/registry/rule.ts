@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import type * as v from 'valibot';
 import { Fault } from '../base/fault';
 import { isRecord } from '../base/json';
 import { assertKey, assertRemovable } from '../base/key';
@@ -8,7 +8,7 @@ import { keySchema } from './options';
 import type { HandlerContext } from './types';
 
 /** One registration, checked and with its defaults. */
-export interface Rule extends z.output<typeof keySchema> {
+export interface Rule extends v.InferOutput<typeof keySchema> {
   key: string;
   /** The key, then its former names. */
   names: string[];

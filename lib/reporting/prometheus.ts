@@ -1,5 +1,5 @@
 import { Counter, Gauge, Histogram, register, type Registry, type RegistryContentType } from 'prom-client';
-import { z } from 'zod';
+import * as v from 'valibot';
 import { parseOptions } from '../base/validate';
 import type { FinalizerEvent, PendingKey } from './types';
 
@@ -18,13 +18,14 @@ interface Tracked {
 
 const DURATION = 'kube_finalizers_handler_duration_seconds';
 
-const optionsSchema = z.strictObject({
-  registry: z
-    .custom<Registry>(
+const optionsSchema = v.strictObject({
+  registry: v.optional(
+    v.custom<Registry>(
       (value) => typeof (value as Partial<Registry> | null)?.getSingleMetric === 'function',
       'must be a prom-client Registry',
-    )
-    .default(() => register),
+    ),
+    () => register,
+  ),
 });
 
 const observers = new WeakMap<object, Observer>();

@@ -6,7 +6,7 @@ import net from 'node:net';
 import os from 'node:os';
 import path from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { z } from 'zod';
+import * as v from 'valibot';
 import { Fault } from '../base/fault';
 import { messageOf } from '../base/describe-error';
 import { parseOptions, timerSchema } from '../base/validate';
@@ -38,15 +38,15 @@ export interface ControlPlane {
   stop(): Promise<void>;
 }
 
-const optionsSchema = z.strictObject({
-  binDir: z.string().optional(),
-  controllers: z.boolean().default(true),
-  apiServerArgs: z.array(z.string()).default([]),
-  tempDir: z.string().optional(),
-  startTimeoutMs: timerSchema.default(120_000),
+const optionsSchema = v.strictObject({
+  binDir: v.optional(v.string()),
+  controllers: v.optional(v.boolean(), true),
+  apiServerArgs: v.optional(v.array(v.string()), []),
+  tempDir: v.optional(v.string()),
+  startTimeoutMs: v.optional(timerSchema, 120_000),
 });
 
-type Settings = z.output<typeof optionsSchema>;
+type Settings = v.InferOutput<typeof optionsSchema>;
 
 const ETCD = 'etcd';
 const API_SERVER = 'kube-apiserver';

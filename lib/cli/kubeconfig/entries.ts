@@ -1,35 +1,44 @@
 // The fields of a kubeconfig's entries. `folder` holds the file, and anchors its relative paths.
 /* eslint-disable @typescript-eslint/explicit-function-return-type -- the schemas are the types */
 import path from 'node:path';
-import { z } from 'zod';
+import * as v from 'valibot';
 import { text } from './file';
 
-const fileIn = (folder: string) => text.transform((file) => file && path.resolve(folder, file));
+const fileIn = (folder: string) =>
+  v.nullish(
+    v.pipe(
+      text.wrapped,
+      v.transform((file) => file && path.resolve(folder, file)),
+    ),
+    '',
+  );
 
-export const contextSchema = () => z.object({ cluster: text.pipe(z.string()), user: text, namespace: text });
+export const contextSchema = () =>
+  v.object({ cluster: v.pipe(text.wrapped, v.string()), user: text, namespace: text });
 
 export const clusterSchema = (folder: string) =>
-  z.object({
-    server: z.string().trim().min(1),
+  v.object({
+    server: v.pipe(v.string(), v.trim(), v.nonEmpty()),
     'certificate-authority': fileIn(folder),
     'certificate-authority-data': text,
-    'insecure-skip-tls-verify': z.union([z.boolean(), z.stringbool()]).nullish(),
+    'insecure-skip-tls-verify': v.nullish(v.pipe(v.unknown(), v.parseBoolean())),
     'tls-server-name': text,
     'proxy-url': text,
   });
 
 const execSchema = (folder: string) =>
-  z.looseObject({
+  v.looseObject({
     apiVersion: text,
     // A bare name is looked up in PATH.
-    command: z
-      .string()
-      .transform((name) => (name === path.basename(name) ? name : path.resolve(folder, name))),
-    env: z.array(z.object({ name: z.string(), value: text })).nullish(),
+    command: v.pipe(
+      v.string(),
+      v.transform((name) => (name === path.basename(name) ? name : path.resolve(folder, name))),
+    ),
+    env: v.nullish(v.array(v.object({ name: v.string(), value: text }))),
   });
 
 export const userSchema = (folder: string) =>
-  z.object({
+  v.object({
     token: text,
     tokenFile: fileIn(folder),
     username: text,
@@ -40,11 +49,11 @@ export const userSchema = (folder: string) =>
     'client-key-data': text,
     as: text,
     'as-uid': text,
-    'as-groups': z.array(z.string()).nullish(),
-    'as-user-extra': z.record(z.string(), z.array(z.string())).nullish(),
-    exec: execSchema(folder).nullish(),
-    'auth-provider': z.looseObject({ name: z.string() }).nullish(),
+    'as-groups': v.nullish(v.array(v.string())),
+    'as-user-extra': v.nullish(v.record(v.string(), v.array(v.string()))),
+    exec: v.nullish(execSchema(folder)),
+    'auth-provider': v.nullish(v.looseObject({ name: v.string() })),
   });
 
-export type ClusterEntry = Partial<z.output<ReturnType<typeof clusterSchema>>> & { server: string };
-export type UserEntry = Partial<z.output<ReturnType<typeof userSchema>>>;
+export type ClusterEntry = Partial<v.InferOutput<ReturnType<typeof clusterSchema>>> & { server: string };
+export type UserEntry = Partial<v.InferOutput<ReturnType<typeof userSchema>>>;

@@ -4,7 +4,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { isIPv6 } from 'node:net';
 import os from 'node:os';
 import path from 'node:path';
-import type { z } from 'zod';
+import type * as v from 'valibot';
 import { Fault } from '../../base/fault';
 import { quote, some } from '../../base/text';
 import type { Flags } from '../arguments';
@@ -56,12 +56,12 @@ function defaultPaths(env: NodeJS.ProcessEnv): string[] {
 type Section = 'context' | 'cluster' | 'user';
 
 /** The first definition of a name wins, whole. */
-function find<S extends z.ZodType>(
+function find<S extends v.GenericSchema>(
   files: readonly ConfigFile[],
   section: Section,
   name: string,
   schemaIn: (folder: string) => S,
-): z.output<S> {
+): v.InferOutput<S> {
   for (const file of files) {
     const entry = file[`${section}s`]?.find((candidate) => candidate.name === name);
     const what = `The ${section} ${quote(name)} in ${file.path}`;

@@ -1,8 +1,8 @@
-import { z } from 'zod';
+import * as v from 'valibot';
 import { abortedBy, Fault } from '../../base/fault';
 import type { Resource } from '../../base/object';
 import { orAbort } from '../../base/time';
-import { functionSchema, parseOptions } from '../../base/validate';
+import { functionSchema, integerSchema, parseOptions } from '../../base/validate';
 import type { ApiRequest, Reply, ServedKind, Transport } from '../../cluster/transport';
 import { answer } from './server';
 import type { Storage } from './storage';
@@ -38,20 +38,15 @@ export interface FakeFault {
 }
 
 const ANSWER_HINT = "must be 400 to 599, 'unreachable' or 'lost'";
-const faultSchema = z.strictObject({
-  verb: z.enum(['get', 'list', 'create', 'patch', 'delete']).optional(),
-  kind: z.string().optional(),
-  name: z.string().optional(),
-  subresource: z.literal('status').optional(),
-  match: functionSchema<(request: FakeRequest) => boolean>().optional(),
-  before: functionSchema<(request: FakeRequest) => unknown>().optional(),
-  answer: z
-    .union(
-      [z.int().min(400, ANSWER_HINT).max(599, ANSWER_HINT), z.enum(['unreachable', 'lost'])],
-      ANSWER_HINT,
-    )
-    .optional(),
-  times: z.int().min(1).optional(),
+const faultSchema = v.strictObject({
+  verb: v.optional(v.picklist(['get', 'list', 'create', 'patch', 'delete'])),
+  kind: v.optional(v.string()),
+  name: v.optional(v.string()),
+  subresource: v.optional(v.literal('status')),
+  match: v.optional(functionSchema<(request: FakeRequest) => boolean>()),
+  before: v.optional(functionSchema<(request: FakeRequest) => unknown>()),
+  answer: v.optional(v.union([integerSchema(400, 599), v.picklist(['unreachable', 'lost'])], ANSWER_HINT)),
+  times: v.optional(integerSchema(1)),
 });
 
 /** The fake's network: it logs requests and injects faults. It uses no timers. */
