@@ -8,9 +8,10 @@ const layers = {
   cluster: ['base'],
   reporting: ['base', 'cluster'],
   registry: ['base', 'cluster', 'reporting'],
-  reconcile: ['base', 'cluster', 'registry'],
-  dependents: ['base', 'cluster', 'reporting', 'registry'],
-  testing: ['base', 'cluster', 'registry', 'reconcile'],
+  wrappers: ['base', 'cluster', 'registry'],
+  controller: ['base', 'cluster', 'registry', 'wrappers'],
+  helpers: ['base', 'cluster', 'reporting', 'registry'],
+  testing: ['base', 'cluster', 'registry', 'controller'],
   cli: ['base', 'cluster', 'reporting'],
 };
 

@@ -6,7 +6,7 @@ export type { KubeObject, ObjectMeta, ObjectRef, Resource } from './base/object'
 export type { KubeClient } from './cluster/client';
 export { connect } from './cluster/connect';
 export type { ConnectOptions } from './cluster/connect';
-export type { KubeConfigLike } from './cluster/kubeconfig';
+export type { KubeConfigLike } from './cluster/auth/kubeconfig';
 
 export { FinalizeError } from './registry/error';
 export { createFinalizers } from './registry/finalizers';
@@ -19,18 +19,20 @@ export type {
   HandlerContext,
   HandlerResult,
   KeyOptions,
+  Reconcile,
   Registerer,
 } from './registry/types';
 export type { FinalizerEvent, PendingKey } from './reporting/types';
 
-export { reconcileLoop } from './reconcile/loop';
-export type { ReconcileLoop, ReconcileLoopOptions } from './reconcile/loop';
-export type { Apply, InformerLike, Reconcile } from './reconcile/types';
-export { withFinalizer, withFinalizers } from './reconcile/wrappers';
+export { reconcileLoop } from './controller/loop';
+export type { ReconcileLoop, ReconcileLoopOptions } from './controller/loop';
+export type { InformerLike } from './controller/types';
+export { withFinalizer, withFinalizers } from './wrappers/wrappers';
+export type { Apply } from './wrappers/wrappers';
 
-export { createDependents } from './dependents/dependents';
-export type { Dependents, DependentsOptions } from './dependents/dependents';
-export { whileInUse } from './dependents/in-use';
-export { releaseKeys } from './dependents/release';
-export type { ReleaseOptions, ReleaseResult } from './dependents/release';
-export type { SweepResult } from './dependents/sweep';
+export { createDependents } from './helpers/dependents/dependents';
+export type { Dependents, DependentsOptions } from './helpers/dependents/dependents';
+export { whileInUse } from './helpers/in-use';
+export { releaseKeys } from './helpers/release';
+export type { ReleaseOptions, ReleaseResult } from './helpers/release';
+export type { SweepResult } from './helpers/dependents/sweep';

@@ -1,10 +1,10 @@
 // The quick tests of the registry, which Stryker runs once for every mutant.
 const suites = [
   'behaviour',
-  'detached',
-  'guarded',
-  'patches',
-  'plan',
+  'registry/detached',
+  'cluster/guarded',
+  'cluster/patches',
+  'registry/plan',
   'properties/steady',
   'properties/change-ops',
 ];

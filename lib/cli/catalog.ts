@@ -5,13 +5,13 @@ import { toFault } from '../base/fault';
 import { groupOf } from '../base/object';
 import { forEachBounded } from '../base/pool';
 import { groupVersionPath } from '../cluster/discovery';
-import type { HttpTransport } from '../cluster/http-transport';
+import type { HttpTransport } from '../cluster/http/http-transport';
 import { refusalOf } from '../cluster/refusals';
 import { bodyOf, isSuccess } from '../cluster/replies';
-import type { ServedKind } from '../cluster/transport';
+import type { RestMapping } from '../cluster/transport';
 import { describeError } from './terminal';
 
-export interface Kind extends ServedKind {
+export interface Kind extends RestMapping {
   singular: string;
   shortNames: readonly string[];
   verbs: readonly string[];

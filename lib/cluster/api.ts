@@ -5,7 +5,7 @@ import type { PatchOp } from './patches';
 import { actionOf, refusal, saysMissing } from './refusals';
 import { bodyOf, isSuccess, objectSchema } from './replies';
 import { withRetries } from './retry';
-import type { ApiRequest, CallOptions, Reply, ServedKind, Transport } from './transport';
+import type { ApiRequest, CallOptions, Reply, RestMapping, Transport } from './transport';
 
 /** Where an object is, whichever uid lives there. */
 export type Address = Resource & { namespace?: string | undefined; name: string };
@@ -123,7 +123,7 @@ export function pathSegment(value: unknown, what: 'name' | 'namespace'): string 
   );
 }
 
-function namespaceFor(kind: ServedKind, address: Address): string | undefined {
+function namespaceFor(kind: RestMapping, address: Address): string | undefined {
   if (!kind.namespaced) return undefined;
   if (address.namespace) return pathSegment(address.namespace, 'namespace');
   throw new Fault(

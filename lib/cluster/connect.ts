@@ -1,9 +1,9 @@
 import * as v from 'valibot';
 import { integerSchema, parseOptions, timerSchema } from '../base/validate';
 import { createClient, type KubeClient } from './client';
-import { HttpClient } from './http';
-import { HttpTransport } from './http-transport';
-import type { KubeConfigLike } from './kubeconfig';
+import { HttpClient } from './http/http-client';
+import { HttpTransport } from './http/http-transport';
+import type { KubeConfigLike } from './auth/kubeconfig';
 
 export interface ConnectOptions {
   /**

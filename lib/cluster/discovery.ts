@@ -6,7 +6,7 @@ import { orAbort } from '../base/time';
 import { API_VERSION } from '../base/validate';
 import { refusalOf } from './refusals';
 import { bodyOf, isSuccess } from './replies';
-import type { Reply, ServedKind } from './transport';
+import type { Reply, RestMapping } from './transport';
 
 /** No reply shows that a CRD has gained a status subresource or lost its namespace, so we ask again. */
 const REFRESH_MS = 60_000;
@@ -25,7 +25,7 @@ const resourceListSchema = v.object({
   ),
 });
 
-type Kinds = Map<string, ServedKind>;
+type Kinds = Map<string, RestMapping>;
 
 export function groupVersionPath(apiVersion: string): string {
   return `${apiVersion.includes('/') ? '/apis' : '/api'}/${apiVersion}`;
@@ -38,7 +38,7 @@ export class Discovery {
 
   constructor(private readonly get: (path: string) => Promise<Reply>) {}
 
-  async serve({ apiVersion, kind }: Resource, signal?: AbortSignal): Promise<ServedKind> {
+  async serve({ apiVersion, kind }: Resource, signal?: AbortSignal): Promise<RestMapping> {
     // A miss is never cached, so a kind that is installed later is found.
     const known = this.known.get(apiVersion);
     const cached = known && Date.now() < known.expiresAt ? known.kinds.get(kind) : undefined;

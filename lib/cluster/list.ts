@@ -3,7 +3,7 @@ import type { KubeObject, Resource } from '../base/object';
 import { type Api, pathSegment } from './api';
 import { actionOf, refusal } from './refusals';
 import { bodyOf, isSuccess, listSchema, statusOf } from './replies';
-import type { ApiRequest, Reply, ServedKind } from './transport';
+import type { ApiRequest, Reply, RestMapping } from './transport';
 
 const PAGE_SIZE = 500;
 /** How many tokens in a row may expire with no new object between them. */
@@ -23,7 +23,7 @@ export interface ListOptions {
  */
 export async function* listMetadata(
   api: Api,
-  resource: Resource | ServedKind,
+  resource: Resource | RestMapping,
   { namespace, labelSelector, fieldSelector, signal }: ListOptions = {},
 ): AsyncGenerator<KubeObject> {
   const kind = 'plural' in resource ? resource : await api.transport.serve(resource, signal);

@@ -2,7 +2,7 @@ import { isFault } from '../base/fault';
 import { jitter } from '../base/time';
 import { isDenial } from './refusals';
 import type { CallOptions, Reply, Transport } from './transport';
-import { mayHeal } from './unreachable';
+import { mayHeal } from './http/unreachable';
 
 const RETRIES = 3;
 const MAX_RETRY_AFTER_MS = 5_000;

@@ -1,7 +1,7 @@
 import type { Resource } from '../base/object';
 
 /** A kind as the server serves it. */
-export interface ServedKind extends Resource {
+export interface RestMapping extends Resource {
   plural: string;
   namespaced: boolean;
   /** Whether status is written through `<plural>/status`. */
@@ -18,7 +18,7 @@ export interface CallOptions {
 
 export interface ApiRequest extends CallOptions {
   verb: 'get' | 'list' | 'create' | 'patch' | 'delete';
-  kind: ServedKind;
+  kind: RestMapping;
   namespace?: string | undefined;
   name?: string | undefined;
   subresource?: 'status' | undefined;
@@ -38,7 +38,7 @@ export interface Reply {
 /** The seam between this package and a cluster. `connect` and `fakeCluster` each provide one. */
 export interface Transport {
   /** How the kind is served. Rejects with UNKNOWN_KIND if it is not. */
-  serve(resource: Resource, signal?: AbortSignal): Promise<ServedKind>;
+  serve(resource: Resource, signal?: AbortSignal): Promise<RestMapping>;
   /** One attempt. Any status resolves; it rejects with a Fault when no reply came. */
   send(request: ApiRequest): Promise<Reply>;
   /** Waits before a retry. The fake does not, so that it works under fake timers. */

@@ -99,6 +99,9 @@ export type HandlerResult = {
   err?: unknown;
 } & ({ requeue: boolean } | { requeueAfterMs: number } | { err: unknown });
 
+/** Brings one object to its wanted state. A `FinalizeResult` is a valid answer. */
+export type Reconcile<T> = (object: T) => void | HandlerResult | Promise<void | HandlerResult>;
+
 export type KeyOptions<T> = {
   /**
    * After this long the handler has failed, and its `signal` aborts.

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { Fault } from '../../base/fault';
-import type { KubeConfigLike } from '../../cluster/kubeconfig';
+import type { KubeConfigLike } from '../../cluster/auth/kubeconfig';
 
 const PEER = '@kubernetes/client-node';
 

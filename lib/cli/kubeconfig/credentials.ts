@@ -3,7 +3,7 @@
 import { readFileSync } from 'node:fs';
 import type { OutgoingHttpHeaders } from 'node:http';
 import type { RequestOptions } from 'node:https';
-import type { KubeConfigLike } from '../../cluster/kubeconfig';
+import type { KubeConfigLike } from '../../cluster/auth/kubeconfig';
 import { importClientNode } from './client-node';
 import type { ClusterEntry, UserEntry } from './entries';
 import type { Selection } from './select';

@@ -1,6 +1,6 @@
 import { clone } from '../../base/json';
 import type { Resource } from '../../base/object';
-import type { InformerLike } from '../../reconcile/types';
+import type { InformerLike } from '../../controller/types';
 import { placeOf, type Storage, type Stored, type Watcher } from './storage';
 
 type ObjectEvent = 'add' | 'update' | 'delete';

@@ -3,7 +3,7 @@ import { abortedBy, Fault } from '../../base/fault';
 import type { Resource } from '../../base/object';
 import { orAbort } from '../../base/time';
 import { functionSchema, integerSchema, parseOptions } from '../../base/validate';
-import type { ApiRequest, Reply, ServedKind, Transport } from '../../cluster/transport';
+import type { ApiRequest, Reply, RestMapping, Transport } from '../../cluster/transport';
 import { answer } from './server';
 import type { Storage } from './storage';
 
@@ -65,7 +65,7 @@ export class FakeTransport implements Transport {
     return () => void this.faults.delete(fault);
   }
 
-  serve(resource: Resource & { namespace?: string }): Promise<ServedKind> {
+  serve(resource: Resource & { namespace?: string }): Promise<RestMapping> {
     const { apiVersion, kind } = resource;
     const namespaced =
       this.storage.shelf(resource).namespaced ?? (!('name' in resource) || Boolean(resource.namespace));

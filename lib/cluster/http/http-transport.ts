@@ -1,0 +1,71 @@
+import type { Resource } from '../../base/object';
+import { sleep } from '../../base/time';
+import { Discovery, groupVersionPath } from '../discovery';
+import type { HttpClient } from './http-client';
+import { checkSubject, saysMissing } from '../refusals';
+import { withRetries } from '../retry';
+import type { ApiRequest, Reply, RestMapping, Transport } from '../transport';
+
+const JSON_TYPE = 'application/json';
+const METHODS = { get: 'GET', list: 'GET', create: 'POST', patch: 'PATCH', delete: 'DELETE' };
+
+/** A real cluster: turns requests about objects into URLs. */
+export class HttpTransport implements Transport {
+  private readonly discovery = new Discovery((path) => this.getPath(path));
+  readonly pause = sleep;
+
+  constructor(private readonly http: HttpClient) {}
+
+  serve(resource: Resource, signal?: AbortSignal): Promise<RestMapping> {
+    return this.discovery.serve(resource, signal);
+  }
+
+  async send(request: ApiRequest): Promise<Reply> {
+    const { verb, body, signal, report } = request;
+    const reply = await this.http.send({
+      method: METHODS[verb],
+      path: pathOf(request),
+      accept: acceptOf(request),
+      contentType: verb === 'patch' ? 'application/json-patch+json' : JSON_TYPE,
+      body: body === undefined ? undefined : JSON.stringify(body),
+      signal,
+      report,
+    });
+    // The CRD may have been removed, or installed again with another plural, scope or subresource.
+    if (reply.status === 404 && (request.subresource || !saysMissing(request, reply))) {
+      this.discovery.forget(request.kind.apiVersion);
+    }
+    checkSubject(request, reply);
+    return reply;
+  }
+
+  /** Reads a path that is no object, such as `/apis`, with retries. */
+  getPath(path: string, accept = JSON_TYPE): Promise<Reply> {
+    return withRetries(() => this.http.send({ method: 'GET', path, accept }), sleep, {});
+  }
+
+  close(): void {
+    this.http.close();
+  }
+}
+
+function pathOf({ kind, namespace, name, subresource, query = {} }: ApiRequest): string {
+  let path = groupVersionPath(kind.apiVersion);
+  if (namespace !== undefined) path += `/namespaces/${encodeURIComponent(namespace)}`;
+  path += `/${encodeURIComponent(kind.plural)}`;
+  if (name !== undefined) path += `/${encodeURIComponent(name)}`;
+  if (subresource) path += `/${subresource}`;
+  let separator = '?';
+  for (const [parameter, value] of Object.entries(query)) {
+    if (value === undefined) continue;
+    path += `${separator}${parameter}=${encodeURIComponent(value)}`;
+    separator = '&';
+  }
+  return path;
+}
+
+// Plain JSON comes second for the aggregated APIs that cannot send metadata alone.
+function acceptOf({ verb, metadataOnly }: ApiRequest): string {
+  if (!metadataOnly) return JSON_TYPE;
+  return `${JSON_TYPE};as=PartialObjectMetadata${verb === 'list' ? 'List' : ''};g=meta.k8s.io;v=v1,${JSON_TYPE}`;
+}

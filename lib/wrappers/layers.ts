@@ -1,0 +1,118 @@
+// Wrappers nest. This walks the layers: outside in on a live object, inside out on a terminating one.
+import { isRecord } from '../base/json';
+import type { KubeObject } from '../base/object';
+import { SOON_MS } from '../registry/answer';
+import { type FinalizeOptions, LIVE_ONLY } from '../registry/engine';
+import type { FinalizeResult, Finalizer, HandlerResult, Reconcile } from '../registry/types';
+import { asPlainApply } from './hidden';
+import { verdictOf } from '../registry/verdict';
+
+/** A wrapper taken apart, so that an outer one can drive it. */
+export interface Layer<T> {
+  finalizers: Finalizer<T>;
+  steps: (Layer<T> | Reconcile<T>)[];
+}
+
+/** One walk over the layers with a live object. */
+export interface Walk<T> {
+  object: T;
+  /** Whether there is more than one layer, so that the order of cleanup matters. */
+  nested: boolean;
+  /** The soonest requeue from a registry that let us proceed, as one with a cleanup under way does. */
+  requeue?: FinalizeResult<T>;
+}
+
+/** A registry that has let the walk proceed, and the version that it saw. */
+interface Gate<T> {
+  finalizers: Finalizer<T>;
+  version?: string | undefined;
+}
+
+/** Stores each layer's keys before the steps inside it. Resolves to the answer that stopped it, if any. */
+export async function buildUp<T extends KubeObject>(
+  { finalizers, steps }: Layer<T>,
+  walk: Walk<T>,
+  outer: readonly Gate<T>[] = [],
+): Promise<HandlerResult | undefined> {
+  const own: Gate<T> = { finalizers };
+  const gates = [...outer, own];
+  let stop = await ask(own, walk);
+  for (const step of steps) {
+    stop ??=
+      typeof step === 'function'
+        ? ((await askAgain(gates, walk)) ?? (await runPlain(step, walk.object)))
+        : await buildUp(step, walk, gates);
+  }
+  return stop;
+}
+
+async function ask<T extends KubeObject>(gate: Gate<T>, walk: Walk<T>): Promise<HandlerResult | undefined> {
+  const liveOnly: FinalizeOptions = { [LIVE_ONLY]: true };
+  const result = await (walk.nested
+    ? gate.finalizers.finalize(walk.object, liveOnly)
+    : gate.finalizers.finalize(walk.object));
+  walk.object = result.object;
+  gate.version = result.object.metadata?.resourceVersion;
+  if (!result.proceed) return result;
+  if (result.requeue) walk.requeue = soonest(result, walk.requeue) as FinalizeResult<T>;
+  return undefined;
+}
+
+/** An inner registry may have brought back a newer copy, which needs a key that the older one did not. */
+async function askAgain<T extends KubeObject>(
+  gates: readonly Gate<T>[],
+  walk: Walk<T>,
+): Promise<HandlerResult | undefined> {
+  const isBehind = ({ version }: Gate<T>): boolean => version !== walk.object.metadata?.resourceVersion;
+  for (const gate of gates) {
+    const stop = isBehind(gate) ? await ask(gate, walk) : undefined;
+    if (stop) return stop;
+  }
+  return gates.some(isBehind) ? { requeue: true, requeueAfterMs: SOON_MS } : undefined;
+}
+
+async function runPlain<T extends KubeObject>(
+  apply: Reconcile<T>,
+  object: T,
+): Promise<HandlerResult | undefined> {
+  const answer: unknown = await asPlainApply(object, () => apply(object));
+  const verdict = verdictOf(answer);
+  if (verdict.kind === 'done') return undefined;
+  const usable = verdict.kind === 'waiting' || (isRecord(answer) && answer.err === verdict.cause);
+  return usable ? (answer as HandlerResult) : { requeue: true, err: verdict.cause };
+}
+
+/** Inner layers first, last to first. Stops at one whose keys are not all gone from the stored object. */
+export async function tearDown<T>(
+  { finalizers, steps }: Layer<T>,
+  terminating: T,
+): Promise<FinalizeResult<T>> {
+  let object = terminating;
+  for (const step of steps.toReversed()) {
+    if (typeof step === 'function') continue;
+    const result = await tearDown(step, object);
+    if (result.requeue || result.state === 'finalizing') return result;
+    object = result.object;
+  }
+  return finalizers.finalize(object);
+}
+
+/** Every registry, in the order in which `tearDown` reaches it. */
+export function registriesOf<T>({ finalizers, steps }: Layer<T>): Finalizer<T>[] {
+  return [
+    ...steps.toReversed().flatMap((step) => (typeof step === 'function' ? [] : registriesOf(step))),
+    finalizers,
+  ];
+}
+
+/** The answer, with the other's delay if that is shorter. An error keeps its own backoff. */
+export function soonest(
+  answer: HandlerResult | undefined,
+  other: HandlerResult | undefined,
+): HandlerResult | undefined {
+  if (!answer || !other) return answer ?? other;
+  const { requeueAfterMs = Infinity } = other;
+  return !answer.err && requeueAfterMs < (answer.requeueAfterMs ?? 0)
+    ? { ...answer, requeueAfterMs }
+    : answer;
+}
