@@ -1,43 +1,119 @@
 import { notify } from '../base/callback';
 import { Fault } from '../base/fault';
-import { backoffMs, jitter } from '../base/time';
-import type { InformerLike } from './types';
+import { orTimeout } from '../base/time';
+import { type InformerLike, WATCH_HOOKS, type WatchHooks } from './types';
+import { guardClientNodeWatch } from './watch-guard';
+import { endsAtOnce, WatchHealth } from './watch-health';
 
-const MAX_RESTART_MS = 30_000;
-/** A watch that lasted this long was healthy, and its end starts the backoff afresh. */
-const HEALTHY_MS = 10_000;
 /** client-node 1.4 sets no deadline on its list or its watch. The server allows a list 60 s. */
 const START_DEADLINE_MS = 120_000;
+/** An informer's `stop()` may wait for a list that is never answered. */
+const STOP_DEADLINE_MS = 1000;
 
 export interface InformerListeners<T> {
   changed: (object: T) => void;
-  deleted: (object: T) => void;
+  /** `witnessed`: this is the whole object, from the server's own DELETED event on a watch with no selector. */
+  deleted: (object: T, witnessed: boolean) => void;
   failed: (err: unknown) => void;
+  /** A list is in, and `changed` has had all of it. It may be called again later. */
+  synced?: () => void;
 }
+
+/** Keeps an informer running. */
+interface Runner {
+  start(): void;
+  onError: (err?: unknown) => void;
+  stop(): void;
+}
+
+const supervised = new WeakSet<object>();
 
 /** Starts an informer, and starts it again whenever it fails. Returns the function that stops it. */
 export function supervise<T>(
   informer: InformerLike<T>,
-  { changed, deleted, failed }: InformerListeners<T>,
+  listeners: InformerListeners<T>,
 ): () => Promise<void> {
+  const { changed, deleted, failed, synced = () => undefined } = listeners;
+  const hooks = (informer as { [WATCH_HOOKS]?: WatchHooks })[WATCH_HOOKS];
+  const runner = hooks ? selfRetrying(informer, hooks, failed, synced) : restarting(informer, failed, synced);
+  const onDelete = (object: T): void => deleted(object, hooks?.witnessed(object) ?? false);
+
+  supervised.add(informer);
+  informer.on('add', changed);
+  informer.on('update', changed);
+  informer.on('delete', onDelete);
+  informer.on('error', runner.onError);
+  for (const object of informer.list?.() ?? []) changed(object);
+  runner.start();
+
+  return async () => {
+    supervised.delete(informer);
+    runner.stop();
+    try {
+      await orTimeout(Promise.resolve(informer.stop()), STOP_DEADLINE_MS);
+    } catch (err) {
+      failed(err);
+    }
+    informer.off?.('add', changed);
+    informer.off?.('update', changed);
+    informer.off?.('delete', onDelete);
+    informer.off?.('error', runner.onError);
+  };
+}
+
+function selfRetrying<T>(
+  informer: InformerLike<T>,
+  hooks: WatchHooks,
+  failed: (err: unknown) => void,
+  synced: () => void,
+): Runner {
+  let forget: (() => void) | undefined;
+  return {
+    start() {
+      forget = hooks.onSynced(synced);
+      informer.start();
+    },
+    onError: failed,
+    stop: () => forget?.(),
+  };
+}
+
+function restarting<T>(
+  informer: InformerLike<T>,
+  failed: (err: unknown) => void,
+  synced: () => void,
+): Runner {
+  const health = new WatchHealth();
   let stopped = false;
-  let failures = 0;
-  let startedAt = 0;
-  let timer: NodeJS.Timeout | undefined;
+  let errors = 0;
+  let retry: NodeJS.Timeout | undefined;
   let deadline: NodeJS.Timeout | undefined;
 
-  const onError = (err?: unknown): void => {
+  const unguard = guardClientNodeWatch(informer, {
+    opening() {
+      health.opened();
+      synced();
+    },
+    ended(action) {
+      if (retry) return;
+      if (health.mayReopen()) void start();
+      else onError(endsAtOnce(action));
+    },
+  });
+
+  function onError(err?: unknown): void {
+    errors++;
     // One broken watch can be reported twice.
-    if (stopped || timer) return;
+    if (stopped || retry) return;
     clearTimeout(deadline);
-    failures = Date.now() - startedAt >= HEALTHY_MS ? 1 : failures + 1;
-    timer = setTimeout(() => void start(), jitter(Math.min(backoffMs(failures), MAX_RESTART_MS)));
+    retry = setTimeout(() => void start(), health.retryInMs());
     failed(err);
-  };
+  }
 
   async function start(): Promise<void> {
-    timer = undefined;
-    startedAt = Date.now();
+    const errorsBefore = errors;
+    retry = undefined;
+    clearTimeout(deadline);
     const mine = (deadline = setTimeout(() => onError(stalled()), START_DEADLINE_MS));
     try {
       await informer.start();
@@ -45,30 +121,25 @@ export function supervise<T>(
       onError(err);
     }
     clearTimeout(mine);
-    // An informer that is stopped while it lists still goes on to watch.
-    if (stopped) notify(() => informer.stop());
+    if (stopped) {
+      // An informer that is stopped while it lists still goes on to watch. A later loop may want just that.
+      if (!supervised.has(informer)) notify(() => informer.stop());
+    } else if (errors === errorsBefore && deadline === mine) {
+      // client-node's start() resolves after a failure too.
+      health.opened();
+      synced();
+    }
   }
 
-  informer.on('add', changed);
-  informer.on('update', changed);
-  informer.on('delete', deleted);
-  informer.on('error', onError);
-  for (const object of informer.list?.() ?? []) changed(object);
-  void start();
-
-  return async () => {
-    stopped = true;
-    clearTimeout(timer);
-    clearTimeout(deadline);
-    try {
-      await informer.stop();
-    } catch (err) {
-      failed(err);
-    }
-    informer.off?.('add', changed);
-    informer.off?.('update', changed);
-    informer.off?.('delete', deleted);
-    informer.off?.('error', onError);
+  return {
+    start: () => void start(),
+    onError,
+    stop() {
+      stopped = true;
+      clearTimeout(retry);
+      clearTimeout(deadline);
+      unguard();
+    },
   };
 }
 
