@@ -34,6 +34,42 @@ export type ErrorCode =
   | 'CLOSED'
   | 'UNEXPECTED';
 
+/** @internal What is known of a request that the server refused, for a caller that words its own advice. */
+export interface FaultDetails {
+  /** The HTTP status. */
+  status: number;
+  /** What was tried: `patch Bucket shop/photos`. */
+  action: string;
+  /** The cause, as a clause with no advice in it. */
+  problem: string;
+  /** The advice for a controller's author, as sentences. */
+  fix?: string | undefined;
+  /** The request in RBAC's terms. Absent for a request about no kind, such as discovery. */
+  verb?: string | undefined;
+  resource?: string | undefined;
+  group?: string | undefined;
+  /** What stood in the way. `denied` is false if it could not be reached. */
+  blocker?: Blocker | undefined;
+  /** The server's own words: redacted, bounded, and only where they are meant for people. */
+  serverMessage?: string | undefined;
+}
+
+/** @internal */
+export interface Blocker {
+  type: 'webhook' | 'ValidatingAdmissionPolicy' | 'MutatingAdmissionPolicy' | 'conversion';
+  /** The webhook's or the policy's name; for a conversion, the kind's. */
+  name: string;
+  denied: boolean;
+}
+
+interface FaultContext {
+  key?: string | undefined;
+  cause?: unknown;
+  retryAfterMs?: number | undefined;
+  /** @internal */
+  details?: FaultDetails | undefined;
+}
+
 /** One fault. Its message names the cause and the fix, and never holds a token or an object's contents. */
 export class Fault extends Error {
   override readonly name = 'Fault';
@@ -42,11 +78,18 @@ export class Fault extends Error {
   readonly key?: string;
   /** What was thrown, if anything was. */
   declare readonly cause?: unknown;
+  /** How long the server asked to be left alone (its Retry-After), if it did. */
+  declare readonly retryAfterMs?: number;
+  /** @internal */
+  declare readonly details?: FaultDetails;
 
-  constructor(code: ErrorCode, message: string, context: { key?: string | undefined; cause?: unknown } = {}) {
+  constructor(code: ErrorCode, message: string, context: FaultContext = {}) {
     super(printable(message), 'cause' in context ? { cause: context.cause } : undefined);
     this.code = code;
     if (context.key !== undefined) this.key = context.key;
+    if (context.retryAfterMs !== undefined) this.retryAfterMs = context.retryAfterMs;
+    // Not enumerable, so that a logged fault does not say everything twice.
+    if (context.details) Object.defineProperty(this, 'details', { value: context.details });
   }
 }
 

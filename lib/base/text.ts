@@ -30,13 +30,13 @@ export function cut(text: string, limit = MAX_MESSAGE_LENGTH): string {
 }
 
 /** Text that anyone who can read the object may see: one short line without the common forms of secret. */
-export function publicText(text: string): string {
+export function publicText(text: string, limit = MAX_MESSAGE_LENGTH): string {
   // Cutting first bounds the patterns' work; the margin keeps a secret at the final cut recognisable.
-  const head = text.slice(0, MAX_MESSAGE_LENGTH * 8);
+  const head = text.slice(0, limit * 8);
   const redacted = SECRETS.reduce((rest, [secret, mask]) => rest.replace(secret, mask), head);
   // Cleaning can bring the first cut into view, and with it a secret too short to be recognised.
   const whole = head === text ? redacted : redacted.replace(/\S{1,256}$/, '…');
-  return cut(printable(whole).trim());
+  return cut(printable(whole).trim(), limit);
 }
 
 /** A user's value as it appears in a message. Only strings and numbers are shown: others may hold secrets. */

@@ -1,6 +1,7 @@
 import { Fault } from '../base/fault';
 import { describeRef, type KubeObject, type ObjectRef, type Resource } from '../base/object';
 import { quote } from '../base/text';
+import { withMetadata } from './json-text';
 import type { PatchOp } from './patches';
 import { actionOf, refusal, saysMissing } from './refusals';
 import { bodyOf, isSuccess, objectSchema } from './replies';
@@ -18,8 +19,15 @@ export interface PatchOptions extends CallOptions {
   dryRun?: boolean | undefined;
 }
 
+export interface UpdateOptions extends Omit<PatchOptions, 'status'> {
+  /** The object's JSON, from `sourceOf`. All of it but the metadata is sent back byte for byte. */
+  source?: string | undefined;
+}
+
 /** Requests about single objects. Every method rejects with a Fault, and with nothing else. */
 export class Api {
+  private readonly sources = new WeakMap<object, string>();
+
   constructor(readonly transport: Transport) {}
 
   /** Whatever object has this name; undefined only if the server says that none has. */
@@ -44,7 +52,7 @@ export class Api {
   ): Promise<KubeObject | undefined> {
     const request = await this.locate('patch', ref, options);
     request.body = [{ op: 'test', path: '/metadata/uid', value: ref.uid }, ...ops];
-    request.query = { fieldManager: options.fieldManager, dryRun: options.dryRun ? 'All' : undefined };
+    request.query = writeQuery(options);
     if (options.status && request.kind.hasStatus) request.subresource = 'status';
     const patched = await this.objectFrom(request);
     // A subresource that is no longer served gets the same 404 as a missing object.
@@ -55,6 +63,40 @@ export class Api {
       );
     }
     return patched;
+  }
+
+  /**
+   * Replaces this very object, if it still has the resourceVersion of `object`. Resolves to undefined if no
+   * object has its name. Rejects with CONFLICT if it has changed, or a namesake has taken its place.
+   * It never creates: the uid is a precondition, also for kinds such as Lease that a bare PUT would create.
+   */
+  async update(
+    ref: ObjectRef,
+    object: KubeObject,
+    options: UpdateOptions = {},
+  ): Promise<KubeObject | undefined> {
+    const { apiVersion, kind, name, uid } = ref;
+    // Without either of the two, the server would overwrite whatever it has.
+    if (!uid || !object.metadata?.resourceVersion) {
+      throw new Fault(
+        'INVALID_OBJECT',
+        `Could not update ${describeRef(ref)}: it needs a uid and a resourceVersion. Pass a copy from the server.`,
+      );
+    }
+    const request = await this.locate('update', ref, options);
+    const metadata = { ...object.metadata, name, uid };
+    request.body = { ...object, apiVersion, kind, metadata };
+    if (options.source !== undefined) request.bodyText = withMetadata(options.source, metadata);
+    request.query = writeQuery(options);
+    return this.objectFrom(request);
+  }
+
+  /**
+   * The JSON that a terminating object came in, if this very copy is a whole one from this client. No other
+   * copy is fit to be sent back: it may lack fields, have been edited, or hold rounded integers.
+   */
+  sourceOf(object: KubeObject): string | undefined {
+    return object.metadata && this.sources.get(object.metadata);
   }
 
   /**
@@ -109,9 +151,19 @@ export class Api {
   }
 
   private async objectFrom(request: ApiRequest): Promise<KubeObject | undefined> {
+    request.keepText = !request.metadataOnly;
     const reply = await this.expectSuccess(request);
-    return reply && (bodyOf(reply, objectSchema, () => actionOf(request)) as KubeObject);
+    if (!reply) return undefined;
+    const object = bodyOf(reply, objectSchema, () => actionOf(request));
+    if (request.keepText && object.metadata.deletionTimestamp) {
+      this.sources.set(object.metadata, reply.text ?? JSON.stringify(object));
+    }
+    return object as KubeObject;
   }
+}
+
+function writeQuery({ fieldManager, dryRun }: PatchOptions): ApiRequest['query'] {
+  return { fieldManager, dryRun: dryRun ? 'All' : undefined };
 }
 
 /** The server decodes a path before it routes it, so no escape can make these names safe. */

@@ -1,14 +1,21 @@
-import { type ErrorCode, Fault } from '../base/fault';
+import { type Blocker, type ErrorCode, Fault, type FaultDetails } from '../base/fault';
 import { field, isRecord } from '../base/json';
 import { describeRef, groupOf } from '../base/object';
-import { cut } from '../base/text';
-import { badReply, isSuccess, type Status, statusOf } from './replies';
+import { cut, publicText } from '../base/text';
+import { badReply, isSuccess, statusOf } from './replies';
+import { blockerOf, builtInDenialOf, headOf, saysNoUid, saysTooLarge } from './server-messages';
 import type { ApiRequest, Reply } from './transport';
 
-// Anchored, because the rest of a message quotes the object.
-const GATE =
-  /^(admission webhook "[\w.-]+") denied |^\S+ (?:"[^"]*" )?is forbidden: (ValidatingAdmissionPolicy '[\w.-]+') /;
-const BROKEN_WEBHOOK = /^Internal error occurred: failed calling (webhook "[\w.-]+")/;
+const MAX_WORDS_LENGTH = 512;
+
+/** Why a request was refused. `words` are the server's, not yet redacted. */
+interface Explanation {
+  code: ErrorCode;
+  problem: string;
+  fix?: string | undefined;
+  blocker?: Blocker | undefined;
+  words?: string | undefined;
+}
 
 /** `patch Bucket shop/photos`, for messages. */
 export function actionOf({ verb, kind, namespace, name, subresource }: ApiRequest): string {
@@ -22,9 +29,10 @@ export function actionOf({ verb, kind, namespace, name, subresource }: ApiReques
  */
 export function saysMissing(request: ApiRequest, reply: Reply): boolean {
   const { name, kind } = request;
+  if (reply.status === 409 && request.verb === 'update') return saysNoUid(statusOf(reply));
   if (reply.status !== 404 || name === undefined) return false;
   const status = statusOf(reply);
-  if (status?.details?.name !== name || gateOf(status)) return false;
+  if (status?.details?.name !== name || isDenial(reply)) return false;
   // Kubernetes puts the plural here; some aggregated servers put the kind.
   const named = status.details.kind?.toLowerCase();
   return named === kind.plural.toLowerCase() || named === kind.kind.toLowerCase();
@@ -32,16 +40,12 @@ export function saysMissing(request: ApiRequest, reply: Reply): boolean {
 
 /** Whether admission denied the request. A webhook picks its own status, so the status means nothing then. */
 export function isDenial(reply: Reply): boolean {
-  return gateOf(statusOf(reply)) !== undefined;
+  return blockerOf(statusOf(reply))?.blocker.denied === true;
 }
 
-function gateOf(status: Status | undefined): string | undefined {
-  const [, webhook, policy] = GATE.exec(headOf(status)) ?? [];
-  return webhook ?? policy;
-}
-
-function headOf(status: Status | undefined): string {
-  return status?.message?.slice(0, 1024) ?? '';
+/** Whether the object is more than the server stores. etcd's refusal comes as a 500, but no retry cures it. */
+export function isTooLarge(reply: Reply): boolean {
+  return reply.status === 413 || (reply.status >= 500 && saysTooLarge(statusOf(reply)));
 }
 
 /** Throws if a success is about something else. Its uid would pass for a namesake's, and the object for gone. */
@@ -61,76 +65,116 @@ export function checkSubject(request: ApiRequest, reply: Reply): void {
   if (!same) throw badReply(actionOf(request), 'is about another object');
 }
 
-function testedUid({ body }: ApiRequest): unknown {
+function testedUid({ verb, body }: ApiRequest): unknown {
+  if (verb === 'update') return field(field(body, 'metadata'), 'uid');
   const first: unknown = Array.isArray(body) ? body[0] : undefined;
   return field(first, 'path') === '/metadata/uid' ? field(first, 'value') : undefined;
 }
 
-function isAboutNamespace(request: ApiRequest, details: Status['details']): boolean {
-  return details?.kind === 'namespaces' && request.kind.namespaced;
-}
-
 /**
- * The fault for a reply that is not a success. The server's own message is never passed on: it quotes
- * the values that it refused, and an admission webhook may put anything there.
+ * The fault for a reply that is not a success. Most of the server's messages quote the values that it
+ * refused, so only those of admission and conversion are passed on, and none about a Secret.
  */
 export function refusal(request: ApiRequest, reply: Reply): Fault {
-  const [code, why] = explainForObject(request, reply) ?? explain(reply);
-  return new Fault(code, `Could not ${actionOf(request)}: ${why}`, { cause: { status: reply.status } });
+  const { verb, kind } = request;
+  const group = groupOf(kind.apiVersion);
+  const explanation = explainForObject(request, reply) ?? explain(reply);
+  // A webhook that was never reached has seen no data to quote.
+  if (group === '' && kind.kind === 'Secret' && explanation.blocker?.denied !== false)
+    delete explanation.words;
+  return faultFor(
+    { action: actionOf(request), verb, resource: resourceOf(request), group },
+    reply,
+    explanation,
+  );
 }
 
 /** The fault for a failed request that concerns no object, such as discovery. */
 export function refusalOf(action: string, reply: Reply): Fault {
-  const [code, why] = explain(reply);
-  return new Fault(code, `Could not ${action}: ${why}`, { cause: { status: reply.status } });
+  return faultFor({ action }, reply, explain(reply));
 }
 
-function explainForObject(request: ApiRequest, reply: Reply): [ErrorCode, string] | undefined {
-  const { verb, kind, namespace, subresource } = request;
+function faultFor(
+  request: Pick<FaultDetails, 'action' | 'verb' | 'resource' | 'group'>,
+  { status, retryAfterMs }: Reply,
+  { code, problem, fix, blocker, words }: Explanation,
+): Fault {
+  const serverMessage = publicText(words ?? '', MAX_WORDS_LENGTH) || undefined;
+  const said = serverMessage ? `: "${serverMessage}"` : '';
+  return new Fault(code, `Could not ${request.action}: ${problem}${said}.${fix ? ` ${fix}` : ''}`, {
+    cause: { status },
+    retryAfterMs: code === 'THROTTLED' || code === 'SERVER_ERROR' ? retryAfterMs : undefined,
+    details: { ...request, status, problem, fix, blocker, serverMessage },
+  });
+}
+
+function resourceOf({ kind, subresource }: ApiRequest): string {
+  return subresource ? `${kind.plural}/${subresource}` : kind.plural;
+}
+
+function explainForObject(request: ApiRequest, reply: Reply): Explanation | undefined {
+  const { verb, kind, namespace = '' } = request;
   const status = statusOf(reply);
   const causes = status?.details?.causes ?? [];
-  const gate = gateOf(status);
-  if (gate) return ['REJECTED', `${gate} denied it (${reply.status}). Allow this change there.`];
-
-  if (reply.status === 403 && !loginHint(status)) {
-    if (causes.some((cause) => cause.reason === 'NamespaceTerminating')) {
-      return ['REJECTED', 'its namespace is terminating (403).'];
-    }
-    const resource = subresource ? `${kind.plural}/${subresource}` : kind.plural;
-    const group = groupOf(kind.apiVersion);
-    return [
-      'FORBIDDEN',
-      `forbidden (403). Grant the verb "${verb}" on "${resource}" in API group "${group}".`,
-    ];
+  const blocked = blockerOf(status);
+  if (blocked?.blocker.denied) {
+    const { type, name } = blocked.blocker;
+    const who = type === 'webhook' ? `admission webhook "${name}"` : `${type} '${name}'`;
+    return {
+      code: 'REJECTED',
+      problem: `${who} denied it (${reply.status})`,
+      fix: 'Allow this change there.',
+      ...blocked,
+    };
   }
-  if (reply.status === 404 && isAboutNamespace(request, status?.details)) {
-    return [
-      'NAMESPACE_MISSING',
-      `its namespace does not exist (404). If it was removed by force, the object is stranded: create ` +
-        `namespace ${namespace ?? ''} again, and cleanup can finish.`,
-    ];
+  if (isTooLarge(reply)) {
+    return {
+      code: 'REJECTED',
+      problem: `the object would be too large for the server to store (${reply.status})`,
+      fix: 'Make it smaller: etcd takes 1.5 MiB by default.',
+    };
+  }
+  if (reply.status === 403 && !loginHint(reply)) {
+    if (causes.some((cause) => cause.reason === 'NamespaceTerminating')) {
+      return { code: 'REJECTED', problem: 'its namespace is terminating (403)' };
+    }
+    const words = builtInDenialOf(status);
+    if (words) return { code: 'REJECTED', problem: 'admission denied it (403)', words };
+    return {
+      code: 'FORBIDDEN',
+      problem: 'forbidden (403)',
+      fix: `Grant the verb "${verb}" on "${resourceOf(request)}" in API group "${groupOf(kind.apiVersion)}".`,
+    };
+  }
+  if (reply.status === 404 && status?.details?.kind === 'namespaces' && kind.namespaced) {
+    return {
+      code: 'NAMESPACE_MISSING',
+      problem: 'its namespace does not exist (404)',
+      fix: `If it was removed by force, the object is stranded: create namespace ${namespace} again, and cleanup can finish.`,
+    };
   }
   if (reply.status === 404) {
-    return [
-      'UNKNOWN_KIND',
-      `the server does not serve ${kind.apiVersion} ${kind.kind} (404). Check its CRD.`,
-    ];
+    const problem = `the server does not serve ${kind.apiVersion} ${kind.kind} (404)`;
+    return { code: 'UNKNOWN_KIND', problem, fix: 'Check its CRD.' };
   }
   if (reply.status === 422 && status) {
     // A failed JSON patch test has no causes. A key added after the deletion is a race of the same sort.
     const deletedMeanwhile = causes.some(
       (cause) => cause.reason === 'FieldValueForbidden' && cause.field === 'metadata.finalizers',
     );
-    if (deletedMeanwhile || (verb === 'patch' && causes.length === 0)) {
-      return ['CONFLICT', 'it changed since it was read (422). Try again.'];
-    }
-    const fields = causes.slice(0, 5).map(describeCause);
-    return [
-      'REJECTED',
-      `the server found it invalid (422, ${cut(fields.join(', '))}). Correct those fields.`,
-    ];
+    if (deletedMeanwhile || (verb === 'patch' && causes.length === 0)) return conflict(422);
+    const fields = cut(causes.slice(0, 5).map(describeCause).join(', '));
+    return {
+      code: 'REJECTED',
+      problem: `the server found it invalid (422, ${fields})`,
+      fix: 'Correct those fields.',
+    };
   }
   return undefined;
+}
+
+function conflict(status: number): Explanation {
+  return { code: 'CONFLICT', problem: `it changed since it was read (${status})`, fix: 'Try again.' };
 }
 
 // Deeper parts of a path may be the keys of a user's map.
@@ -146,8 +190,8 @@ function describeCause({
 }
 
 /** The fix for a 403 that no grant on the resource would cure. */
-function loginHint(status: Status | undefined): string | undefined {
-  const message = headOf(status);
+function loginHint(reply: Reply): string | undefined {
+  const message = headOf(statusOf(reply));
   if (message.includes('" cannot impersonate resource "')) {
     return 'Grant the verb "impersonate" to the kubeconfig\'s user, or remove its `as`.';
   }
@@ -155,27 +199,35 @@ function loginHint(status: Status | undefined): string | undefined {
   return "The request carried no credentials: check the kubeconfig's user.";
 }
 
-function explain(reply: Reply): [ErrorCode, string] {
+function explain(reply: Reply): Explanation {
   const { status } = reply;
+  const as = (code: ErrorCode, problem: string, fix: string): Explanation => ({
+    code,
+    problem: `${problem} (${status})`,
+    fix,
+  });
   if (status === 401)
-    return ['UNAUTHORIZED', "the server refused the login (401). Renew the kubeconfig's credentials."];
-  if (status === 403) {
-    return [
-      'FORBIDDEN',
-      `forbidden (403). ${loginHint(statusOf(reply)) ?? 'Grant the verb "get" on that URL.'}`,
-    ];
+    return as('UNAUTHORIZED', 'the server refused the login', "Renew the kubeconfig's credentials.");
+  if (status === 403)
+    return as('FORBIDDEN', 'forbidden', loginHint(reply) ?? 'Grant the verb "get" on that URL.');
+  if (status === 409) return conflict(status);
+  if (status === 410) return as('EXPIRED', 'the list changed too much while it was read', 'Try again.');
+  // A kind whose conversion webhook is down may be answered with either, since its cache cannot start.
+  const broken = status === 429 || status >= 500 ? blockerOf(statusOf(reply)) : undefined;
+  if (status === 429 && !broken)
+    return as('THROTTLED', 'the server is throttling requests', 'Try again later.');
+  if (status === 429 || status >= 500) {
+    const code = status === 429 ? 'THROTTLED' : 'SERVER_ERROR';
+    return { ...as(code, 'the server failed', `Check ${suspect(broken?.blocker)}.`), ...broken };
   }
-  if (status === 409) return ['CONFLICT', 'it changed since it was read (409). Try again.'];
-  if (status === 410) return ['EXPIRED', 'the list changed too much while it was read (410). Try again.'];
-  if (status === 429) return ['THROTTLED', 'the server is throttling requests (429). Try again later.'];
-  if (status >= 500) {
-    const suspect =
-      BROKEN_WEBHOOK.exec(headOf(statusOf(reply)))?.[1] ?? 'the API server, its webhooks and APIServices';
-    return ['SERVER_ERROR', `the server failed (${status}). Check ${suspect}.`];
-  }
-  if (status >= 400) return ['REJECTED', `the server refused it (${status}). Its audit log says why.`];
-  return [
-    'BAD_REPLY',
-    `the reply had status ${status}. Check that the kubeconfig's server is an API server.`,
-  ];
+  if (status >= 400) return as('REJECTED', 'the server refused it', 'Its audit log says why.');
+  const fix = "Check that the kubeconfig's server is an API server.";
+  return { code: 'BAD_REPLY', problem: `the reply had status ${status}`, fix };
+}
+
+function suspect(blocker: Blocker | undefined): string {
+  if (!blocker) return 'the API server, its webhooks and APIServices';
+  return blocker.type === 'conversion'
+    ? `the conversion webhook of ${blocker.name}`
+    : `webhook "${blocker.name}"`;
 }

@@ -1,6 +1,6 @@
 import { isFault } from '../base/fault';
 import { jitter } from '../base/time';
-import { isDenial } from './refusals';
+import { isDenial, isTooLarge } from './refusals';
 import type { CallOptions, Reply, Transport } from './transport';
 import { mayHeal } from './http/unreachable';
 
@@ -36,5 +36,5 @@ export async function withRetries(
 
 function isPassing(reply: Reply): boolean {
   const { status } = reply;
-  return (status === 429 || status >= 500) && !LASTING.has(status) && !isDenial(reply);
+  return (status === 429 || status >= 500) && !LASTING.has(status) && !isDenial(reply) && !isTooLarge(reply);
 }

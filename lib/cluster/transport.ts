@@ -17,21 +17,27 @@ export interface CallOptions {
 }
 
 export interface ApiRequest extends CallOptions {
-  verb: 'get' | 'list' | 'create' | 'patch' | 'delete';
+  verb: 'get' | 'list' | 'create' | 'patch' | 'update' | 'delete';
   kind: RestMapping;
   namespace?: string | undefined;
   name?: string | undefined;
   subresource?: 'status' | undefined;
   /** `labelSelector`, `fieldSelector`, `limit`, `continue`, `fieldManager` or `dryRun`. */
   query?: Record<string, string | undefined> | undefined;
-  /** An object for `create`, JSON patch operations for `patch`, DeleteOptions for `delete`. */
+  /** An object for `create` and `update`, JSON patch operations for `patch`, DeleteOptions for `delete`. */
   body?: unknown;
+  /** The body as JSON, where writing `body` out would not do: JavaScript rounds integers above 2^53. */
+  bodyText?: string | undefined;
+  /** Ask for the reply's `text`. */
+  keepText?: boolean | undefined;
 }
 
 export interface Reply {
   status: number;
   /** Parsed JSON; undefined if the reply was anything else. */
   body: unknown;
+  /** The body as it was sent, if the request asked for it and the transport deals in text. */
+  text?: string | undefined;
   retryAfterMs?: number | undefined;
 }
 

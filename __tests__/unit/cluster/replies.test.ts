@@ -3,8 +3,8 @@ import { everythingIn, finalize, KEY } from '../../support/connecting';
 import { DELETED, LIVE, reply, SECRET, startStub } from '../../support/stub-server';
 
 // The pauses between retries are not under test.
-jest.mock('../../lib/base/time', () => ({
-  ...jest.requireActual('../../lib/base/time'),
+jest.mock('../../../lib/base/time', () => ({
+  ...jest.requireActual('../../../lib/base/time'),
   sleep: async () => undefined,
 }));
 

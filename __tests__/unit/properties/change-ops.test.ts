@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { merge } from '../../../lib/base/json';
 import { changeOps } from '../../../lib/cluster/patches';
-import { applyPatch } from '../../../lib/testing/fake/json-patch';
+import { applyPatch } from '../../../lib/cluster/apply-patch';
 import { expectReached, runs } from './settings';
 
 // Few names, so that documents overlap, and each a trap for a JSON pointer or a JavaScript object.

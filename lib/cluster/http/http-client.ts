@@ -8,6 +8,7 @@ import { closeIdle } from './agents';
 import { type KubeConfigLike, type Server, serverOf } from '../auth/kubeconfig';
 import { type Login, Logins } from '../auth/login';
 import { isDenial } from '../refusals';
+import { retryAfterOf } from './retry-after';
 import { Semaphore } from './semaphore';
 import type { Reply } from '../transport';
 import { unreachable } from './unreachable';
@@ -23,6 +24,7 @@ export interface HttpRequest {
   accept: string;
   contentType?: string | undefined;
   body?: string | undefined;
+  keepText?: boolean | undefined;
   signal?: AbortSignal | undefined;
   report?: boolean | undefined;
 }
@@ -147,7 +149,7 @@ export class HttpClient {
     const chunks: Buffer[] = [];
     let size = 0;
     incoming.on('error', (err) => settle(unreachable(this.server, err)));
-    incoming.on('end', () => settle(toReply(incoming, chunks)));
+    incoming.on('end', () => settle(toReply(request, incoming, chunks)));
     incoming.on('data', (chunk: Buffer) => {
       size += chunk.length;
       if (size <= maxReplyBytes) return void chunks.push(chunk);
@@ -175,15 +177,16 @@ function closed(): Fault {
   return new Fault('CLOSED', 'The client has been closed. Make a new one with connect().');
 }
 
-function toReply(incoming: http.IncomingMessage, chunks: Buffer[]): Reply {
+function toReply(request: HttpRequest, incoming: http.IncomingMessage, chunks: Buffer[]): Reply {
   const status = incoming.statusCode ?? 0;
   const reply: Reply = { status, body: undefined };
   try {
-    reply.body = JSON.parse(Buffer.concat(chunks).toString());
+    const text = Buffer.concat(chunks).toString();
+    reply.body = JSON.parse(text);
+    if (request.keepText) reply.text = text;
   } catch {
     // Throttling and an unserved API are answered in plain text. The status decides whether that is a fault.
   }
-  if (status >= 429)
-    reply.retryAfterMs = Math.max(0, Number(incoming.headers['retry-after']) * 1000) || undefined;
+  if (status >= 429) reply.retryAfterMs = retryAfterOf(incoming.headers);
   return reply;
 }

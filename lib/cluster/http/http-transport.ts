@@ -2,12 +2,13 @@ import type { Resource } from '../../base/object';
 import { sleep } from '../../base/time';
 import { Discovery, groupVersionPath } from '../discovery';
 import type { HttpClient } from './http-client';
+import { goJson } from '../json-text';
 import { checkSubject, saysMissing } from '../refusals';
 import { withRetries } from '../retry';
 import type { ApiRequest, Reply, RestMapping, Transport } from '../transport';
 
 const JSON_TYPE = 'application/json';
-const METHODS = { get: 'GET', list: 'GET', create: 'POST', patch: 'PATCH', delete: 'DELETE' };
+const METHODS = { get: 'GET', list: 'GET', create: 'POST', patch: 'PATCH', update: 'PUT', delete: 'DELETE' };
 
 /** A real cluster: turns requests about objects into URLs. */
 export class HttpTransport implements Transport {
@@ -21,13 +22,14 @@ export class HttpTransport implements Transport {
   }
 
   async send(request: ApiRequest): Promise<Reply> {
-    const { verb, body, signal, report } = request;
+    const { verb, body, bodyText, keepText, signal, report } = request;
     const reply = await this.http.send({
       method: METHODS[verb],
       path: pathOf(request),
       accept: acceptOf(request),
       contentType: verb === 'patch' ? 'application/json-patch+json' : JSON_TYPE,
-      body: body === undefined ? undefined : JSON.stringify(body),
+      body: bodyText ?? (body === undefined ? undefined : goJson(body)),
+      keepText,
       signal,
       report,
     });

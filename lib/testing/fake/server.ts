@@ -1,9 +1,9 @@
 import { clone, field } from '../../base/json';
 import type { ObjectMeta } from '../../base/object';
+import { applyPatch } from '../../cluster/apply-patch';
 import type { PatchOp } from '../../cluster/patches';
 import type { ApiRequest, Reply } from '../../cluster/transport';
-import { applyPatch } from './json-patch';
-import { placeOf, Refused, type Storage, type Stored } from './storage';
+import { assertPreconditions, placeOf, Refused, type Storage, type Stored } from './storage';
 
 /** The API server's reply to one request. */
 export function answer(storage: Storage, request: ApiRequest): Reply {
@@ -28,12 +28,18 @@ function perform(storage: Storage, request: ApiRequest): object {
     const terminating = storage.delete(old, field(body, 'preconditions') as ObjectMeta | undefined);
     return terminating ? shown(terminating) : { kind: 'Status', status: 'Success' };
   }
-  const patched = applyPatch(old, body as PatchOp[]);
+  const patched = verb === 'update' ? replacement(old, body as Stored) : applyPatch(old, body as PatchOp[]);
   if (!patched) throw new Refused(422, 'the patch could not be applied');
   // Every kind acts as if it had a status subresource: each of the two URLs ignores the other's part.
   const [rest, { status }] = subresource ? [old, patched] : [patched, old];
-  const wanted = status === undefined ? rest : { ...rest, status };
+  const wanted: Stored = { ...rest, status };
+  if (status === undefined) delete wanted.status;
   return shown(request.query?.dryRun ? wanted : storage.replace(old, wanted));
+}
+
+function replacement(old: Stored, body: Stored): Stored {
+  assertPreconditions(old, body.metadata);
+  return JSON.parse(JSON.stringify(body)) as Stored;
 }
 
 function list(

@@ -149,7 +149,7 @@ function tidy(object: Stored, fields: Partial<Stored['metadata']>): Stored {
   return { ...object, metadata } as unknown as Stored;
 }
 
-function assertPreconditions({ metadata }: Stored, expected: ObjectMeta): void {
+export function assertPreconditions({ metadata }: Stored, expected: ObjectMeta): void {
   for (const name of ['uid', 'resourceVersion'] as const) {
     if (!expected[name] || expected[name] === metadata[name]) continue;
     throw new Refused(409, `its ${name} has changed; start from cluster.get(object)`);

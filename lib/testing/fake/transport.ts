@@ -11,7 +11,7 @@ const MAX_LOGGED = 10_000;
 
 /** One request from `cluster.client`. */
 export interface FakeRequest {
-  verb: 'get' | 'list' | 'create' | 'patch' | 'delete';
+  verb: 'get' | 'list' | 'create' | 'patch' | 'update' | 'delete';
   kind: string;
   namespace?: string | undefined;
   name?: string | undefined;
@@ -33,19 +33,22 @@ export interface FakeFault {
   before?: ((request: FakeRequest) => unknown) | undefined;
   /** An HTTP status; `unreachable`, for a request that never arrives; or `lost`, for one served but not answered. */
   answer?: number | 'unreachable' | 'lost' | undefined;
+  /** The Retry-After that goes with an `answer` of 429 or 5xx. Above 5 s, the request is not tried again. */
+  retryAfterMs?: number | undefined;
   /** How many requests it affects. A 429, a 5xx and no answer are each tried 4 times. Default: all. */
   times?: number | undefined;
 }
 
 const ANSWER_HINT = "must be 400 to 599, 'unreachable' or 'lost'";
 const faultSchema = v.strictObject({
-  verb: v.optional(v.picklist(['get', 'list', 'create', 'patch', 'delete'])),
+  verb: v.optional(v.picklist(['get', 'list', 'create', 'patch', 'update', 'delete'])),
   kind: v.optional(v.string()),
   name: v.optional(v.string()),
   subresource: v.optional(v.literal('status')),
   match: v.optional(functionSchema<(request: FakeRequest) => boolean>()),
   before: v.optional(functionSchema<(request: FakeRequest) => unknown>()),
   answer: v.optional(v.union([integerSchema(400, 599), v.picklist(['unreachable', 'lost'])], ANSWER_HINT)),
+  retryAfterMs: v.optional(integerSchema(1)),
   times: v.optional(integerSchema(1)),
 });
 
@@ -61,6 +64,8 @@ export class FakeTransport implements Transport {
     const fault = parseOptions(faultSchema, given, 'inject');
     if (!fault.answer && !fault.before)
       throw new Fault('INVALID_OPTION', 'inject: give `answer`, `before` or both.');
+    if (fault.retryAfterMs && !(fault.answer === 429 || Number(fault.answer) >= 500))
+      throw new Fault('INVALID_OPTION', 'inject: `retryAfterMs` needs an `answer` of 429, or 500 to 599.');
     this.faults.add(fault);
     return () => void this.faults.delete(fault);
   }
@@ -88,7 +93,7 @@ export class FakeTransport implements Transport {
     if (fault?.answer === 'unreachable') throw unreachable();
     const reply =
       typeof fault?.answer === 'number'
-        ? { status: fault.answer, body: { kind: 'Status' } }
+        ? { status: fault.answer, body: { kind: 'Status' }, retryAfterMs: fault.retryAfterMs }
         : answer(this.storage, request);
     logged.status = reply.status;
     if (fault?.answer === 'lost') throw unreachable();

@@ -1,5 +1,5 @@
-import { clone, field, isRecord, sameJson } from '../../base/json';
-import type { PatchOp } from '../../cluster/patches';
+import { clone, field, isRecord, sameJson } from '../base/json';
+import type { PatchOp } from './patches';
 
 /** The patched copy, or undefined if an operation fails. As on the server, `null` matches a missing field. */
 export function applyPatch<T>(document: T, ops: readonly PatchOp[]): T | undefined {
