@@ -35,6 +35,11 @@ export type FinalizerEvent = { object: ObjectRef; key: string } & (
       type: 'gaveUp';
       message: string;
     }
+  | {
+      /** The key went without its handler: a deletion overtook it, or someone removed it by force. */
+      type: 'skipped';
+      message: string;
+    }
 );
 
 /** A pending key, and the name under which the object holds it, which may be a former one. */
