@@ -1,0 +1,129 @@
+// Stored format, for good. An object that is held with key `K` names its owners in the annotation `holders.K`:
+//
+//   {"v":1,"object":"Secret shop/admin","owners":[{"group":"db.example.com","kind":"Database",
+//    "claims":["<owner's uid> <revision> shop/orders"]}]}
+//
+// - The key and the annotation come and go in one write, and the key stays while there is a claim.
+// - There is one annotation for each key, whatever the owners' kinds, so that no kind removes a key that
+//   another still needs.
+// - `object` says where the record was written. On any other object it is a copy, and claims nothing. It is
+//   not a uid, because an object that is restored under its name may still be needed by the same owners.
+// - `revision` is that of the owner's own record: see helpers/holds/needs.ts.
+// - A claim's name may be left out, so that long names cannot use up the room. The uid alone identifies it.
+import * as v from 'valibot';
+import { field } from '../base/json';
+import { hasFinalizer, type KubeObject } from '../base/object';
+import { changeOps, type PatchOp } from '../cluster/patches';
+
+/** Every write and reply carries the record, so names are left out once it would pass this size. */
+const NAMED_BYTES = 64 * 1024;
+/** So much is spent on names however many claims there are, for whoever reads the annotation. */
+const MIN_NAME_BYTES = 2 * 1024;
+
+const CLAIM = /^(\S+) (\d{1,15})(?: (?:([^/]+)\/)?([^/]+))?$/;
+
+const recordSchema = v.strictObject({
+  v: v.literal(1),
+  object: v.string(),
+  owners: v.pipe(
+    v.array(
+      v.strictObject({
+        group: v.string(),
+        kind: v.pipe(v.string(), v.nonEmpty()),
+        claims: v.pipe(v.array(v.string()), v.nonEmpty()),
+      }),
+    ),
+    v.nonEmpty(),
+  ),
+});
+
+/** One owner's claim on a held object. */
+export interface Holder {
+  group: string;
+  kind: string;
+  uid: string;
+  revision: number;
+  namespace?: string | undefined;
+  /** Undefined, and `namespace` too, where the record had no room: list the kind to find the uid. */
+  name?: string | undefined;
+}
+
+export type HoldRecord =
+  | { state: 'none' }
+  /** It was written for another object. */
+  | { state: 'copied' }
+  /** It was edited, or is from a later release. */
+  | { state: 'damaged' }
+  | { state: 'held'; holders: Holder[] };
+
+export function holdersAnnotation(key: string): string {
+  return `holders.${key}`;
+}
+
+/** The owners that hold the object with this key. `kind` is the object's own, which its metadata lacks. */
+export function readHolders(object: KubeObject, kind: string, key: string): HoldRecord {
+  const text = field(object.metadata?.annotations, holdersAnnotation(key));
+  if (text === undefined) return { state: 'none' };
+  const record = parseRecord(recordSchema, text);
+  if (!record) return { state: 'damaged' };
+  if (record.object !== placeOf(object, kind)) return { state: 'copied' };
+  const holders: Holder[] = [];
+  for (const { claims, group, kind: ownerKind } of record.owners) {
+    for (const claim of claims) {
+      const [, uid, revision, namespace, name] = CLAIM.exec(claim) ?? [];
+      if (uid === undefined) return { state: 'damaged' };
+      holders.push({ group, kind: ownerKind, uid, revision: Number(revision), namespace, name });
+    }
+  }
+  return { state: 'held', holders };
+}
+
+/** The annotation's text. It leaves names out to stay within `maxBytes`, but never a claim. */
+export function formatHolders(
+  object: KubeObject,
+  kind: string,
+  holders: readonly Holder[],
+  maxBytes: number,
+): string {
+  const format = (nameBytes: number): string => {
+    const owners = new Map<string, { group: string; kind: string; claims: string[] }>();
+    for (const { group, kind: ownerKind, uid, revision, namespace, name } of holders) {
+      const id = `${ownerKind}.${group}`;
+      const ofKind = owners.get(id) ?? { group, kind: ownerKind, claims: [] };
+      owners.set(id, ofKind);
+      const suffix = name === undefined ? '' : ` ${namespace ? `${namespace}/` : ''}${name}`;
+      if (nameBytes >= 0 && nameBytes < Infinity) nameBytes -= Buffer.byteLength(JSON.stringify(suffix)) - 2;
+      ofKind.claims.push(`${uid} ${revision}${nameBytes >= 0 ? suffix : ''}`);
+    }
+    return JSON.stringify({ v: 1, object: placeOf(object, kind), owners: [...owners.values()] });
+  };
+  const whole = format(Infinity);
+  if (Buffer.byteLength(whole) <= Math.min(NAMED_BYTES, maxBytes)) return whole;
+  const bare = Buffer.byteLength(format(-1));
+  return format(Math.min(Math.max(NAMED_BYTES - bare, MIN_NAME_BYTES), maxBytes - bare));
+}
+
+/** Removes the records of keys that are being removed by force, so that no old claim returns with the key. */
+export function removeHolders(object: KubeObject, keys: readonly string[]): PatchOp[] {
+  const current = object.metadata?.annotations;
+  if (!current) return [];
+  const names = keys.filter((key) => hasFinalizer(object, key)).map(holdersAnnotation);
+  const kept = Object.entries(current).filter(([name]) => !names.includes(name));
+  return changeOps('/metadata/annotations', current, Object.fromEntries(kept));
+}
+
+/** An annotation's JSON, or undefined unless it fits the schema. */
+export function parseRecord<S extends v.GenericSchema>(
+  schema: S,
+  text: unknown,
+): v.InferOutput<S> | undefined {
+  try {
+    return v.parse(schema, JSON.parse(text as string));
+  } catch {
+    return undefined;
+  }
+}
+
+function placeOf({ metadata }: KubeObject, kind: string): string {
+  return `${kind} ${metadata?.namespace ? `${metadata.namespace}/` : ''}${metadata?.name ?? ''}`;
+}
