@@ -24,6 +24,8 @@ export type {
 } from './registry/types';
 export type { FinalizerEvent, PendingKey } from './reporting/types';
 
+export { whileLeader } from './controller/lease/while-leader';
+export type { LeaderOptions } from './controller/lease/while-leader';
 export { reconcileLoop } from './controller/loop';
 export type { ReconcileLoop, ReconcileLoopOptions } from './controller/loop';
 export type { InformerLike } from './controller/types';

@@ -23,6 +23,7 @@ const EXPORTS = {
     'releaseKeys',
     'removeFinalizer',
     'whileInUse',
+    'whileLeader',
     'withFinalizer',
     'withFinalizers',
   ],
