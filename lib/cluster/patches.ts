@@ -11,26 +11,31 @@ const LIST = '/metadata/finalizers';
  * blind replace would lose or resurrect other controllers' keys.
  */
 export function setKeys(object: KubeObject, keys: readonly string[]): PatchOp[] {
-  const held = finalizersOf(object);
-  // The server stores an empty list as no field, which only `null` matches.
-  return [
-    { op: 'test', path: LIST, value: held.length > 0 ? held : null },
-    { op: 'add', path: LIST, value: keys },
-  ];
+  return [sameKeys(object), { op: 'add', path: LIST, value: keys }];
 }
 
 /** Removes every occurrence of the keys, if each is still where it was read. Empty if none is held. */
 export function removeKeys(object: KubeObject, keys: readonly string[]): PatchOp[] {
+  const unwanted = new Set(keys);
   const ops: PatchOp[] = [];
   for (const [index, key] of finalizersOf(object).entries()) {
-    if (!keys.includes(key)) continue;
-    // Highest index first, so that no removal moves a key that is still to come.
-    ops.unshift(
-      { op: 'test', path: `${LIST}/${index}`, value: key },
-      { op: 'remove', path: `${LIST}/${index}` },
-    );
+    if (!unwanted.has(key)) continue;
+    const path = `${LIST}/${index}`;
+    ops.push({ op: 'remove', path }, { op: 'test', path, value: key });
   }
-  return ops;
+  // Highest index first, so that no removal moves a key that is still to come.
+  return ops.reverse();
+}
+
+/** Fails the patch unless the whole list is as it was read. */
+export function sameKeys(object: KubeObject): PatchOp {
+  const held = finalizersOf(object);
+  // The server stores an empty list as no field, which only `null` matches.
+  return { op: 'test', path: LIST, value: held.length > 0 ? held : null };
+}
+
+export function isAboutKeys({ path }: PatchOp): boolean {
+  return path === LIST || path.startsWith(`${LIST}/`);
 }
 
 /** Fails the patch unless the key is still where it was read. */

@@ -20,7 +20,7 @@ const junk = fc.oneof(
 const mostly = (arbitrary) => fc.oneof({ arbitrary, weight: 12 }, junk);
 const oneOf = (...values) => mostly(fc.constantFrom(...values));
 
-const DENIAL = `admission webhook "a.example.com" denied the request: ${SECRET}`;
+const DENIAL = `admission webhook "a.example.com" denied the request: token=${SECRET}`;
 const cause = fc.record({
   reason: oneOf('FieldValueForbidden', 'NamespaceTerminating', SECRET),
   field: oneOf('metadata.finalizers', `data[${SECRET}]`, `spec.users.${SECRET}`),
@@ -105,7 +105,8 @@ test('no reply is taken for more than it says, and none is quoted', async () => 
 
 test('no discovery reply makes an object gone, or sends a request outside its group', async () => {
   const stub = await startStub(reply(404, 'not served'));
-  const name = oneOf('configmaps', '..', 'a/b', '?', '\ud800', '');
+  // A well-formed plural is public: errors name it.
+  const name = oneOf('configmaps', '..', 'a/b', '?', '\ud800', '').filter((plural) => plural !== SECRET);
   const resource = fc.record({
     name,
     kind: oneOf('ConfigMap'),

@@ -1,0 +1,201 @@
+import { refTo } from '../../lib/base/object';
+import { apiOf } from '../../lib/cluster/client';
+import { patchOnce, patchUntilSettled } from '../../lib/cluster/guarded';
+import { changeOps, removeKeys } from '../../lib/cluster/patches';
+import { GROUP, unique, WIDGET } from '../support/admin';
+import { KEY } from '../support/connecting';
+import { admin, describeReal, proxiedClient, realClient } from '../support/real';
+import { webhookOn } from '../support/webhook';
+
+const CONFIG_MAP = { apiVersion: 'v1', kind: 'ConfigMap' };
+const LEASE = { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease' };
+const OTHER = 'other.example.com/key';
+const BIG = '9007199254740993';
+
+describeReal('writes that name a uid', () => {
+  let namespace;
+  beforeEach(async () => void (namespace = await admin.namespace()));
+
+  const create = (resource, finalizers = [], name = unique()) =>
+    admin.create({ ...resource, metadata: { name, namespace, finalizers } });
+  const deleted = async (resource, keys = [KEY]) => admin.delete(await create(resource, keys));
+  const refOf = (object) => refTo(object, object);
+  const release = (client, object, options?) =>
+    patchUntilSettled(apiOf(client), refOf(object), object, (copy) => removeKeys(copy, [KEY]), {
+      lastKey: 'update',
+      ...options,
+    });
+  const methodsOf = (proxy) => proxy.requests.map(({ method }) => method);
+
+  describe.each([CONFIG_MAP, LEASE, WIDGET])('an update of a $kind', (resource) => {
+    test('is stored once, loses to a newer version and to a namesake, and never creates', async () => {
+      const api = apiOf(realClient());
+      const object = await create(resource);
+      const update = (copy) =>
+        api.update(refOf(object), { ...copy, metadata: { ...copy.metadata, labels: { a: unique() } } });
+      const updated = await update(object);
+      expect(await admin.get(object)).toEqual(updated);
+      await expect(update(object)).rejects.toMatchObject({ code: 'CONFLICT' });
+
+      await admin.delete(object);
+      expect(await update(updated)).toBeUndefined();
+      expect(await admin.get(object)).toBeUndefined();
+
+      const namesake = await create(resource, [], object.metadata.name);
+      await expect(update(namesake)).rejects.toMatchObject({ code: 'CONFLICT' });
+      expect(await admin.get(object)).toEqual(namesake);
+    });
+  });
+
+  /**
+   * The server checks a write's first review against etcd, and trusts its second. So the first review
+   * changes the object, and during the second the object goes and its name is used again.
+   */
+  async function raceWithNamesake(object) {
+    const race = { namesake: undefined };
+    const steps = [
+      () => admin.patch(object, { metadata: { labels: { changed: 'yes' } } }),
+      async () => {
+        await admin.setKeys(object, []);
+        race.namesake = await create(
+          { apiVersion: object.apiVersion, kind: object.kind },
+          [],
+          object.metadata.name,
+        );
+      },
+    ];
+    await webhookOn(object, async ({ options }) => {
+      if (options.fieldManager) await steps.shift()?.();
+    });
+    return race;
+  }
+
+  describe.each([CONFIG_MAP, WIDGET])(
+    "a $kind made while its namesake's last removal is in admission",
+    (resource) => {
+      test.each([
+        ['is deleted by a patch', 'patch', false],
+        ['survives an update', 'update', true],
+      ])('%s', async (_, lastKey, survives) => {
+        const object = await deleted(resource);
+        const race = await raceWithNamesake(object);
+        await release(realClient(), object, { lastKey, fieldManager: 'slow' });
+        expect(race.namesake).toBeDefined();
+        expect(await admin.get(object)).toEqual(survives ? race.namesake : undefined);
+      });
+    },
+  );
+
+  test('a removal that has become the last since the read is not sent as a patch', async () => {
+    const object = await deleted(WIDGET, [KEY, OTHER]);
+    await admin.setKeys(object, [KEY]);
+    const { proxy, client } = await proxiedClient();
+    await release(client, object);
+    expect(proxy.requests.map(({ method, status }) => `${method} ${status}`)).toEqual([
+      'PATCH 422',
+      'GET 200',
+      'PUT 200',
+    ]);
+    expect(await admin.get(object)).toBeUndefined();
+  });
+
+  test("a live object's only key goes by a patch, unless it was deleted since the read", async () => {
+    const [live, doomed] = [await create(WIDGET, [KEY]), await create(CONFIG_MAP, [KEY])];
+    await admin.delete(doomed);
+    const { proxy, client } = await proxiedClient();
+    await release(client, live);
+    await release(client, doomed);
+    expect(methodsOf(proxy)).toEqual(['PATCH', 'PATCH', 'GET', 'PUT']);
+    expect([await admin.keys(live), await admin.keys(doomed)]).toEqual([[], undefined]);
+  });
+
+  test('a status does not land on an object whose keys have gone since the read', async () => {
+    const namespaceObject = { apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } };
+    await create(CONFIG_MAP, [OTHER]);
+    await admin.setKeys(namespaceObject, [KEY]);
+    const object = await admin.delete(namespaceObject);
+    await admin.setKeys(object, []);
+    const { proxy, client } = await proxiedClient();
+    const decide = (copy) =>
+      changeOps('/status', copy.status, { ...copy.status, conditions: [{ type: 'Ours', status: 'True' }] });
+    const written = await patchOnce(apiOf(client), refOf(object), object, decide, {
+      lastKey: 'update',
+      status: true,
+    });
+    expect(written.patched).toBe(false);
+    expect(proxy.requests.map(({ status }) => status)).toEqual([422, 200]);
+  });
+
+  test('finishes beside a non-stop status writer, with no patch', async () => {
+    const { proxy, client } = await proxiedClient();
+    for (let round = 0; round < 5; round++) {
+      const object = await deleted(WIDGET);
+      let stopped = false;
+      const write = () =>
+        admin.patch(object, { status: { beat: unique() } }, '/status').catch(() => (stopped = true));
+      const writing = (async () => {
+        while (!stopped) await write();
+      })();
+      await release(client, object).finally(() => (stopped = true));
+      await writing;
+      expect(await admin.get(object)).toBeUndefined();
+    }
+    expect(methodsOf(proxy)).not.toContain('PATCH');
+  });
+
+  test.each([
+    ['a whole copy', (pod) => pod, {}],
+    [
+      'metadata alone',
+      ({ metadata }) => ({ apiVersion: 'v1', kind: 'Pod', metadata }),
+      { metadataOnly: true },
+    ],
+    [
+      'a typed copy',
+      (pod) => ({ ...pod, spec: { _from: 1 }, metadata: { ...pod.metadata, deletionTimestamp: new Date() } }),
+      {},
+    ],
+  ])(
+    'keeps an integer above 2^53 in a Pod that outlives its last key, given %s',
+    async (_, copyOf, options) => {
+      await admin.create({
+        apiVersion: 'v1',
+        kind: 'ServiceAccount',
+        metadata: { name: 'runner', namespace },
+      });
+      const pod = { apiVersion: 'v1', kind: 'Pod', metadata: { name: 'one', namespace, finalizers: [KEY] } };
+      const tolerations = [{ key: 'k', operator: 'Exists', effect: 'NoExecute', tolerationSeconds: 'BIG' }];
+      const spec = {
+        nodeName: 'node',
+        serviceAccountName: 'runner',
+        tolerations,
+        containers: [{ name: 'c', image: 'i' }],
+      };
+      const { proxy, client } = await proxiedClient();
+      const api = apiOf(client);
+      const kind = await api.transport.serve(pod);
+      const bodyText = JSON.stringify({ ...pod, spec }).replace('"BIG"', BIG);
+      await api.send({ verb: 'create', kind, namespace, bodyText });
+
+      const last = await release(client, copyOf(await admin.delete(pod)), options);
+      expect(methodsOf(proxy)).toEqual(['POST', 'GET', 'PUT']);
+      expect('spec' in last).toBe(!options.metadataOnly);
+      expect(await admin.keys(pod)).toEqual([]);
+      const { text } = await api.send({ verb: 'get', kind, namespace, name: 'one', keepText: true });
+      expect(text).toContain(`"tolerationSeconds":${BIG}`);
+    },
+  );
+
+  test('a missing update verb is named with the option that needs it, and the key stays', async () => {
+    const token = await admin.tokenWith([
+      { apiGroups: [GROUP], resources: ['widgets'], verbs: ['get', 'patch'] },
+    ]);
+    const object = await deleted(WIDGET);
+    await expect(release(realClient({ user: { token } }), object)).rejects.toMatchObject({
+      code: 'FORBIDDEN',
+      message: expect.stringMatching(/Grant the verb "update" on "widgets" .* `lastKey: 'update'` needs it/),
+      details: { verb: 'update', resource: 'widgets', group: GROUP },
+    });
+    expect(await admin.keys(object)).toEqual([KEY]);
+  });
+});
