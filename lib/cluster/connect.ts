@@ -3,7 +3,7 @@ import { integerSchema, parseOptions, timerSchema } from '../base/validate';
 import { createClient, type KubeClient } from './client';
 import { HttpClient } from './http/http-client';
 import { HttpTransport } from './http/http-transport';
-import type { KubeConfigLike } from './auth/kubeconfig';
+import { type KubeConfigLike, warnIfUnverified } from './auth/kubeconfig';
 
 export interface ConnectOptions {
   /**
@@ -12,7 +12,7 @@ export interface ConnectOptions {
    */
   timeoutMs?: number | undefined;
   /**
-   * The largest reply that is read. etcd stores no object over 1.5 MiB by default.
+   * The largest reply, or line of a watch, that is read. etcd stores no object over 1.5 MiB by default.
    * @default 64 MiB
    */
   maxReplyBytes?: number | undefined;
@@ -33,7 +33,9 @@ const optionsSchema = v.strictObject({
  * const client = connect(kubeConfig);
  */
 export function connect(kubeConfig: KubeConfigLike, options?: ConnectOptions): KubeClient {
-  return createClient(openTransport(kubeConfig, options));
+  const transport = openTransport(kubeConfig, options);
+  warnIfUnverified(kubeConfig);
+  return createClient(transport);
 }
 
 /** @internal */

@@ -58,11 +58,37 @@ export function serverOf(kubeConfig: KubeConfigLike): Server {
 export function pinContext(kubeConfig: KubeConfigLike): () => KubeConfigLike | undefined {
   const context = field(kubeConfig, 'currentContext');
   const server = kubeConfig.getCurrentCluster()?.server;
+  function currentUser(this: KubeConfigLike): unknown {
+    const { getCurrentUser } = kubeConfig as { getCurrentUser?: () => unknown };
+    return withoutUnusedPlugin(getCurrentUser?.call(this));
+  }
   const pinned =
     context === undefined
       ? kubeConfig
-      : (Object.create(kubeConfig, { currentContext: { value: context } }) as KubeConfigLike);
+      : (Object.create(kubeConfig, {
+          currentContext: { value: context },
+          getCurrentUser: { value: currentUser },
+        }) as KubeConfigLike);
   return () => (pinned.getCurrentCluster()?.server === server ? pinned : undefined);
+}
+
+/** Beside a token, kubectl never runs the exec plugin, whose certificate would name another user. */
+function withoutUnusedPlugin(user: unknown): unknown {
+  return isRecord(user) && user.token && user.exec ? { ...user, exec: undefined } : user;
+}
+
+/**
+ * kubectl refuses such a cluster. Programs that work with it today must go on working, so we only warn.
+ * @internal
+ */
+export function warnIfUnverified(kubeConfig: KubeConfigLike): void {
+  const cluster = kubeConfig.getCurrentCluster();
+  if (!field(cluster, 'skipTLSVerify') || !['caData', 'caFile'].some((name) => field(cluster, name))) return;
+  process.emitWarning(
+    "kube-finalizers: the kubeconfig's cluster has both insecure-skip-tls-verify and a certificate " +
+      'authority, so the server is not verified. Remove insecure-skip-tls-verify.',
+    { code: 'KUBE_FINALIZERS_UNVERIFIED' },
+  );
 }
 
 /**

@@ -1,6 +1,6 @@
-import { createHash } from 'node:crypto';
 import type http from 'node:http';
 import type https from 'node:https';
+import { builtin } from '../../base/builtin';
 import { Fault } from '../../base/fault';
 import { orTimeout } from '../../base/time';
 import { type AgentOptions, createAgent, drain } from '../http/agents';
@@ -64,7 +64,8 @@ export class Logins {
   private loginFrom(given: https.RequestOptions): Login {
     const { current } = this;
     const headers = headersOf(given);
-    const tls = createHash('sha256')
+    const tls = builtin('crypto')
+      .createHash('sha256')
       .update(JSON.stringify(TLS_OPTIONS.map((name) => given[name])))
       .digest('hex');
     const options = tls === current?.tls ? current.options : createAgent(this.server, given, this.timeoutMs);
@@ -95,10 +96,19 @@ function headersOf(given: https.RequestOptions): http.OutgoingHttpHeaders {
   // A token file often ends in a newline, which is not legal in a header.
   if (typeof headers.Authorization === 'string') headers.Authorization = headers.Authorization.trim();
   else if (given.auth) headers.Authorization = `Basic ${Buffer.from(given.auth).toString('base64')}`;
+  for (const [name, value] of Object.entries(headers)) {
+    if (!/^impersonate-/i.test(name) || value === undefined) continue;
+    headers[name] = Array.isArray(value) ? value.map(utf8Bytes) : utf8Bytes(String(value));
+  }
   if (Object.values(headers).some((value) => ILLEGAL_IN_HEADER.test(String(value)))) {
     throw loginFailed('its token or user name holds a character that HTTP does not allow');
   }
   return headers;
+}
+
+/** Node sends each character of a header as one byte, and the server reads names as UTF-8. */
+function utf8Bytes(text: string): string {
+  return Buffer.from(text).toString('latin1');
 }
 
 function loginFailed(why: string): Fault {

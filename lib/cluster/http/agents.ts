@@ -1,7 +1,8 @@
-import http from 'node:http';
-import https from 'node:https';
-import tls from 'node:tls';
+import type http from 'node:http';
+import type https from 'node:https';
+import type tls from 'node:tls';
 import { urlToHttpOptions } from 'node:url';
+import { builtin } from '../../base/builtin';
 import { Fault } from '../../base/fault';
 import { isRecord } from '../../base/json';
 import type { Server } from '../auth/kubeconfig';
@@ -19,8 +20,7 @@ export function createAgent(server: Server, given: https.RequestOptions, timeout
   const { url, proxyUrl } = server;
   const secure = tlsOptionsOf(given);
   const options = { ...secure, ...KEEP_ALIVE };
-  if (!proxyUrl)
-    return { agent: url.protocol === 'https:' ? new https.Agent(options) : new http.Agent(options) };
+  if (!proxyUrl) return { agent: new (builtin(url.protocol === 'https:' ? 'https' : 'http').Agent)(options) };
   if (!isRecord(given.agent)) {
     const fix = "Use client-node's KubeConfig";
     throw new Fault('LOGIN_FAILED', `The KubeConfig names a proxy but gave no agent. ${fix}.`);
@@ -33,16 +33,18 @@ export function createAgent(server: Server, given: https.RequestOptions, timeout
   // check an IP address's certificate against "localhost" or the proxy's name.
   const name = given.servername ?? urlToHttpOptions(url).hostname ?? '';
   const checkServerIdentity: typeof tls.checkServerIdentity = (_, cert) =>
-    tls.checkServerIdentity(name, cert);
+    builtin('tls').checkServerIdentity(name, cert);
   return { ...secure, checkServerIdentity, agent: new ProxyAgent(proxyUrl, timed) };
 }
 
 // Parsed here, once: behind a proxy, Node would throw on a bad key inside a callback that nobody can catch.
 function tlsOptionsOf(given: https.RequestOptions): tls.CommonConnectionOptions & { servername?: string } {
   const { ca, cert, key, pfx, passphrase, servername, rejectUnauthorized } = given;
+  // kubectl trusts whatever the kubeconfig names. OpenSSL, unless told, trusts only a self-signed root.
+  const trust = ca ? { allowPartialTrustChain: true } : {};
   try {
     return {
-      secureContext: tls.createSecureContext({ ca, cert, key, pfx, passphrase }),
+      secureContext: builtin('tls').createSecureContext({ ca, cert, key, pfx, passphrase, ...trust }),
       ...(servername ? { servername } : {}),
       ...(rejectUnauthorized === undefined ? {} : { rejectUnauthorized }),
     };
