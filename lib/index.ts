@@ -28,6 +28,8 @@ export { whileLeader } from './controller/lease/while-leader';
 export type { LeaderOptions } from './controller/lease/while-leader';
 export { reconcileLoop } from './controller/loop';
 export type { ReconcileLoop, ReconcileLoopOptions } from './controller/loop';
+export { watch } from './controller/watch';
+export type { Watch, WatchOptions } from './controller/watch';
 export type { InformerLike } from './controller/types';
 export { withFinalizer, withFinalizers } from './wrappers/wrappers';
 export type { Apply } from './wrappers/wrappers';

@@ -22,6 +22,7 @@ const EXPORTS = {
     'reconcileLoop',
     'releaseKeys',
     'removeFinalizer',
+    'watch',
     'whileInUse',
     'whileLeader',
     'withFinalizer',

@@ -27,6 +27,12 @@ const resourceListSchema = v.object({
 
 type Kinds = Map<string, RestMapping>;
 
+interface Question {
+  answer: Promise<Kinds>;
+  callers: number;
+  cancel: AbortController;
+}
+
 export function groupVersionPath(apiVersion: string): string {
   return `${apiVersion.includes('/') ? '/apis' : '/api'}/${apiVersion}`;
 }
@@ -34,15 +40,15 @@ export function groupVersionPath(apiVersion: string): string {
 /** Learns each kind's plural and scope from the server, with one request per API group and version. */
 export class Discovery {
   private readonly known = new Map<string, { kinds: Kinds; expiresAt: number }>();
-  private readonly asking = new Map<string, Promise<Kinds>>();
+  private readonly asking = new Map<string, Question>();
 
-  constructor(private readonly get: (path: string) => Promise<Reply>) {}
+  constructor(private readonly get: (path: string, signal: AbortSignal) => Promise<Reply>) {}
 
   async serve({ apiVersion, kind }: Resource, signal?: AbortSignal): Promise<RestMapping> {
     // A miss is never cached, so a kind that is installed later is found.
     const known = this.known.get(apiVersion);
     const cached = known && Date.now() < known.expiresAt ? known.kinds.get(kind) : undefined;
-    const served = cached ?? (await orAbort(this.ask(apiVersion), signal)).get(kind);
+    const served = cached ?? (await this.ask(apiVersion, signal)).get(kind);
     if (served) return served;
     throw new Fault(
       'UNKNOWN_KIND',
@@ -55,20 +61,29 @@ export class Discovery {
     this.known.delete(apiVersion);
   }
 
-  // Callers share the request, so no caller's signal may cancel it.
-  private ask(apiVersion: string): Promise<Kinds> {
-    let asking = this.asking.get(apiVersion);
-    if (!asking) {
-      asking = this.load(apiVersion).finally(() => this.asking.delete(apiVersion));
-      this.asking.set(apiVersion, asking);
+  // Callers share the request, so only the last to leave cancels it. Left open, it would hold up an exit.
+  private async ask(apiVersion: string, signal: AbortSignal | undefined): Promise<Kinds> {
+    let question = this.asking.get(apiVersion);
+    if (!question) {
+      const cancel = new AbortController();
+      question = { answer: this.load(apiVersion, cancel.signal), callers: 0, cancel };
+      this.asking.set(apiVersion, question);
     }
-    return asking;
+    question.callers++;
+    try {
+      return await orAbort(question.answer, signal);
+    } finally {
+      if (--question.callers === 0) {
+        this.asking.delete(apiVersion);
+        question.cancel.abort();
+      }
+    }
   }
 
-  private async load(apiVersion: string): Promise<Kinds> {
+  private async load(apiVersion: string, signal: AbortSignal): Promise<Kinds> {
     const kinds: Kinds = new Map();
     if (!API_VERSION.test(apiVersion)) return kinds;
-    const reply = await this.get(groupVersionPath(apiVersion));
+    const reply = await this.get(groupVersionPath(apiVersion), signal);
     if (reply.status === 404) return kinds;
     const action = `discover the kinds in ${apiVersion}`;
     if (!isSuccess(reply)) throw refusalOf(action, reply);

@@ -6,6 +6,9 @@ import { badReply, bodyOf, isSuccess, listSchema, statusOf } from './replies';
 import type { ApiRequest, Reply, RestMapping } from './transport';
 
 const MAX_PAGE_SIZE = 500;
+const PAGE_BYTES = 2 ** 21;
+/** A page of several objects that grows past this is dropped, and asked for again with fewer. */
+const MAX_PAGE_BYTES = 2 ** 23;
 /** How many tokens in a row may expire with no new object between them. */
 const MAX_EXPIRIES = 5;
 /** A selector can leave a page empty, but no server sends this many in a row with nothing new. */
@@ -23,6 +26,8 @@ export interface PageOptions extends ListOptions {
   metadataOnly?: boolean | undefined;
   /** How many objects the first page asks for. Default: 500, which no page exceeds. */
   firstPageSize?: number | undefined;
+  /** The size that later pages aim for, going by the page before. Default: 2 MiB. */
+  pageBytes?: number | undefined;
   /** Reject with EXPIRED rather than go on in a newer snapshot, as a list that a watch follows must. */
   oneSnapshot?: boolean | undefined;
 }
@@ -42,18 +47,20 @@ export async function* listPages(
   resource: Resource | RestMapping,
   options: PageOptions = {},
 ): AsyncGenerator<Page> {
-  const { labelSelector, fieldSelector, metadataOnly, signal } = options;
+  const { labelSelector, fieldSelector, metadataOnly, signal, pageBytes = PAGE_BYTES } = options;
   const kind = 'plural' in resource ? resource : await api.transport.serve(resource, signal);
   const namespace = scopeOf(kind, options.namespace);
   const seen = new Set<string>();
   const tokens = new Set<string>();
   let limit = options.firstPageSize ?? MAX_PAGE_SIZE;
+  let growth = MAX_PAGE_SIZE;
   let expiries = 0;
   let idlePages = 0;
   let token: string | undefined;
   for (;;) {
     const query = { labelSelector, fieldSelector, limit: String(limit), continue: token };
     const request: ApiRequest = { verb: 'list', kind, namespace, query, metadataOnly, signal };
+    if (limit > 1) request.maxReplyBytes = MAX_PAGE_BYTES;
     let reply: Reply;
     try {
       reply = await api.send(request);
@@ -61,6 +68,7 @@ export async function* listPages(
       // Annotations can make metadata large too: up to 256 KiB an object.
       if (!isFault(err, 'REPLY_TOO_LARGE') || limit === 1) throw err;
       limit = Math.ceil(limit / 10);
+      growth = 2;
       continue;
     }
     if (reply.status === 410 && token && !options.oneSnapshot && expiries++ < MAX_EXPIRIES) {
@@ -73,6 +81,10 @@ export async function* listPages(
     const page = bodyOf(reply, listSchema, () => actionOf(request));
     const items = ((page.items ?? []) as KubeObject[]).filter((item) => addNew(seen, idOf(item)));
     if (items.length > 0) expiries = idlePages = 0;
+    if (reply.bytes && page.items?.length) {
+      const fitting = Math.ceil((page.items.length * pageBytes) / reply.bytes);
+      limit = Math.min(fitting, limit * growth, MAX_PAGE_SIZE);
+    }
     token = page.metadata.continue;
     if (token && (!addNew(tokens, token) || ++idlePages > MAX_IDLE_PAGES)) {
       throw badReply(actionOf(request), 'has a `continue` token that leads to no further objects');

@@ -14,15 +14,25 @@ export interface CallOptions {
   metadataOnly?: boolean | undefined;
   /** A report. These have connections of their own, so that stalled ones cannot hold up a removal. */
   report?: boolean | undefined;
+  /** Do not wait for a free connection. For a Lease, which stalled writes must not cost its leader. */
+  urgent?: boolean | undefined;
+}
+
+/** Where a watch's events go. The request resolves when the watch ends. */
+export interface Stream {
+  /** After this long with no line, the watch ends as if the server had ended it. */
+  idleTimeoutMs: number;
+  /** Gets each line, parsed; undefined if it is not JSON. It ends the watch by returning a reply, or by throwing. */
+  onLine(line: unknown): Reply | undefined;
 }
 
 export interface ApiRequest extends CallOptions {
-  verb: 'get' | 'list' | 'create' | 'patch' | 'update' | 'delete';
+  verb: 'get' | 'list' | 'watch' | 'create' | 'patch' | 'update' | 'delete';
   kind: RestMapping;
   namespace?: string | undefined;
   name?: string | undefined;
   subresource?: 'status' | undefined;
-  /** `labelSelector`, `fieldSelector`, `limit`, `continue`, `fieldManager` or `dryRun`. */
+  /** Such as `labelSelector`, `limit`, `continue`, `fieldManager` or `dryRun`. */
   query?: Record<string, string | undefined> | undefined;
   /** An object for `create` and `update`, JSON patch operations for `patch`, DeleteOptions for `delete`. */
   body?: unknown;
@@ -30,6 +40,10 @@ export interface ApiRequest extends CallOptions {
   bodyText?: string | undefined;
   /** Ask for the reply's `text`. */
   keepText?: boolean | undefined;
+  /** A lower limit than the client's own. */
+  maxReplyBytes?: number | undefined;
+  /** For `watch`. */
+  stream?: Stream | undefined;
 }
 
 export interface Reply {
@@ -38,6 +52,8 @@ export interface Reply {
   body: unknown;
   /** The body as it was sent, if the request asked for it and the transport deals in text. */
   text?: string | undefined;
+  /** The body's size as it was sent, if the transport deals in text. */
+  bytes?: number | undefined;
   retryAfterMs?: number | undefined;
 }
 
@@ -47,6 +63,8 @@ export interface Transport {
   serve(resource: Resource, signal?: AbortSignal): Promise<RestMapping>;
   /** One attempt. Any status resolves; it rejects with a Fault when no reply came. */
   send(request: ApiRequest): Promise<Reply>;
+  /** Reads a path that is no object, such as `/apis`, with retries. The fake has none. */
+  getPath?(path: string): Promise<Reply>;
   /** Waits before a retry. The fake does not, so that it works under fake timers. */
   pause(ms: number, signal?: AbortSignal): Promise<void>;
   close(): void;

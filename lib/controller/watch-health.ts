@@ -13,6 +13,12 @@ export class WatchHealth {
   private failures = 0;
   private endedEarly = false;
   private openedAt: number | undefined;
+  private readonly shortMs: number;
+
+  /** A watch that we end ourselves, for its silence, has not ended early. */
+  constructor(idleTimeoutMs = IDLE_TIMEOUT_MS) {
+    this.shortMs = Math.min(SHORT_MS, idleTimeoutMs / 2);
+  }
 
   opened(): void {
     this.openedAt = performance.now();
@@ -24,7 +30,7 @@ export class WatchHealth {
    */
   mayReopen(): boolean {
     const again = this.endedEarly;
-    this.endedEarly = this.close() < SHORT_MS;
+    this.endedEarly = this.close() < this.shortMs;
     return !(again && this.endedEarly);
   }
 
@@ -38,7 +44,7 @@ export class WatchHealth {
     const lastedMs = this.openedAt === undefined ? 0 : performance.now() - this.openedAt;
     this.openedAt = undefined;
     if (lastedMs >= HEALTHY_MS) this.failures = 0;
-    if (lastedMs >= SHORT_MS) this.endedEarly = false;
+    if (lastedMs >= this.shortMs) this.endedEarly = false;
     return lastedMs;
   }
 }

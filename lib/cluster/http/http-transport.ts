@@ -8,11 +8,19 @@ import { withRetries } from '../retry';
 import type { ApiRequest, Reply, RestMapping, Transport } from '../transport';
 
 const JSON_TYPE = 'application/json';
-const METHODS = { get: 'GET', list: 'GET', create: 'POST', patch: 'PATCH', update: 'PUT', delete: 'DELETE' };
+const METHODS = {
+  get: 'GET',
+  list: 'GET',
+  watch: 'GET',
+  create: 'POST',
+  patch: 'PATCH',
+  update: 'PUT',
+  delete: 'DELETE',
+};
 
 /** A real cluster: turns requests about objects into URLs. */
 export class HttpTransport implements Transport {
-  private readonly discovery = new Discovery((path) => this.getPath(path));
+  private readonly discovery = new Discovery((path, signal) => this.getPath(path, JSON_TYPE, signal));
   readonly pause = sleep;
 
   constructor(private readonly http: HttpClient) {}
@@ -22,7 +30,7 @@ export class HttpTransport implements Transport {
   }
 
   async send(request: ApiRequest): Promise<Reply> {
-    const { verb, body, bodyText, keepText, signal, report } = request;
+    const { verb, body, bodyText, keepText, maxReplyBytes, stream, signal, report, urgent } = request;
     const reply = await this.http.send({
       method: METHODS[verb],
       path: pathOf(request),
@@ -30,8 +38,11 @@ export class HttpTransport implements Transport {
       contentType: verb === 'patch' ? 'application/json-patch+json' : JSON_TYPE,
       body: bodyText ?? (body === undefined ? undefined : goJson(body)),
       keepText,
+      maxReplyBytes,
+      stream,
       signal,
       report,
+      urgent,
     });
     // The CRD may have been removed, or installed again with another plural, scope or subresource.
     if (reply.status === 404 && (request.subresource || !saysMissing(request, reply))) {
@@ -42,8 +53,8 @@ export class HttpTransport implements Transport {
   }
 
   /** Reads a path that is no object, such as `/apis`, with retries. */
-  getPath(path: string, accept = JSON_TYPE): Promise<Reply> {
-    return withRetries(() => this.http.send({ method: 'GET', path, accept }), sleep, {});
+  getPath(path: string, accept = JSON_TYPE, signal?: AbortSignal): Promise<Reply> {
+    return withRetries(() => this.http.send({ method: 'GET', path, accept, signal }), sleep, { signal });
   }
 
   close(): void {

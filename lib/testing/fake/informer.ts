@@ -26,7 +26,7 @@ export function createInformer<T>(storage: Storage, resource: Resource): FakeInf
     for (const listener of listeners.get(event) ?? []) listener(value as never);
   }
 
-  const deliver: Watcher = (type, stored) => {
+  const deliver: Watcher = ({ type, object: stored }) => {
     const place = placeOf(stored.metadata);
     const cached = cache.get(place);
     if (cached?.metadata.resourceVersion === stored.metadata.resourceVersion && type === 'changed') return;
@@ -51,14 +51,14 @@ export function createInformer<T>(storage: Storage, resource: Resource): FakeInf
     async start() {
       disconnect();
       // A promise, not queueMicrotask, which jest's fake timers replace.
-      const mine: Watcher = (type, stored) => {
+      const mine: Watcher = (change) => {
         void Promise.resolve().then(() => {
-          if (watcher === mine) deliver(type, stored);
+          if (watcher === mine) deliver(change);
         });
       };
       watchers.add((watcher = mine));
-      for (const [place, cached] of cache) if (!objects.has(place)) mine('deleted', cached);
-      for (const stored of objects.values()) mine('changed', stored);
+      for (const [place, cached] of cache) if (!objects.has(place)) mine({ type: 'deleted', object: cached });
+      for (const stored of objects.values()) mine({ type: 'changed', object: stored });
       await Promise.resolve();
     },
     stop() {

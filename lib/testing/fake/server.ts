@@ -3,7 +3,9 @@ import type { ObjectMeta } from '../../base/object';
 import { applyPatch } from '../../cluster/apply-patch';
 import type { PatchOp } from '../../cluster/patches';
 import type { ApiRequest, Reply } from '../../cluster/transport';
+import { matcherOf } from './selectors';
 import { assertPreconditions, placeOf, Refused, type Storage, type Stored } from './storage';
+import { checkWatch, shownTo } from './watch';
 
 /** The API server's reply to one request. */
 export function answer(storage: Storage, request: ApiRequest): Reply {
@@ -18,8 +20,9 @@ export function answer(storage: Storage, request: ApiRequest): Reply {
 
 function perform(storage: Storage, request: ApiRequest): object {
   const { verb, kind, namespace, name = '', subresource, body } = request;
-  const shown = (object: Stored): object => (request.metadataOnly ? { metadata: object.metadata } : object);
-  if (verb === 'list') return list(storage, request, shown);
+  const shown = (object: Stored): object => shownTo(request, object);
+  if (verb === 'list') return list(storage, request);
+  if (verb === 'watch') return checkWatch(storage, request);
   if (verb === 'create') return storage.create(clone(body) as Stored);
 
   const old = storage.get({ apiVersion: kind.apiVersion, kind: kind.kind, namespace, name });
@@ -42,35 +45,18 @@ function replacement(old: Stored, body: Stored): Stored {
   return JSON.parse(JSON.stringify(body)) as Stored;
 }
 
-function list(
-  storage: Storage,
-  { kind, namespace, query = {} }: ApiRequest,
-  shown: (object: Stored) => object,
-): object {
-  if (query.fieldSelector) throw new Refused(400, 'the fake cluster has no field selectors');
-  const matches = labelMatcher(query.labelSelector);
+function list(storage: Storage, request: ApiRequest): object {
+  const { kind, query = {} } = request;
+  const matches = matcherOf(request);
   const after = query.continue ?? '';
   const found = [...storage.shelf(kind).objects]
-    .filter(
-      ([place, { metadata }]) =>
-        place > after && (!namespace || metadata.namespace === namespace) && matches(metadata),
-    )
+    .filter(([place, object]) => place > after && matches(object))
     .sort(([a], [b]) => (a < b ? -1 : 1))
     .map(([, object]) => object);
   const page = found.slice(0, Number(query.limit ?? Infinity));
   const last = found.length > page.length ? page.at(-1) : undefined;
-  return { metadata: last ? { continue: placeOf(last.metadata) } : {}, items: page.map(shown) };
-}
-
-function labelMatcher(selector: string | undefined): (metadata: ObjectMeta) => boolean {
-  const terms = (selector ? selector.split(',') : []).map((term) => {
-    const [, name, value] = /^([\w./-]+)(?:=([\w.-]*))?$/.exec(term) ?? [];
-    if (name === undefined)
-      throw new Refused(400, 'the fake cluster selects labels only by `name` and `name=value`');
-    return { name, value };
-  });
-  return ({ labels }) =>
-    terms.every(({ name, value }) =>
-      value === undefined ? field(labels, name) !== undefined : field(labels, name) === value,
-    );
+  return {
+    metadata: { resourceVersion: String(storage.version), continue: last && placeOf(last.metadata) },
+    items: page.map((object) => shownTo(request, object)),
+  };
 }

@@ -22,13 +22,25 @@ export class Refused extends Error {
   }
 }
 
-export type Watcher = (type: 'changed' | 'deleted', object: Stored) => void;
+export interface Change {
+  type: 'changed' | 'deleted';
+  object: Stored;
+  previous?: Stored | undefined;
+}
+
+export type Watcher = (change: Change) => void;
+
+/** How far back a watch can start. */
+const MAX_HISTORY = 1000;
 
 interface Shelf {
   /** Undefined until the kind's first object shows it. */
   namespaced: boolean | undefined;
   objects: Map<string, Stored>;
   watchers: Set<Watcher>;
+  history: Change[];
+  /** The version of the newest change that is no longer in the history. */
+  forgotten: number;
 }
 
 export function placeOf({ namespace, name }: { namespace?: string | undefined; name: string }): string {
@@ -42,13 +54,19 @@ export function addressOf({ apiVersion, kind, metadata }: Stored): Address {
 /** The API server's rules for creating, changing and deleting objects with finalizers. */
 export class Storage {
   private readonly shelves = new Map<string, Shelf>();
-  private version = 0;
+  version = 0;
 
   shelf({ apiVersion, kind }: Resource): Shelf {
     const id = `${kind}.${groupOf(apiVersion)}`;
     let shelf = this.shelves.get(id);
     if (!shelf) {
-      shelf = { namespaced: id === 'Event.' ? true : undefined, objects: new Map(), watchers: new Set() };
+      shelf = {
+        namespaced: id === 'Event.' ? true : undefined,
+        objects: new Map(),
+        watchers: new Set(),
+        history: [],
+        forgotten: 0,
+      };
       this.shelves.set(id, shelf);
     }
     return shelf;
@@ -124,17 +142,24 @@ export class Storage {
 
   private save(object: Stored): Stored {
     object.metadata.resourceVersion = String(++this.version);
-    const { objects, watchers } = this.shelf(object);
-    objects.set(placeOf(object.metadata), object);
-    for (const watcher of watchers) watcher('changed', object);
+    this.record('changed', object);
     return object;
   }
 
   private remove(object: Stored): void {
-    const { objects, watchers } = this.shelf(object);
-    objects.delete(placeOf(object.metadata));
-    const last = tidy(object, { resourceVersion: String(++this.version) });
-    for (const watcher of watchers) watcher('deleted', last);
+    this.record('deleted', tidy(object, { resourceVersion: String(++this.version) }));
+  }
+
+  private record(type: Change['type'], object: Stored): void {
+    const shelf = this.shelf(object);
+    const place = placeOf(object.metadata);
+    const change = { type, object, previous: shelf.objects.get(place) };
+    if (type === 'deleted') shelf.objects.delete(place);
+    else shelf.objects.set(place, object);
+    if (shelf.history.push(change) > MAX_HISTORY) {
+      shelf.forgotten = Number(shelf.history.shift()?.object.metadata.resourceVersion);
+    }
+    for (const watcher of shelf.watchers) watcher(change);
   }
 }
 

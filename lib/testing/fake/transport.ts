@@ -6,12 +6,13 @@ import { functionSchema, integerSchema, parseOptions } from '../../base/validate
 import type { ApiRequest, Reply, RestMapping, Transport } from '../../cluster/transport';
 import { answer } from './server';
 import type { Storage } from './storage';
+import { follow } from './watch';
 
 const MAX_LOGGED = 10_000;
 
 /** One request from `cluster.client`. */
 export interface FakeRequest {
-  verb: 'get' | 'list' | 'create' | 'patch' | 'update' | 'delete';
+  verb: 'get' | 'list' | 'watch' | 'create' | 'patch' | 'update' | 'delete';
   kind: string;
   namespace?: string | undefined;
   name?: string | undefined;
@@ -41,7 +42,7 @@ export interface FakeFault {
 
 const ANSWER_HINT = "must be 400 to 599, 'unreachable' or 'lost'";
 const faultSchema = v.strictObject({
-  verb: v.optional(v.picklist(['get', 'list', 'create', 'patch', 'update', 'delete'])),
+  verb: v.optional(v.picklist(['get', 'list', 'watch', 'create', 'patch', 'update', 'delete'])),
   kind: v.optional(v.string()),
   name: v.optional(v.string()),
   subresource: v.optional(v.literal('status')),
@@ -57,6 +58,8 @@ export class FakeTransport implements Transport {
   readonly requests: FakeRequest[] = [];
   private readonly faults = new Set<FakeFault>();
   private closed = false;
+  private endWatches!: () => void;
+  private readonly closing = new Promise<void>((resolve) => (this.endWatches = resolve));
 
   constructor(private readonly storage: Storage) {}
 
@@ -97,6 +100,8 @@ export class FakeTransport implements Transport {
         : answer(this.storage, request);
     logged.status = reply.status;
     if (fault?.answer === 'lost') throw unreachable();
+    if (request.stream && reply.status === 200)
+      await follow(this.storage, request, request.stream, this.closing);
     return reply;
   }
 
@@ -106,6 +111,7 @@ export class FakeTransport implements Transport {
 
   close(): void {
     this.closed = true;
+    this.endWatches();
   }
 
   private takeFault(request: FakeRequest): FakeFault | undefined {

@@ -1,0 +1,161 @@
+import type { ClientRequest, IncomingMessage } from 'node:http';
+import { abortedBy, Fault, isFault, toFault } from '../../base/fault';
+import { logger } from '../../base/log';
+import { onAbort } from '../../base/time';
+import type { Server } from '../auth/kubeconfig';
+import type { Login } from '../auth/login';
+import type { Reply, Stream } from '../transport';
+import { closeIdle } from './agents';
+import { JsonBuffer, type ReplyBudget } from './json-buffer';
+import { ENDED, readDocument, readLines } from './read-reply';
+import type { Semaphore } from './semaphore';
+import { unreachable } from './unreachable';
+
+const log = logger('request');
+
+export interface HttpRequest {
+  method: string;
+  /** With its query, and without the server's path prefix. */
+  path: string;
+  accept: string;
+  contentType?: string | undefined;
+  body?: string | undefined;
+  keepText?: boolean | undefined;
+  maxReplyBytes?: number | undefined;
+  stream?: Stream | undefined;
+  signal?: AbortSignal | undefined;
+  report?: boolean | undefined;
+  urgent?: boolean | undefined;
+}
+
+export interface HttpLimits {
+  timeoutMs: number;
+  maxReplyBytes: number;
+}
+
+/** What the requests of one client share. */
+export interface Connection extends HttpLimits {
+  server: Server;
+  budget: ReplyBudget;
+  unfinished: Set<Exchange>;
+  open(request: HttpRequest, login: Login): ClientRequest;
+}
+
+/** One request, from its wait for a slot to its reply's last byte. It settles once, whatever ends it. */
+export class Exchange {
+  private outgoing: ClientRequest | undefined;
+  private incoming: IncomingMessage | undefined;
+  private buffer: JsonBuffer | undefined;
+  private timer: NodeJS.Timeout | undefined;
+  private forgetSignal: (() => void) | undefined;
+  private settled = false;
+  private streaming = false;
+
+  constructor(
+    private readonly connection: Connection,
+    private readonly request: HttpRequest,
+    private readonly login: Login,
+    private readonly slots: Semaphore | undefined,
+    private readonly resolve: (reply: Reply) => void,
+    private readonly reject: (fault: Fault) => void,
+  ) {}
+
+  begin(): void {
+    const { signal, stream } = this.request;
+    const timeoutMs = Math.min(this.connection.timeoutMs, stream?.idleTimeoutMs ?? Infinity);
+    this.connection.unfinished.add(this);
+    this.timer = setTimeout(() => this.settle(this.timedOut(timeoutMs)), timeoutMs);
+    if (this.slots) this.slots.enter(this.start);
+    else this.start();
+    if (signal && !this.settled) this.forgetSignal = onAbort(signal, () => this.settle(abortedBy(signal)));
+  }
+
+  settle(outcome: Reply | Fault): void {
+    if (this.settled) return;
+    this.settled = true;
+    clearTimeout(this.timer);
+    this.forgetSignal?.();
+    this.buffer?.clear();
+    this.connection.unfinished.delete(this);
+    this.slots?.leave(this.start);
+    log(() => `${this.label} ${isFault(outcome) ? outcome.code : outcome.status}`);
+    if (isFault(outcome, 'UNREACHABLE') || isFault(outcome, 'TIMEOUT')) this.closeIdle();
+    if (!this.incoming?.readableEnded) this.outgoing?.destroy();
+    if (isFault(outcome)) this.reject(outcome);
+    else this.resolve(outcome);
+  }
+
+  private readonly start = (): void => {
+    const { request } = this;
+    // Read last of all: a leader's signal looks at its deadline only when it is asked.
+    if (request.signal?.aborted) this.settle(abortedBy(request.signal));
+    if (this.settled) return;
+    try {
+      this.outgoing = this.connection.open(request, this.login);
+    } catch (err) {
+      return this.broken(err);
+    }
+    this.outgoing.on('error', this.broken).on('response', (incoming) => this.read(incoming));
+  };
+
+  private readonly broken = (err: unknown): void => {
+    if (this.settled) return;
+    // Load balancers cut long connections as a matter of course.
+    if (this.streaming) this.lost();
+    else this.settle(unreachable(this.connection.server, err));
+  };
+
+  private read(incoming: IncomingMessage): void {
+    const { stream, keepText, maxReplyBytes = Infinity } = this.request;
+    const limit = Math.min(maxReplyBytes, this.connection.maxReplyBytes);
+    const buffer = (this.buffer = new JsonBuffer(this.connection.budget, limit));
+    const listeners = {
+      done: (reply: Reply) => this.settle(reply),
+      tooLarge: () => this.settle(this.tooLarge(buffer.size > limit ? limit : undefined)),
+    };
+    this.incoming = incoming.on('error', this.broken);
+    if (!stream || incoming.statusCode !== 200) return readDocument(incoming, buffer, keepText, listeners);
+
+    this.streaming = true;
+    clearTimeout(this.timer);
+    const silence = (this.timer = setTimeout(() => this.lost(), stream.idleTimeoutMs));
+    readLines(incoming, buffer, stream, {
+      ...listeners,
+      isOver: () => this.settled,
+      heard: () => silence.refresh(),
+      failed: (err) => this.settle(toFault(err)),
+    });
+  }
+
+  private lost(): void {
+    this.closeIdle();
+    this.settle(ENDED);
+  }
+
+  /** A load balancer that has silently dropped this connection has dropped its idle fellows too. */
+  private closeIdle(): void {
+    closeIdle(this.login.options.agent);
+  }
+
+  private get label(): string {
+    return `${this.request.method} ${this.request.path.replace(/\?.*/, '')}`;
+  }
+
+  private tooLarge(limit: number | undefined): Fault {
+    const subject = `${this.streaming ? 'A line of the' : 'The'} reply to ${this.label}`;
+    const problem = limit ? `is over ${limit} bytes` : 'would take too much memory';
+    const fix = 'Raise `maxReplyBytes` in connect() if that is expected';
+    return new Fault('REPLY_TOO_LARGE', `${subject} ${problem}. ${fix}.`);
+  }
+
+  private timedOut(ms: number): Fault {
+    const fix =
+      ms < this.connection.timeoutMs
+        ? 'Check the API server and any proxy before it, or raise `idleTimeoutMs` in watch()'
+        : 'Check the API server and its webhooks, or raise `timeoutMs` in connect()';
+    return new Fault(
+      'TIMEOUT',
+      `${this.connection.server.label} did not answer ${this.label} within ${ms} ms. ${fix}.`,
+    );
+  }
+}

@@ -1,0 +1,69 @@
+import type { IncomingMessage } from 'node:http';
+import type { Reply, Stream } from '../transport';
+import { type JsonBuffer, linesOf, TOO_LARGE } from './json-buffer';
+import { retryAfterOf } from './retry-after';
+
+/** A watch that is over, with no error. */
+export const ENDED: Reply = { status: 200, body: undefined };
+
+export interface ReadListeners {
+  done(reply: Reply): void;
+  tooLarge(): void;
+}
+
+/** Reads a reply that is one JSON document. */
+export function readDocument(
+  incoming: IncomingMessage,
+  buffer: JsonBuffer,
+  keepText: boolean | undefined,
+  listeners: ReadListeners,
+): void {
+  incoming.on('data', (chunk: Buffer) => buffer.add(chunk) || listeners.tooLarge());
+  incoming.on('end', () => {
+    const bytes = buffer.size;
+    const text = buffer.take();
+    if (text === TOO_LARGE) return listeners.tooLarge();
+    const reply: Reply = { status: incoming.statusCode ?? 0, body: parse(text), bytes };
+    if (keepText && reply.body !== undefined) reply.text = text;
+    if (reply.status >= 429) reply.retryAfterMs = retryAfterOf(incoming.headers);
+    listeners.done(reply);
+  });
+}
+
+/** Reads a watch, which is a JSON document on each line, until it ends or falls silent. */
+export function readLines(
+  incoming: IncomingMessage,
+  buffer: JsonBuffer,
+  stream: Stream,
+  listeners: ReadListeners & { isOver(): boolean; heard(): void; failed(err: unknown): void },
+): void {
+  function receive(chunk: Buffer): void {
+    try {
+      for (const line of linesOf(buffer, chunk)) {
+        if (listeners.isOver()) return;
+        if (line === TOO_LARGE) return listeners.tooLarge();
+        if (!line.trim()) continue;
+        listeners.heard();
+        const reply = stream.onLine(parse(line));
+        if (reply) return listeners.done(reply);
+      }
+    } catch (err) {
+      listeners.failed(err);
+    }
+  }
+  incoming.on('data', receive);
+  incoming.on('end', () => {
+    // The last line may lack its newline.
+    receive(Buffer.from('\n'));
+    listeners.done(ENDED);
+  });
+}
+
+function parse(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    // Throttling and an unserved API are answered in plain text. The status decides whether that is a fault.
+    return undefined;
+  }
+}

@@ -1,0 +1,173 @@
+import * as v from 'valibot';
+import { notify } from '../base/callback';
+import { messageOf } from '../base/describe-error';
+import { Fault, isFault } from '../base/fault';
+import type { KubeObject, Resource } from '../base/object';
+import { publicText, quote } from '../base/text';
+import { parseOptions, resourceSchema, textSchema, timerSchema } from '../base/validate';
+import { apiOf, clientSchema, type KubeClient } from '../cluster/client';
+import { type InformerLike, WATCH_HOOKS, type WatchHooks } from './types';
+import { type ObjectEvent, type Place, WatchCache } from './watch-cache';
+import { IDLE_TIMEOUT_MS } from './watch-health';
+import { WatchSession, type WatchTarget } from './watch-session';
+
+export interface WatchOptions {
+  /** Default: every namespace. Ignored for a cluster-scoped kind. */
+  namespace?: string | undefined;
+  /** Like `app=shop,tier!=test`. An object that stops matching looks deleted. */
+  labelSelector?: string | undefined;
+  /** Like `metadata.name=settings`. */
+  fieldSelector?: string | undefined;
+  /** Fetch and keep only `apiVersion`, `kind` and `metadata`. */
+  metadataOnly?: boolean | undefined;
+  /**
+   * A watch that is silent for this long is opened again, with no new list.
+   * @default 90_000
+   */
+  idleTimeoutMs?: number | undefined;
+}
+
+/** An informer that retries by itself until it is stopped. Its objects are shared: do not change them. */
+export interface Watch<T> extends InformerLike<T> {
+  off(event: 'add' | 'update' | 'delete', listener: (object: T) => void): void;
+  off(event: 'error', listener: (err?: unknown) => void): void;
+  /** Resolves when the first list is in, or at the first `error` or `stop()` before that. It never rejects. */
+  start(): Promise<void>;
+  /** Ends any request at once. The cache is kept, and a later `start()` reports what has changed. */
+  stop(): Promise<void>;
+  list(): T[];
+  /** The cached object of this name. */
+  get(ref: { namespace?: string | undefined; name: string }): T | undefined;
+}
+
+const selectorSchema = v.optional(textSchema(/^\P{Cs}*$/u, "must be text like 'name=value'"));
+const argumentsSchema = v.object({ client: clientSchema, resource: resourceSchema });
+const optionsSchema = v.strictObject({
+  namespace: v.optional(
+    textSchema(/^[a-z0-9][a-z0-9-]{0,62}$/, "must be a namespace's name; leave it out to watch them all"),
+  ),
+  labelSelector: selectorSchema,
+  fieldSelector: selectorSchema,
+  metadataOnly: v.optional(v.boolean(), false),
+  idleTimeoutMs: v.optional(timerSchema, IDLE_TIMEOUT_MS),
+});
+
+/**
+ * An informer for `reconcileLoop`, on the client's own connections and login. It needs the verbs `list` and
+ * `watch`. Nothing is sent until it is started, which the loop does.
+ *
+ * @example
+ * reconcileLoop(watch<Bucket>(client, { apiVersion: 'example.com/v1', kind: 'Bucket' }), reconcile);
+ */
+export function watch<T extends KubeObject = KubeObject>(
+  client: KubeClient,
+  resource: Resource,
+  options: WatchOptions = {},
+): Watch<T> {
+  const given = parseOptions(argumentsSchema, { client, resource }, 'watch');
+  const settings = parseOptions(optionsSchema, options, 'watch');
+  return new Informer<T>({ api: apiOf(client), resource: given.resource, ...settings });
+}
+
+type Listener = (value: never) => unknown;
+
+class Informer<T> implements Watch<T> {
+  private readonly listeners = new Map<string, Set<Listener>>(
+    ['add', 'update', 'delete', 'error'].map((event) => [event, new Set()]),
+  );
+  private readonly syncListeners = new Set<() => void>();
+  private readonly witnessed = new WeakSet<object>();
+  private readonly cache: WatchCache;
+  private running: { stopping: AbortController; started: Promise<void>; ended: Promise<void> } | undefined;
+  private synced = false;
+
+  readonly [WATCH_HOOKS]: WatchHooks = {
+    witnessed: (object) => this.witnessed.has(object as object),
+    onSynced: (listener) => {
+      this.syncListeners.add(listener);
+      if (this.synced) listener();
+      return () => this.syncListeners.delete(listener);
+    },
+  };
+
+  constructor(private readonly target: WatchTarget) {
+    // A selector's watch also says DELETED of an object that has only stopped matching.
+    const seesAll = !target.labelSelector && !target.fieldSelector && !target.metadataOnly;
+    this.cache = new WatchCache(target.resource, target.metadataOnly, (event, object, fromServer) => {
+      if (fromServer && seesAll) this.witnessed.add(object);
+      this.emit(event, object);
+    });
+  }
+
+  on(event: string, listener: Listener): void {
+    const listeners = this.listeners.get(event);
+    if (!listeners || typeof listener !== 'function') {
+      const fix = "Pass 'add', 'update', 'delete' or 'error', and a function";
+      throw new Fault(
+        'INVALID_OPTION',
+        `watch: cannot listen to ${quote(event)} with ${quote(listener)}. ${fix}.`,
+      );
+    }
+    listeners.add(listener);
+  }
+
+  off(event: string, listener: Listener): void {
+    this.listeners.get(event)?.delete(listener);
+  }
+
+  start(): Promise<void> {
+    if (this.running) return this.running.started;
+    const stopping = new AbortController();
+    let settle!: () => void;
+    const started = new Promise<void>((resolve) => (settle = resolve));
+    const listeners = {
+      synced: () => {
+        if (stopping.signal.aborted) return;
+        this.synced = true;
+        for (const listener of this.syncListeners) notify(listener);
+        settle();
+      },
+      failed: (fault: Fault) => {
+        this.report(fault);
+        settle();
+      },
+    };
+    const ended = new WatchSession(this.target, this.cache, listeners, stopping.signal).run().then(settle);
+    this.running = { stopping, started, ended };
+    return started;
+  }
+
+  async stop(): Promise<void> {
+    const { running } = this;
+    this.running = undefined;
+    this.synced = false;
+    running?.stopping.abort();
+    await running?.ended;
+  }
+
+  list(): T[] {
+    return this.cache.list() as T[];
+  }
+
+  get(ref: Place): T | undefined {
+    return this.cache.get(ref) as T | undefined;
+  }
+
+  private emit(event: ObjectEvent, object: KubeObject): void {
+    for (const listener of this.listeners.get(event) ?? []) {
+      try {
+        const result = listener(object as never);
+        if (result instanceof Promise) result.catch((err: unknown) => this.report(err));
+      } catch (err) {
+        this.report(err);
+      }
+    }
+  }
+
+  private report(err: unknown): void {
+    const listeners = this.listeners.get('error');
+    for (const listener of listeners ?? []) notify(() => listener(err as never));
+    if (listeners?.size) return;
+    console.error(`kube-finalizers: ${isFault(err) ? err.message : publicText(messageOf(err))}`);
+  }
+}
