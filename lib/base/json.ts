@@ -9,16 +9,31 @@ export function field(value: unknown, name: string): unknown {
   return isRecord(value) && Object.hasOwn(value, name) ? value[name] : undefined;
 }
 
+/** The JSON pointer (RFC 6901) to a field of the value at `path`. */
+export function pointerTo(path: string, name: string): string {
+  return `${path}/${name.replaceAll('~', '~0').replaceAll('/', '~1')}`;
+}
+
 /** A deep copy of JSON-like data. Strings are shared, so a large Secret costs little. */
 export function clone<T>(value: T): T {
-  if (typeof value !== 'object' || value === null) return value;
-  if (Array.isArray(value)) return value.map(clone) as T;
-  if (Object.prototype.toString.call(value) !== '[object Object]') return structuredClone(value);
-  const copy = { ...value } as JsonObject;
-  for (const name of Object.keys(copy)) {
-    if (typeof copy[name] === 'object') copy[name] = clone(copy[name]);
+  // No recursion: the server takes objects that are nested deeper than the stack allows.
+  const root: JsonObject = { value };
+  const open = [root];
+  for (let parent = open.pop(); parent; parent = open.pop()) {
+    for (const name of Array.isArray(parent) ? parent.keys() : Object.keys(parent)) {
+      const child = parent[name];
+      if (typeof child !== 'object' || child === null) continue;
+      if (Array.isArray(child)) open.push((parent[name] = child.slice()) as unknown as JsonObject);
+      else if (isPlain(child)) open.push((parent[name] = { ...child }));
+      else parent[name] = structuredClone(child);
+    }
   }
-  return copy as T;
+  return root.value as T;
+}
+
+/** Not a Date, a Buffer or the like. */
+export function isPlain(value: unknown): value is JsonObject {
+  return Object.prototype.toString.call(value) === '[object Object]';
 }
 
 /** The target after a JSON merge patch (RFC 7386). Neither argument changes. */
@@ -33,11 +48,19 @@ export function merge(target: unknown, patch: unknown): unknown {
 }
 
 /** Equality of JSON values, whatever the order of their fields or the realm that made them. */
-export function sameJson(a: unknown, b: unknown): boolean {
-  if (Array.isArray(a) && Array.isArray(b)) {
-    return a.length === b.length && a.every((item, index) => sameJson(item, b[index]));
+export function sameJson(one: unknown, other: unknown): boolean {
+  const open = [one, other];
+  while (open.length > 0) {
+    const b = open.pop();
+    const a = open.pop();
+    if (a === b) continue;
+    if (Array.isArray(a) && Array.isArray(b) && a.length === b.length) {
+      for (const [index, item] of a.entries()) open.push(item, b[index]);
+    } else if (isRecord(a) && isRecord(b) && Object.keys(a).length === Object.keys(b).length) {
+      for (const name of Object.keys(a)) open.push(a[name], field(b, name));
+    } else {
+      return false;
+    }
   }
-  if (!isRecord(a) || !isRecord(b)) return a === b;
-  const names = Object.keys(a);
-  return names.length === Object.keys(b).length && names.every((name) => sameJson(a[name], field(b, name)));
+  return true;
 }

@@ -1,3 +1,5 @@
+import { field } from './json';
+
 /** The metadata that this package reads. client-node's `V1ObjectMeta` fits it. */
 export interface ObjectMeta {
   name?: string | undefined;
@@ -75,9 +77,15 @@ export function isTerminating(object: AnyObject): boolean {
   return Boolean(object.metadata?.deletionTimestamp);
 }
 
+/** The deletionTimestamp in milliseconds since 1970. For a Pod it may lie ahead. NaN if the object is live. */
+export function graceEndsAt(object: KubeObject): number {
+  return new Date(object.metadata?.deletionTimestamp ?? NaN).getTime();
+}
+
 /** When the object was deleted, in milliseconds since 1970. NaN if it is live. */
 export function deletedAt(object: KubeObject): number {
-  return new Date(object.metadata?.deletionTimestamp ?? NaN).getTime();
+  const seconds = field(object.metadata, 'deletionGracePeriodSeconds');
+  return graceEndsAt(object) - (typeof seconds === 'number' ? seconds * 1000 : 0);
 }
 
 /** The API group of an `apiVersion`. The core group is the empty string. */

@@ -46,8 +46,10 @@ const listeners = new WeakMap<AbortSignal, Set<() => void>>();
  * A signal gets one real listener in all: Node warns at ten, and one shutdown signal serves many calls.
  */
 export function onAbort(signal: AbortSignal | undefined, listener: () => void): () => void {
-  if (signal?.aborted) listener();
-  if (!signal || signal.aborted) return () => undefined;
+  // Read once: a leader's signal can abort inside the read.
+  const aborted = signal?.aborted;
+  if (aborted) listener();
+  if (!signal || aborted) return () => undefined;
   const waiting = listeners.get(signal) ?? new Set();
   if (!listeners.has(signal)) {
     listeners.set(signal, waiting);
@@ -55,6 +57,26 @@ export function onAbort(signal: AbortSignal | undefined, listener: () => void): 
   }
   waiting.add(listener);
   return () => waiting.delete(listener);
+}
+
+/**
+ * A controller that also aborts when one of the signals does, until `detach` is called. Reading its `aborted`
+ * reads theirs, because a leader's signal checks its deadline only then.
+ */
+export function following(...sources: (AbortSignal | undefined)[]): {
+  controller: AbortController;
+  detach: () => void;
+} {
+  const controller = new AbortController();
+  const { signal } = controller;
+  const detachers = sources.map((source) => onAbort(source, () => controller.abort(source?.reason)));
+  Object.defineProperty(signal, 'aborted', {
+    get(): boolean {
+      for (const source of sources) void source?.aborted;
+      return Reflect.get(AbortSignal.prototype, 'aborted', signal);
+    },
+  });
+  return { controller, detach: () => detachers.forEach((detach) => detach()) };
 }
 
 function callAll(waiting: Set<() => void>): void {

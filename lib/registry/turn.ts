@@ -1,7 +1,7 @@
 // One key's turn in one call: run its handler, and judge what came of it.
 import type { ErrorCode } from '../base/fault';
 import type { JsonObject } from '../base/json';
-import { deletedAt, type KubeObject } from '../base/object';
+import { graceEndsAt, type KubeObject } from '../base/object';
 import { publicText } from '../base/text';
 import type { Announcer } from '../reporting/announcer';
 import { ANSWER_HINT, WAIT_MS } from './answer';
@@ -62,7 +62,7 @@ function againstDeadline(
   tried: boolean,
 ): Pick<Turn, 'setback' | 'finished'> {
   // NaN on a live object, which has no deadline.
-  const graceMs = deletedAt(object) + giveUpAfterMs - Date.now();
+  const graceMs = graceEndsAt(object) + giveUpAfterMs - Date.now();
   const delayMs = graceMs > 0 ? Math.min(setback.delayMs, graceMs) : setback.delayMs;
   return { setback: { ...setback, delayMs }, finished: tried && graceMs <= 0 };
 }

@@ -1,0 +1,72 @@
+// Stored format: on a terminating object, the annotation `catch-up.K: "<state> <uid>"` records key `K`.
+// The uid keeps a record that was copied to another object from counting there.
+import { field, pointerTo } from '../base/json';
+import { keyProblem } from '../base/key';
+import { finalizersOf, isTerminating, type KubeObject } from '../base/object';
+import { changeOps, type PatchOp } from '../cluster/patches';
+
+/**
+ * `pending`: the key counts as held, though the object lacks it. `done`: its cleanup has ended.
+ * `skipped`: it will not be caught up, because that is too late or someone said so.
+ */
+export type CatchUpState = 'pending' | 'done' | 'skipped';
+
+export const CATCH_UP_PREFIX = 'catch-up.';
+const STATES: readonly CatchUpState[] = ['pending', 'done', 'skipped'];
+const PATH = '/metadata/annotations';
+
+function textOf(object: KubeObject, state: CatchUpState): string {
+  return `${state} ${object.metadata?.uid ?? ''}`;
+}
+
+export function canRecord(key: string): boolean {
+  return !keyProblem(CATCH_UP_PREFIX + key);
+}
+
+export function recordOf(object: KubeObject, key: string): CatchUpState | undefined {
+  const text = field(object.metadata?.annotations, CATCH_UP_PREFIX + key);
+  return text === undefined ? undefined : STATES.find((state) => text === textOf(object, state));
+}
+
+/** The annotations that store these records. */
+export function recordAnnotations(
+  object: KubeObject,
+  records: ReadonlyMap<string, CatchUpState>,
+): Record<string, string> {
+  return Object.fromEntries(
+    [...records].map(([key, state]) => [CATCH_UP_PREFIX + key, textOf(object, state)]),
+  );
+}
+
+/** Stores the records, unless another replica or a person has decided otherwise since the object was read. */
+export function recordOps(object: KubeObject, records: ReadonlyMap<string, CatchUpState>): PatchOp[] {
+  if (records.size === 0) return [];
+  const current = object.metadata?.annotations;
+  const wanted = recordAnnotations(object, records);
+  if (!current) return changeOps(PATH, current, wanted);
+  return Object.entries(wanted).flatMap(([name, value]): PatchOp[] => [
+    { op: 'test', path: pointerTo(PATH, name), value: field(current, name) ?? null },
+    { op: 'add', path: pointerTo(PATH, name), value },
+  ]);
+}
+
+/** The keys that are being caught up: they hold the object without being in its list. */
+export function caughtUpKeys(object: KubeObject): string[] {
+  if (!isTerminating(object)) return [];
+  return Object.keys(object.metadata?.annotations ?? {})
+    .filter((name) => name.startsWith(CATCH_UP_PREFIX))
+    .map((name) => name.slice(CATCH_UP_PREFIX.length))
+    .filter((key) => recordOf(object, key) === 'pending');
+}
+
+/** Calls off a key that is being caught up. Empty if it is not. */
+export function cancelCatchUp(object: KubeObject, key: string): PatchOp[] {
+  return caughtUpKeys(object).includes(key) ? recordOps(object, new Map([[key, 'skipped']])) : [];
+}
+
+/** Goes with a forced removal, so that the key is not caught up afterwards. Empty if it could not be. */
+export function forcedOps(object: KubeObject, key: string): PatchOp[] {
+  const outlives = isTerminating(object) && finalizersOf(object).some((other) => other !== key);
+  if (!outlives || !key.includes('/') || !canRecord(key) || recordOf(object, key)) return [];
+  return recordOps(object, new Map([[key, 'skipped']]));
+}
