@@ -1,14 +1,14 @@
-import https from 'node:https';
-import { json } from 'node:stream/consumers';
+import { CoreV1Api } from '@kubernetes/client-node';
 import { connect } from 'kube-finalizers';
 import { startControlPlane } from 'kube-finalizers/testing';
+import { refTo } from '../../lib/base/object';
+import { apiOf } from '../../lib/cluster/client';
 import { adminFor, GROUP, unique, WIDGET } from '../support/admin';
-import { base64, certificateFor } from '../support/certificates';
 import { everythingIn, finalize, KEY } from '../support/connecting';
 import { loadKubeConfig } from '../support/kubeconfig';
-import { listen } from '../support/listeners';
 import { admin, afterTest, describeReal, proxiedClient, realClient } from '../support/real';
 import { until } from '../support/until';
+import { webhookOn } from '../support/webhook';
 
 const ADMISSION = 'admissionregistration.k8s.io';
 const CONFIG_MAP = { apiVersion: 'v1', kind: 'ConfigMap' };
@@ -30,6 +30,15 @@ describeReal('refusals', () => {
       ),
     );
 
+  async function planeWith(feature, apiVersion) {
+    const apiServerArgs = [`--feature-gates=${feature}=true`, `--runtime-config=${apiVersion}=true`];
+    const plane = await startControlPlane({ controllers: false, apiServerArgs });
+    const on = adminFor(plane.kubeconfigPath);
+    const client = connect(loadKubeConfig(on.kubeconfig()));
+    afterTest(() => (client.close(), on.close(), plane.stop()));
+    return { on, client };
+  }
+
   test('a 403 names the verb, the resource and the group to grant', async () => {
     const as = async (verbs, resource = 'widgets') =>
       realClient({
@@ -50,35 +59,7 @@ describeReal('refusals', () => {
   });
 
   describe('a webhook', () => {
-    let certificate;
-    beforeAll(() => void (certificate = certificateFor('/CN=webhook', 'IP:127.0.0.1')));
-
-    async function guard(object, status?, kind = 'Validating') {
-      const server = https.createServer(certificate, async (incoming, outgoing) => {
-        const { apiVersion, request } = await json(incoming);
-        const response = { uid: request.uid, allowed: false, status };
-        outgoing.setHeader('content-type', 'application/json');
-        outgoing.end(JSON.stringify({ apiVersion, kind: 'AdmissionReview', response }));
-      });
-      const listener = await listen(server);
-      const webhook = {
-        name: 'guard.example.com',
-        clientConfig: { url: `https://127.0.0.1:${listener.port}`, caBundle: base64(certificate.cert) },
-        rules: [UPDATES],
-        namespaceSelector: only(object),
-        sideEffects: 'None',
-        admissionReviewVersions: ['v1'],
-      };
-      const configuration = await admin.create({
-        apiVersion: `${ADMISSION}/v1`,
-        kind: `${kind}WebhookConfiguration`,
-        metadata: { name: unique() },
-        webhooks: [webhook],
-      });
-      afterTest(() => admin.delete(configuration));
-      await untilRefused(object);
-      return listener;
-    }
+    const guard = (object, status?, type?) => webhookOn(object, () => ({ allowed: false, status }), type);
 
     test.each([
       ...[undefined, 400, 401, 403, 404, 409, 422, 429, 500].map((code) => ['Validating', code]),
@@ -88,13 +69,30 @@ describeReal('refusals', () => {
       const object = await create();
       // As when a webhook passes on the error from a look-up of its own.
       const details = { name: object.metadata.name, kind: 'configmaps' };
-      await guard(object, code && { code, message: 's3cret', details }, kind);
+      await guard(object, code && { code, message: 'frozen until Monday, token=s3cret', details }, kind);
       const { proxy, client } = await proxiedClient();
       const { err, state } = await finalize(client, object);
       expect([state, err?.code]).toEqual(['live', 'REJECTED']);
       expect(err.message).toContain('admission webhook "guard.example.com" denied it');
+      if (code) expect(err.message).toContain('"frozen until Monday, token=[redacted]"');
       expect(everythingIn(err)).not.toContain('s3cret');
       expect(proxy.requests.map(({ status }) => status)).toEqual([code ?? 400]);
+    });
+
+    test('that denies at length is cut short, and about a Secret is not quoted', async () => {
+      const secret = await admin.create({
+        apiVersion: 'v1',
+        kind: 'Secret',
+        metadata: { name: unique(), namespace: await admin.namespace() },
+      });
+      const messageFor = async (object) => {
+        await guard(object, { message: 'no way\n'.repeat(10_000) });
+        return (await finalize(realClient(), object)).err.message;
+      };
+      expect(await messageFor(await create())).toMatch(
+        /^.{0,200}: "(no way ){73}…"\. Allow this change there\.$/,
+      );
+      expect(await messageFor(secret)).toMatch(/denied it \(400\)\. Allow/);
     });
 
     test('that is down is named', async () => {
@@ -102,27 +100,19 @@ describeReal('refusals', () => {
       await (await guard(object)).close();
       expect((await finalize(realClient(), object)).err).toMatchObject({
         code: 'SERVER_ERROR',
-        message: expect.stringContaining('Check webhook "guard.example.com"'),
+        message: expect.stringMatching(/connection refused.* Check webhook "guard.example.com"/),
       });
     });
   });
 
   test('a ValidatingAdmissionPolicy that denies is named, whatever its reason', async () => {
-    let [on, apiVersion] = [admin, `${ADMISSION}/v1`];
-    const { resources } = (await admin.request('GET', `/apis/${apiVersion}`)).body;
-    if (!resources.some(({ kind }) => kind === 'ValidatingAdmissionPolicy')) {
-      // Before Kubernetes 1.30, policies are off unless asked for.
-      apiVersion = `${ADMISSION}/v1beta1`;
-      const apiServerArgs = [
-        '--feature-gates=ValidatingAdmissionPolicy=true',
-        `--runtime-config=${apiVersion}=true`,
-      ];
-      const plane = await startControlPlane({ controllers: false, apiServerArgs });
-      on = adminFor(plane.kubeconfigPath);
-      afterTest(() => (on.close(), plane.stop()));
-    }
-    const client = connect(loadKubeConfig(on.kubeconfig()));
-    afterTest(() => client.close());
+    const { resources } = (await admin.request('GET', `/apis/${ADMISSION}/v1`)).body;
+    // Before Kubernetes 1.30, policies are off unless asked for.
+    const stable = resources.some(({ kind }) => kind === 'ValidatingAdmissionPolicy');
+    const apiVersion = `${ADMISSION}/${stable ? 'v1' : 'v1beta1'}`;
+    const { on, client } = stable
+      ? { on: admin, client: realClient() }
+      : await planeWith('ValidatingAdmissionPolicy', apiVersion);
 
     for (const reason of ['Invalid', 'Forbidden']) {
       const object = await create(CONFIG_MAP, on);
@@ -130,15 +120,108 @@ describeReal('refusals', () => {
       const install = (kind, spec) => on.create({ apiVersion, kind, metadata: { name }, spec });
       await install('ValidatingAdmissionPolicy', {
         matchConstraints: { resourceRules: [UPDATES], namespaceSelector: only(object) },
-        validations: [{ expression: 'false', messageExpression: 'string(object.data.password)', reason }],
+        validations: [
+          {
+            expression: 'false',
+            messageExpression: "'frozen, password=' + string(object.data.password)",
+            reason,
+          },
+        ],
       });
       await install('ValidatingAdmissionPolicyBinding', { policyName: name, validationActions: ['Deny'] });
       await untilRefused(object, on);
       const { err } = await finalize(client, object);
       expect(err.code).toBe('REJECTED');
       expect(err.message).toContain(`ValidatingAdmissionPolicy '${name}' denied it`);
+      expect(err.message).toContain('"frozen, password=[redacted]"');
       expect(everythingIn(err)).not.toContain('s3cret');
     }
+  });
+
+  test('a MutatingAdmissionPolicy that fails is named, and no grant is advised', async () => {
+    const { minor } = (await admin.request('GET', '/version')).body;
+    // The kind came with Kubernetes 1.32, and is off unless asked for.
+    if (parseInt(minor) < 32) return;
+    const apiVersion = `${ADMISSION}/${parseInt(minor) < 34 ? 'v1alpha1' : 'v1beta1'}`;
+    const { on, client } = await planeWith('MutatingAdmissionPolicy', apiVersion);
+    const object = await create(CONFIG_MAP, on);
+    const install = (kind, spec) => on.create({ apiVersion, kind, metadata: { name: 'stamp' }, spec });
+    const expression = "[JSONPatch{op: 'add', path: '/data/copy', value: object.data.absent}]";
+    await install('MutatingAdmissionPolicy', {
+      matchConstraints: { resourceRules: [UPDATES], namespaceSelector: only(object) },
+      reinvocationPolicy: 'Never',
+      mutations: [{ patchType: 'JSONPatch', jsonPatch: { expression } }],
+    });
+    await install('MutatingAdmissionPolicyBinding', { policyName: 'stamp' });
+    await untilRefused(object, on);
+    const { err } = await finalize(client, object);
+    expect(err.code).toBe('REJECTED');
+    expect(err.message).toMatch(/MutatingAdmissionPolicy 'stamp' denied it .*no such key: absent/);
+  });
+
+  test('a dead conversion webhook is named, with the reason', async () => {
+    const resource = { apiVersion: `${unique()}.example.com/v1`, kind: 'Converted' };
+    const crd = await admin.installCrd(resource);
+    afterTest(() => admin.patch(crd, { spec: { conversion: { strategy: 'None', webhook: null } } }));
+    const object = await create(resource);
+    const [v1] = crd.spec.versions;
+    const clientConfig = { service: { namespace: 'default', name: 'gone' } };
+    const conversion = { strategy: 'Webhook', webhook: { conversionReviewVersions: ['v1'], clientConfig } };
+    await admin.patch(crd, { spec: { versions: [v1, { ...v1, name: 'v2', storage: false }], conversion } });
+    const asV2 = { ...object, apiVersion: resource.apiVersion.replace('/v1', '/v2') };
+    await until(async () => (await admin.request('GET', await admin.pathOf(asV2))).status === 500);
+    const [fault] = (await finalize(realClient(), asV2)).err.errors;
+    expect(fault.details).toMatchObject({
+      blocker: { type: 'conversion', name: 'Converted', denied: false },
+      serverMessage: expect.stringContaining('service "gone" not found'),
+    });
+  });
+
+  test("a key that takes an object over etcd's limit is tried once, and the size is blamed", async () => {
+    const object = await create(WIDGET);
+    const fits = (size) =>
+      admin.patch(object, { fill: 'x'.repeat(size) }).then(
+        () => true,
+        () => false,
+      );
+    // The limit counts etcd's own framing too, so it is found by halving.
+    let size = 1.5 * 2 ** 20 - 2048;
+    for (let step = 1024; step >= 16; step /= 2) if (await fits(size + step)) size += step;
+    const { proxy, client } = await proxiedClient();
+    const { err } = await finalize(client, await admin.get(object));
+    expect(err).toMatchObject({ code: 'REJECTED', message: expect.stringContaining('too large') });
+    expect(proxy.requests.map(({ status }) => status)).toEqual([500]);
+  });
+
+  test('a tested value may hold the characters that the server escapes', async () => {
+    const theirs = {
+      type: 'Ready',
+      status: 'False',
+      reason: 'Low',
+      message: '1 < 2 && 3 > 2 \u2028\u2029 é😀\x7f\b\f\x01',
+    };
+    const object = await admin.patch(await create(WIDGET), { status: { conditions: [theirs] } }, '/status');
+    const ops = [
+      { op: 'test', path: '/status/conditions', value: [theirs] },
+      { op: 'add', path: '/status/conditions/1', value: { ...theirs, type: 'Ours' } },
+    ];
+    await apiOf(realClient()).patch(refTo(WIDGET, object), ops, { status: true });
+    expect((await admin.get(object)).status.conditions).toEqual([theirs, { ...theirs, type: 'Ours' }]);
+  });
+
+  test("a handler's own client is told from missing RBAC when its namespace is terminating", async () => {
+    const object = await admin.setKeys(await create(), [KEY]);
+    const { namespace } = object.metadata;
+    await admin.delete({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } });
+    const core = loadKubeConfig(admin.kubeconfig()).makeApiClient(CoreV1Api);
+    const handler = () =>
+      until(() =>
+        core
+          .createNamespacedConfigMap({ namespace, body: { metadata: { name: unique() } } })
+          .then(() => false),
+      );
+    const { err } = await finalize(realClient(), await admin.delete(object), { handler });
+    expect(err.message).toMatch(/answered 403 .*: its namespace is being terminated/);
   });
 
   test("a failed validation names the field, and neither a value nor a map's key", async () => {

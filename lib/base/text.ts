@@ -13,9 +13,21 @@ const SECRETS: readonly [RegExp, string][] = [
   [/(:\/\/)[^\s/]*@/g, '$1[redacted]@'],
   [/-----BEGIN [^]*/, '[redacted]'],
   [/\b(password|authorization|(?:set-)?cookie|x-api-key): [^\n]+/gi, '$1: [redacted]'],
+  // A command line, or its arguments as a list: `--password x`, `'--db-token', 'x'`.
+  [
+    /((?<![\w-])--?(?:[\w.]+-){0,4}(?:pass(?:w(?:or)?d|phrase)?|pwd|token|secret|credentials?|(?:api|access|account|secret|private)[-_]?key)(?:\\?["'],\s*|[ \t]+|=))(?!--|\[redacted)(?:\\?"(?:\\[^"]|[^"\\])*(?:\\?")?|'[^']*'?|\S+)/gi,
+    '$1[redacted]',
+  ],
+  [/((?<![\w-])(?:-u|--(?:proxy-)?user)[ =]["']?[^\s:]+:)\S+/g, '$1[redacted]'],
+  // `-p` is a port or a patch elsewhere.
+  [
+    /(\b(?:(?:mysql|mariadb|mongo)\w*|sshpass|login)(?: \S+){0,12}? -p ?)(?!-)(?:"[^"]*"?|'[^']*'?|\S+)/g,
+    '$1[redacted]',
+  ],
+  [/\b((?:password|identified(?: with \w+)? by) )'(?:''|[^'])*'?/gi, "$1'[redacted]'"],
   // A plain `secret: name` is left alone: in Kubernetes it names an object.
   [
-    /(token|secret(?!: [^"'\\])|[_-]secret|passw(?:or)?d|pwd|signature|sig(?==)|credential|(?:api|access|account)[-_]?key)(\\?["']?(?:=|: ?)\\?["']?)(?!\[redacted)(?:(?<=["'])[^"'\\]+|[^\s&;"']+)/gi,
+    /(token|secret(?!: [^"'\\])|[_-]secret|passw(?:or)?d|passphrase|pwd|signature|sig(?==)|credential|(?:api|access|account|secret|private)[-_]?key)(\\?["']?(?:=|: ?)\\?["']?)(?!\[redacted)(?:(?<=["'])[^"'\\]+|[^\s&;"']+)/gi,
     '$1$2[redacted]',
   ],
 ];

@@ -1,9 +1,17 @@
 import { type Blocker, type ErrorCode, Fault, type FaultDetails } from '../base/fault';
 import { field, isRecord } from '../base/json';
 import { describeRef, groupOf } from '../base/object';
+import {
+  blockerOf,
+  builtInDenialOf,
+  describeBlocker,
+  headOf,
+  saysNamespaceTerminating,
+  saysNoUid,
+  saysTooLarge,
+} from '../base/server-messages';
 import { cut, publicText } from '../base/text';
 import { badReply, isSuccess, statusOf } from './replies';
-import { blockerOf, builtInDenialOf, headOf, saysNoUid, saysTooLarge } from './server-messages';
 import type { ApiRequest, Reply } from './transport';
 
 const MAX_WORDS_LENGTH = 512;
@@ -79,9 +87,7 @@ export function refusal(request: ApiRequest, reply: Reply): Fault {
   const { verb, kind } = request;
   const group = groupOf(kind.apiVersion);
   const explanation = explainForObject(request, reply) ?? explain(reply);
-  // A webhook that was never reached has seen no data to quote.
-  if (group === '' && kind.kind === 'Secret' && explanation.blocker?.denied !== false)
-    delete explanation.words;
+  if (group === '' && kind.kind === 'Secret') delete explanation.words;
   return faultFor(
     { action: actionOf(request), verb, resource: resourceOf(request), group },
     reply,
@@ -118,11 +124,9 @@ function explainForObject(request: ApiRequest, reply: Reply): Explanation | unde
   const causes = status?.details?.causes ?? [];
   const blocked = blockerOf(status);
   if (blocked?.blocker.denied) {
-    const { type, name } = blocked.blocker;
-    const who = type === 'webhook' ? `admission webhook "${name}"` : `${type} '${name}'`;
     return {
       code: 'REJECTED',
-      problem: `${who} denied it (${reply.status})`,
+      problem: `${describeBlocker(blocked.blocker)} denied it (${reply.status})`,
       fix: 'Allow this change there.',
       ...blocked,
     };
@@ -135,7 +139,7 @@ function explainForObject(request: ApiRequest, reply: Reply): Explanation | unde
     };
   }
   if (reply.status === 403 && !loginHint(reply)) {
-    if (causes.some((cause) => cause.reason === 'NamespaceTerminating')) {
+    if (saysNamespaceTerminating(status)) {
       return { code: 'REJECTED', problem: 'its namespace is terminating (403)' };
     }
     const words = builtInDenialOf(status);
@@ -227,7 +231,5 @@ function explain(reply: Reply): Explanation {
 
 function suspect(blocker: Blocker | undefined): string {
   if (!blocker) return 'the API server, its webhooks and APIServices';
-  return blocker.type === 'conversion'
-    ? `the conversion webhook of ${blocker.name}`
-    : `webhook "${blocker.name}"`;
+  return blocker.type === 'webhook' ? `webhook "${blocker.name}"` : describeBlocker(blocker);
 }

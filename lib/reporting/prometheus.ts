@@ -1,5 +1,6 @@
 import { Counter, Gauge, Histogram, register, type Registry, type RegistryContentType } from 'prom-client';
 import * as v from 'valibot';
+import { Fault } from '../base/fault';
 import { parseOptions } from '../base/validate';
 import type { FinalizerEvent, PendingKey } from './types';
 
@@ -28,7 +29,8 @@ const optionsSchema = v.strictObject({
   ),
 });
 
-const observers = new WeakMap<object, Observer>();
+// A registered symbol on the first metric, so that another installed copy of this package finds the observer.
+const OBSERVER = Symbol.for('kube-finalizers.prometheus-observer');
 
 /**
  * A function for the `observe` option that keeps Prometheus metrics. Any number of registries may share it,
@@ -39,8 +41,8 @@ const observers = new WeakMap<object, Observer>();
  */
 export function prometheusObserver(options: PrometheusOptions = {}): (event: FinalizerEvent) => void {
   const { registry } = parseOptions(optionsSchema, options, 'prometheusObserver');
-  const existing = observers.get(registry.getSingleMetric(DURATION) ?? {});
-  if (existing) return existing;
+  const existing = registry.getSingleMetric(DURATION);
+  if (existing) return observerOf(existing);
 
   const registers = [registry];
   const tracked = new Map<string, Tracked>();
@@ -57,6 +59,12 @@ export function prometheusObserver(options: PrometheusOptions = {}): (event: Fin
     labelNames: ['kind', 'key'],
     registers,
   });
+  const skipped = new Counter({
+    name: 'kube_finalizers_skipped_total',
+    help: 'Keys that went without their handler: a deletion overtook them, or they were removed by force.',
+    labelNames: ['kind', 'key'],
+    registers,
+  });
   registerGauges(registers, tracked);
 
   const observe: Observer = (event) => {
@@ -67,19 +75,30 @@ export function prometheusObserver(options: PrometheusOptions = {}): (event: Fin
       tracked.set(id, (series = { labels, pending: new Map() }));
       // increase() misses a counter's first step unless it has seen the zero.
       givenUp.inc(labels, 0);
+      skipped.inc(labels, 0);
     }
     const uid = event.object.uid || `${event.object.namespace ?? ''}/${event.object.name}`;
     if (event.type === 'handled')
       duration.observe({ ...labels, outcome: event.outcome }, event.durationMs / 1000);
     if (event.type === 'gaveUp') givenUp.inc(labels);
-    if (event.type === 'cleared') series.pending.delete(uid);
+    if (event.type === 'skipped') skipped.inc(labels);
+    if (event.type === 'cleared' || event.type === 'skipped') series.pending.delete(uid);
     if (event.type === 'pending') {
       const since = event.deletedAt ?? series.pending.get(uid)?.since ?? Date.now();
       series.pending.set(uid, { reason: event.reason, since });
     }
   };
-  observers.set(duration, observe);
+  Object.defineProperty(duration, OBSERVER, { value: observe });
   return observe;
+}
+
+function observerOf(metric: object): Observer {
+  if (OBSERVER in metric) return metric[OBSERVER] as Observer;
+  throw new Fault(
+    'INVALID_OPTION',
+    `prometheusObserver: the registry already has ${DURATION}, perhaps from kube-finalizers 0.1. ` +
+      'Upgrade that copy, or pass another `registry`.',
+  );
 }
 
 function registerGauges(registers: Registry[], tracked: ReadonlyMap<string, Tracked>): void {
@@ -100,10 +119,13 @@ function registerGauges(registers: Registry[], tracked: ReadonlyMap<string, Trac
     name: 'kube_finalizers_oldest_pending_age_seconds',
     help: 'Time since the deletion of the oldest object on which this key is unfinished; 0 if there is none.',
     labelNames: ['kind', 'key'],
+    // Across the workers of a Node cluster, prom-client would add the ages up.
+    aggregator: 'max',
     registers,
     collect() {
       const now = Date.now();
       for (const { labels, pending } of tracked.values()) {
+        // Never later than now: the server's clock may be ahead of ours.
         let oldest = now;
         for (const { since } of pending.values()) oldest = Math.min(oldest, since);
         this.set(labels, (now - oldest) / 1000);
