@@ -35,7 +35,8 @@ export { withFinalizer, withFinalizers } from './wrappers/wrappers';
 export type { Apply } from './wrappers/wrappers';
 
 export { createDependents } from './helpers/dependents/dependents';
-export type { Dependents, DependentsOptions } from './helpers/dependents/dependents';
+export type { Dependents, DependentsOptions, FullDependents } from './helpers/dependents/dependents';
+export type { PruneResult } from './helpers/dependents/prune';
 export { whileInUse } from './helpers/in-use';
 export { releaseKeys } from './helpers/release';
 export type { ReleaseOptions, ReleaseResult } from './helpers/release';

@@ -18,6 +18,7 @@ export type ErrorCode =
   | 'INVALID_MARK'
   | 'INVALID_LEASE'
   | 'LEASE_LOST'
+  | 'RETAIN_FAILED'
   | 'INVALID_HOLD'
   | 'NEEDED_MISSING'
   | 'NEEDED_TERMINATING'

@@ -5,6 +5,7 @@ import { quote } from './text';
 import { MAX_TIMER_MS } from './time';
 
 export const API_VERSION = /^([a-z0-9][a-z0-9.-]{0,252}\/)?[a-z0-9][a-z0-9-]{0,62}$/;
+export const NAMESPACE_NAME = /^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/;
 
 export function textSchema(pattern: RegExp, hint: string): v.GenericSchema<string> {
   return v.custom<string>((value) => typeof value === 'string' && pattern.test(value), hint);

@@ -3,13 +3,14 @@ import { Fault, toFault } from '../base/fault';
 import { assertRemovable } from '../base/key';
 import { hasFinalizer, type KubeObject, type ObjectRef, refTo, type Resource } from '../base/object';
 import { forEachBounded } from '../base/pool';
-import { parseOptions, resourceSchema, textSchema } from '../base/validate';
+import { NAMESPACE_NAME, parseOptions, resourceSchema, textSchema } from '../base/validate';
 import type { Api } from '../cluster/api';
 import { apiOf, clientSchema, type KubeClient } from '../cluster/client';
 import { patchUntilSettled } from '../cluster/guarded';
 import { listMetadata } from '../cluster/list';
 import { removeKeys } from '../cluster/patches';
 import { removeAnnotations } from '../reporting/annotations';
+import { removeHolders } from '../reporting/holds';
 import { IN_FLIGHT } from './dependents/children';
 
 export interface ReleaseOptions {
@@ -37,7 +38,7 @@ const optionsSchema = v.strictObject({
   client: clientSchema,
   resource: resourceSchema,
   keys: v.pipe(v.array(v.string(KEYS_HINT), KEYS_HINT), v.nonEmpty(KEYS_HINT)),
-  namespace: v.optional(textSchema(/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/, NAMESPACE_HINT)),
+  namespace: v.optional(textSchema(NAMESPACE_NAME, NAMESPACE_HINT)),
   dryRun: v.optional(v.boolean(), false),
 });
 
@@ -81,7 +82,7 @@ async function release(api: Api, ref: ObjectRef, listed: KubeObject, keys: strin
   await patchUntilSettled(api, ref, listed, (object) => removeKeys(object, keys), {
     metadataOnly: true,
     fieldManager: 'kube-finalizers',
-    extras: (object) => removeAnnotations(object, keys),
+    extras: (object) => [...removeAnnotations(object, keys), ...removeHolders(object, keys)],
     onPatched: () => (patched = true),
   });
   return patched;

@@ -2,9 +2,8 @@ import fc from 'fast-check';
 import { createDependents } from 'kube-finalizers';
 import { fakeCluster } from 'kube-finalizers/testing';
 import { markOf, readMark, withMark } from '../../../lib/helpers/dependents/marks';
+import { BUCKET, changed, fault, SECRET } from './dependents-support';
 
-const BUCKET = { apiVersion: 'demo.example.com/v1', kind: 'Bucket' };
-const SECRET = { apiVersion: 'v1', kind: 'Secret' };
 const NAMESPACE = { apiVersion: 'v1', kind: 'Namespace' };
 const UID = '0b1f6c1e-5d0a-4c57-9d3e-7a2f8e4b6c90';
 const ANNOTATION = 'kube-finalizers/owner';
@@ -12,8 +11,6 @@ const owner = { ...BUCKET, metadata: { namespace: 'shop', name: 'photos', uid: U
 const child = { ...SECRET, metadata: { namespace: 'apps', name: 'credentials' } };
 const { client } = fakeCluster();
 const { mark } = createDependents({ client, owner: BUCKET, kinds: [SECRET, BUCKET, NAMESPACE] });
-const changed = (object, metadata) => ({ ...object, metadata: { ...object.metadata, ...metadata } });
-const fault = (code, text = '') => expect.objectContaining({ code, message: expect.stringContaining(text) });
 
 describe('the stored format', () => {
   test('is exactly this for a namespaced owner', () => {
@@ -39,6 +36,14 @@ describe('the stored format', () => {
       },
       annotations: { [ANNOTATION]: `{"v":1,"group":"","kind":"Node","name":"system:admin","uid":"${UID}"}` },
     });
+  });
+
+  test.each([
+    [child, '32f41240f420c0bc.d56f6359d240f69e.631aada47deaf488'],
+    [{ metadata: { name: 'credentials' } }, 'any.any.631aada47deaf488'],
+    [{ ...SECRET, metadata: { namespace: 'apps', generateName: 'credentials-' } }, undefined],
+  ])('names the child %j as %s', (given, value) => {
+    expect(mark(owner, given).metadata.labels['kube-finalizers/child']).toBe(value);
   });
 
   test("does not depend on the owner's API version, or on its carrying a kind", () => {

@@ -1,32 +1,7 @@
 import { createDependents, createFinalizers, releaseKeys, whileInUse } from 'kube-finalizers';
 import { fakeCluster } from 'kube-finalizers/testing';
 import { gate, until } from '../../support/until';
-
-const BUCKET = { apiVersion: 'demo.example.com/v1', kind: 'Bucket' };
-const SECRET = { apiVersion: 'v1', kind: 'Secret' };
-const CONFIG_MAP = { apiVersion: 'v1', kind: 'ConfigMap' };
-const KEY = 'storage.example.com/dependents';
-const context = { signal: new AbortController().signal };
-const fault = (code, text = '') => expect.objectContaining({ code, message: expect.stringContaining(text) });
-
-function setUp() {
-  const cluster = fakeCluster();
-  const dependents = createDependents({ client: cluster.client, owner: BUCKET, kinds: [SECRET, CONFIG_MAP] });
-  const bucket = (name = 'photos', metadata = {}) =>
-    cluster.create({ ...BUCKET, metadata: { namespace: 'shop', name, ...metadata } });
-  const child = (owner, name, kind = SECRET, metadata = {}) =>
-    cluster.create(dependents.mark(owner, { ...kind, metadata: { namespace: 'apps', name, ...metadata } }));
-  const litter = (owner, count) =>
-    Array.from({ length: count }, (_, index) => child(owner, `child-${index}`));
-  const sent = (verb) => cluster.requests.filter((request) => request.verb === verb);
-  /** Changes the object before every delete. */
-  const keepChanging = (object) =>
-    cluster.inject({
-      verb: 'delete',
-      before: () => cluster.update({ ...cluster.get(object), data: { at: String(cluster.requests.length) } }),
-    });
-  return { cluster, dependents, bucket, child, litter, sent, keepChanging };
-}
+import { BUCKET, CONFIG_MAP, context, fault, KEY, SECRET, setUp } from './dependents-support';
 
 afterEach(() => jest.restoreAllMocks());
 
@@ -37,6 +12,12 @@ describe('createDependents', () => {
     [{ kinds: [] }, 'at least one'],
     [{ kinds: [BUCKET, { ...BUCKET, apiVersion: 'demo.example.com/v2' }] }, 'each kind once'],
     [{ namespace: 'shop' }, 'unknown option "namespace"'],
+    [{ namespaces: [] }, '`namespaces` must be a list of at least one'],
+    [{ namespaces: 'shop' }, '`namespaces` must be a list'],
+    [{ namespaces: ['shop', ''] }, '`namespaces.1`'],
+    [{ namespaces: ['*'] }, '`namespaces.0`'],
+    [{ retain: true }, '`retain` must be a function'],
+    [{ kinds: [{ ...SECRET, optional: 'yes' }] }, '`kinds.0.optional`'],
   ])('refuses %j', (bad, text) => {
     const options = { client: fakeCluster().client, owner: BUCKET, kinds: [SECRET], ...bad };
     expect(() => createDependents(options)).toThrow(fault('INVALID_OPTION', text));
@@ -124,7 +105,7 @@ describe('dependents.finalize', () => {
 });
 
 describe('sweep', () => {
-  test.each([[{ dryrun: true }], [{ dryRun: 'yes' }], [true], [null]])(
+  test.each([[{ dryrun: true }], [{ dryRun: 'yes' }], [{ signal: 1 }], [true], [null]])(
     'makes no request when given %j',
     async (options) => {
       const { cluster, dependents } = setUp();
@@ -132,6 +113,17 @@ describe('sweep', () => {
       expect(cluster.requests).toEqual([]);
     },
   );
+
+  test('starts no delete after an abort, and reports it once', async () => {
+    const { cluster, dependents, bucket, litter, sent } = setUp();
+    const owner = bucket();
+    litter(owner, 100);
+    cluster.delete(owner);
+    const controller = new AbortController();
+    cluster.inject({ verb: 'delete', before: () => controller.abort() });
+    expect((await dependents.sweep({ signal: controller.signal })).errors).toEqual([fault('ABORTED')]);
+    expect(sent('delete')).toHaveLength(1);
+  });
 
   test('resolves with errors on a closed client', async () => {
     const { cluster, dependents } = setUp();

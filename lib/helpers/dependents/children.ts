@@ -1,8 +1,17 @@
-import { Fault, isFault, toFault } from '../../base/fault';
-import { describeRef, isTerminating, type ObjectRef, refTo, type Resource } from '../../base/object';
+// One child: what is kept of it from a list, and the two writes that end its tie to an owner.
+import { Fault, isFault } from '../../base/fault';
+import { field } from '../../base/json';
+import {
+  describeRef,
+  isTerminating,
+  type KubeObject,
+  type ObjectRef,
+  refTo,
+  type Resource,
+} from '../../base/object';
 import type { Api } from '../../cluster/api';
-import { listMetadata } from '../../cluster/list';
-import { type Mark, readMark } from './marks';
+import { CHILD_LABEL } from './child-label';
+import { type Mark, readMark, unmarkOps } from './marks';
 
 /** How many objects are worked on at once. */
 export const IN_FLIGHT = 16;
@@ -15,53 +24,63 @@ export interface Child {
   resourceVersion: string;
   terminating: boolean;
   mark: Mark;
+  hasChildLabel: boolean;
 }
 
-/** The selected children in every namespace. A bad mark, or a list that failed, is a fault. Never rejects. */
-export async function listChildren(
-  api: Api,
-  kind: Resource,
-  labelSelector: string,
-  signal?: AbortSignal,
-): Promise<{ children: Child[]; faults: Fault[] }> {
-  const children: Child[] = [];
-  const faults: Fault[] = [];
-  try {
-    for await (const object of listMetadata(api, kind, { labelSelector, signal })) {
-      try {
-        const ref = refTo(kind, object);
-        const mark = readMark(object, ref);
-        const resourceVersion = object.metadata?.resourceVersion;
-        if (!ref.uid || !resourceVersion) throw unguardable(ref);
-        children.push({ ref, resourceVersion, terminating: isTerminating(object), mark });
-      } catch (err) {
-        faults.push(toFault(err));
-      }
-    }
-  } catch (err) {
-    faults.push(toFault(err));
+type Outcome = 'done' | 'missing' | 'changed';
+
+/** Throws if the listed object's mark is malformed, or if no write to it could be guarded. */
+export function toChild(kind: Resource, object: KubeObject): Child {
+  const ref = refTo(kind, object);
+  const mark = readMark(object, ref);
+  const { resourceVersion, labels } = object.metadata ?? {};
+  if (!ref.uid || !resourceVersion) {
+    throw new Fault(
+      'BAD_REPLY',
+      `Kept ${describeRef(ref)}: the server gave it no uid or no resourceVersion, so a delete could hit ` +
+        'another object. Take its kind out of `kinds`.',
+    );
   }
-  return { children, faults };
+  const hasChildLabel = field(labels, CHILD_LABEL) !== undefined;
+  return { ref, resourceVersion, terminating: isTerminating(object), mark, hasChildLabel };
 }
 
 /** Deletes the child only as it was listed: a claim changes its resourceVersion, and a re-creation its uid. */
-export async function deleteChild(
+export function deleteChild(
   api: Api,
   { ref, resourceVersion }: Child,
   signal?: AbortSignal,
-): Promise<'deleted' | 'missing' | 'changed'> {
+): Promise<Outcome> {
+  return outcomeOf(api.delete(ref, { resourceVersion, signal }));
+}
+
+export function removeMark(
+  api: Api,
+  { ref, mark, hasChildLabel }: Child,
+  signal?: AbortSignal,
+): Promise<Outcome> {
+  return outcomeOf(api.patch(ref, unmarkOps(mark, hasChildLabel), { metadataOnly: true, signal }));
+}
+
+async function outcomeOf(write: Promise<unknown>): Promise<Outcome> {
   try {
-    return (await api.delete(ref, { resourceVersion, signal })) ? 'deleted' : 'missing';
+    return (await write) ? 'done' : 'missing';
   } catch (err) {
     if (isFault(err, 'CONFLICT')) return 'changed';
     throw err;
   }
 }
 
-function unguardable(ref: ObjectRef): Fault {
+export function keptChanging(ref: ObjectRef): Fault {
   return new Fault(
-    'BAD_REPLY',
-    `Kept ${describeRef(ref)}: the server gave it no uid or no resourceVersion, so a delete could hit ` +
-      'another object. Take its kind out of `kinds`.',
+    'CONFLICT',
+    `Kept ${describeRef(ref)}: it is no longer wanted, but it changed before each of ${ROUNDS} tries. Try ` +
+      'again; if this lasts, look for a controller that still writes to it.',
   );
+}
+
+/** One ABORTED fault, in place of one for each request that the signal stopped. */
+export function withOneAbort(errors: readonly Error[]): Error[] {
+  const first = errors.find((err) => isFault(err, 'ABORTED'));
+  return errors.filter((err) => err === first || !isFault(err, 'ABORTED'));
 }

@@ -1,18 +1,38 @@
 import * as v from 'valibot';
-import type { KubeObject, Resource } from '../../base/object';
-import { parseOptions, resourceSchema } from '../../base/validate';
+import type { AnyObject, KubeObject, Resource } from '../../base/object';
+import {
+  functionSchema,
+  NAMESPACE_NAME,
+  parseOptions,
+  resourceEntries,
+  resourceSchema,
+  textSchema,
+} from '../../base/validate';
 import { apiOf, clientSchema, type KubeClient } from '../../cluster/client';
 import type { Handler } from '../../registry/types';
-import { cascade } from './cascade';
-import { type Family, markChild, mayBe } from './family';
+import { cleanUp } from './cleanup';
+import { markChild, ownerOf, unmarkChild } from './marking';
+import { prune, type PruneResult } from './prune';
+import { mayBe, type Settings } from './settings';
+import { SharedList } from './shared-list';
 import { sweep, type SweepResult } from './sweep';
 
-export interface DependentsOptions {
+export interface DependentsOptions<T extends KubeObject = KubeObject> {
   client: KubeClient;
   /** The owners' kind. */
   owner: Resource;
-  /** Every kind that a child may have. Each is listed in all namespaces. */
-  kinds: readonly Resource[];
+  /** Every kind that a child may have. An `optional` one, such as an add-on's, need not be installed. */
+  kinds: readonly (Resource & { optional?: boolean | undefined })[];
+  /**
+   * The only namespaces that children are in, so that a Role in each is enough. Cluster-scoped kinds are not
+   * affected. Default: all.
+   */
+  namespaces?: readonly string[] | undefined;
+  /**
+   * Whether this owner's children outlive it. If so, `mark` returns them unmarked, and the handler and `prune`
+   * unmark them in place of deleting them, which needs the verb `patch`.
+   */
+  retain?: ((owner: T) => boolean) | undefined;
 }
 
 export interface Dependents {
@@ -33,19 +53,60 @@ export interface Dependents {
   sweep: (options?: { dryRun?: boolean | undefined }) => Promise<SweepResult>;
 }
 
+/** What `createDependents` returns. A mock of `Dependents` needs none of the further members. */
+export interface FullDependents extends Dependents {
+  /** A copy of the child without any owner's mark, for you to store. */
+  unmark: <C extends KubeObject>(child: C) => C;
+  /**
+   * The owner that the child's mark names, as `loop.enqueue` takes it. Undefined if the mark is absent,
+   * malformed, copied from another object or another kind of owner's. It makes no request, and never throws.
+   */
+  ownerOf: (child: KubeObject) => { namespace?: string; name: string; uid: string } | undefined;
+  /**
+   * Deletes the owner's children that are not in `keep`, unless the server's copy of the owner is newer than
+   * this one, or is terminating. It rejects only on bad arguments, such as an entry without a kind or a name:
+   * in any other doubt the child is kept, and `errors` says why. Under a loop, `signal` defaults to the loop's.
+   *
+   * @example
+   * const { errors } = await dependents.prune(bucket, [secret]);
+   */
+  prune: (
+    owner: KubeObject,
+    keep: readonly AnyObject[],
+    options?: { signal?: AbortSignal | undefined },
+  ) => Promise<PruneResult>;
+  /** As in `Dependents`. Once `signal` aborts no request starts, and `errors` has one ABORTED. */
+  sweep: (options?: {
+    dryRun?: boolean | undefined;
+    signal?: AbortSignal | undefined;
+  }) => Promise<SweepResult>;
+}
+
+const NAMESPACES_HINT = "must be a list of at least one namespace's name; leave it out for every namespace";
 const KINDS_HINT = 'must be a list of at least one { apiVersion, kind }';
 
 const optionsSchema = v.strictObject({
   client: clientSchema,
   owner: resourceSchema,
   kinds: v.pipe(
-    v.array(resourceSchema, KINDS_HINT),
+    v.array(
+      v.object({ ...resourceEntries, optional: v.optional(v.boolean()) }, resourceSchema.message),
+      KINDS_HINT,
+    ),
     v.nonEmpty(KINDS_HINT),
     v.check(
       (kinds) => kinds.every((kind, index) => !kinds.slice(0, index).some((other) => mayBe(other, kind))),
       'must name each kind once, in one API version',
     ),
   ),
+  namespaces: v.optional(
+    v.pipe(
+      v.array(textSchema(NAMESPACE_NAME, "must be a namespace's name"), NAMESPACES_HINT),
+      v.nonEmpty(NAMESPACES_HINT),
+      v.transform((names) => [...new Set(names)]),
+    ),
+  ),
+  retain: v.optional(functionSchema<(owner: KubeObject) => unknown>()),
 });
 
 /**
@@ -56,12 +117,18 @@ const optionsSchema = v.strictObject({
  * finalizers.register('storage.example.com/dependents', dependents);
  * await createSecret(dependents.mark(bucket, secret));
  */
-export function createDependents(options: DependentsOptions): Dependents {
-  const { client, owner, kinds } = parseOptions(optionsSchema, options, 'createDependents');
-  const family: Family = { api: apiOf(client), owner, kinds };
+export function createDependents<T extends KubeObject = KubeObject>(
+  options: DependentsOptions<T>,
+): FullDependents {
+  const { client, ...rest } = parseOptions(optionsSchema, options, 'createDependents');
+  const settings: Settings = { api: apiOf(client), ...rest };
+  const lists = settings.kinds.map((kind) => new SharedList(settings, kind));
   return {
-    mark: (object, child) => markChild(family, object, child),
-    finalize: (object, context?: { signal: AbortSignal }) => cascade(family, object, context?.signal),
-    sweep: (sweepOptions) => sweep(family, sweepOptions),
+    mark: (owner, child) => markChild(settings, owner, child),
+    unmark: unmarkChild,
+    ownerOf: (child) => ownerOf(settings, child),
+    finalize: (owner, context?: { signal: AbortSignal }) => cleanUp(settings, lists, owner, context?.signal),
+    prune: (owner, keep, pruneOptions) => prune(settings, lists, owner, keep, pruneOptions),
+    sweep: (sweepOptions) => sweep(settings, sweepOptions),
   };
 }

@@ -1,15 +1,19 @@
 // Stored format, for good: an annotation that names the owner in full, and three labels that are computed
 // from it. The labels let the server select children, and show when either half has been edited.
-import { createHash } from 'node:crypto';
+// A fourth label names the child: see child-label.ts.
 import * as v from 'valibot';
+import { builtin } from '../../base/builtin';
 import { Fault } from '../../base/fault';
-import { field } from '../../base/json';
+import { field, pointerTo } from '../../base/json';
 import { describeRef, groupOf, type KubeObject, type ObjectRef, type Resource } from '../../base/object';
+import type { PatchOp } from '../../cluster/patches';
+import { CHILD_LABEL, hasDamagedChildLabel, isCopy } from './child-label';
 
 const ANNOTATION = 'kube-finalizers/owner';
 const KIND_LABEL = 'kube-finalizers/owner-kind';
 const NAME_LABEL = 'kube-finalizers/owner-name';
 const UID_LABEL = 'kube-finalizers/owner-uid';
+const OWNER_LABELS = [KIND_LABEL, NAME_LABEL, UID_LABEL];
 const VERSION = 1;
 
 const LABEL_VALUE = /^[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/;
@@ -40,25 +44,63 @@ export function kindSelector({ apiVersion, kind }: Resource): string {
   return `${KIND_LABEL}=${kindValue(groupOf(apiVersion), kind)}`;
 }
 
-/** Selects the children of this very owner. */
-export function uidSelector({ uid }: Mark): string {
-  return `${UID_LABEL}=${labelValue(uid)}`;
+/** What the children of this very owner have in their uid label. */
+export function uidValue({ uid }: Mark): string {
+  return labelValue(uid);
 }
 
-export function withMark<C extends KubeObject>(child: C, mark: Mark): C {
-  const labels = { ...child.metadata?.labels, ...labelsOf(mark) };
+/** The object's uid label, whatever state the rest of its mark is in. */
+export function uidValueOn(object: KubeObject): unknown {
+  return field(object.metadata?.labels, UID_LABEL);
+}
+
+/** Selects the children of the owners with these `uidValue`s. */
+export function uidSelector(values: readonly string[]): string {
+  return values.length === 1 ? `${UID_LABEL}=${values.join()}` : `${UID_LABEL} in (${values.join()})`;
+}
+
+export function withMark<C extends KubeObject>(child: C, mark: Mark, childLabel?: string): C {
+  // An earlier child label must not stay on a child without a name: it would pass for a copy.
+  const labels = {
+    ...omit(child.metadata?.labels, [CHILD_LABEL]),
+    ...labelsOf(mark),
+    ...(childLabel && { [CHILD_LABEL]: childLabel }),
+  };
   const annotations = { ...child.metadata?.annotations, [ANNOTATION]: JSON.stringify(mark) };
   return { ...child, metadata: { ...child.metadata, labels, annotations } };
 }
 
-/** The owner that a stored child names. Throws INVALID_MARK unless the whole mark is there and agrees. */
+export function withoutMark<C extends KubeObject>(child: C): C {
+  if (!child.metadata) return child;
+  const { labels, annotations, ...rest } = child.metadata;
+  const left = Object.entries({
+    labels: omit(labels, [...OWNER_LABELS, CHILD_LABEL]),
+    annotations: omit(annotations, [ANNOTATION]),
+  }).filter(([, map]) => Object.keys(map).length > 0);
+  return { ...child, metadata: { ...rest, ...Object.fromEntries(left) } };
+}
+
+/** Removes a stored mark, unless another owner has claimed the child. Other changes to it do not get in the way. */
+export function unmarkOps(mark: Mark, hasChildLabel: boolean): PatchOp[] {
+  const labels = hasChildLabel ? [...OWNER_LABELS, CHILD_LABEL] : OWNER_LABELS;
+  return [
+    { op: 'test', path: pointerTo('/metadata/labels', UID_LABEL), value: uidValue(mark) },
+    ...labels.map((label): PatchOp => ({ op: 'remove', path: pointerTo('/metadata/labels', label) })),
+    { op: 'remove', path: pointerTo('/metadata/annotations', ANNOTATION) },
+  ];
+}
+
+/** The owner that a stored child names. Throws INVALID_MARK unless the whole mark is there, agrees and is its own. */
 export function readMark(child: KubeObject, ref: ObjectRef): Mark {
+  if (isCopy(child, ref)) throw malformed(ref, 'its mark was copied from another object');
   const mark = parse(field(child.metadata?.annotations, ANNOTATION));
   if (!mark) throw malformed(ref, `its annotation ${ANNOTATION} is missing, damaged or from a later release`);
   for (const [label, value] of Object.entries(labelsOf(mark))) {
     if (field(child.metadata?.labels, label) !== value)
       throw malformed(ref, `its label ${label} does not agree with its annotation`);
   }
+  if (hasDamagedChildLabel(child))
+    throw malformed(ref, `its label ${CHILD_LABEL} is damaged or from a later release`);
   if (mark.uid === ref.uid) throw malformed(ref, 'it is marked as its own child');
   return mark;
 }
@@ -86,6 +128,10 @@ export function rivalOf(child: KubeObject, mark: Mark): string | undefined {
   return addressOf(held) === addressOf(mark) ? undefined : describeRef(held);
 }
 
+function omit(map: Record<string, string> | undefined, names: readonly string[]): Record<string, string> {
+  return Object.fromEntries(Object.entries(map ?? {}).filter(([name]) => !names.includes(name)));
+}
+
 function parse(text: unknown): Mark | undefined {
   try {
     return v.parse(markSchema, JSON.parse(text as string));
@@ -110,5 +156,5 @@ function kindValue(group: string, kind: string): string {
 /** The text itself where Kubernetes allows it, so that people can read it and select by it. */
 function labelValue(text: string): string {
   if (LABEL_VALUE.test(text)) return text;
-  return `sha256_${createHash('sha256').update(text).digest('hex').slice(0, 40)}`;
+  return `sha256_${builtin('crypto').createHash('sha256').update(text).digest('hex').slice(0, 40)}`;
 }

@@ -1,13 +1,15 @@
 import * as v from 'valibot';
-import { Fault, toFault } from '../../base/fault';
-import { describeRef, groupOf, type ObjectRef } from '../../base/object';
+import { currentSignal } from '../../base/context';
+import { toFault } from '../../base/fault';
+import { groupOf, type ObjectRef } from '../../base/object';
 import { forEachBounded } from '../../base/pool';
-import { parseOptions } from '../../base/validate';
+import { parseOptions, signalSchema } from '../../base/validate';
 import type { RestMapping } from '../../cluster/transport';
-import { type Child, deleteChild, IN_FLIGHT, listChildren, ROUNDS } from './children';
-import { type Family, mayBe } from './family';
+import { type Child, deleteChild, IN_FLIGHT, keptChanging, ROUNDS, withOneAbort } from './children';
+import { listChildren } from './listing';
 import { addressOf, kindSelector, malformed, type Mark } from './marks';
 import { ownerFinder } from './owners';
+import { mayBe, type Settings } from './settings';
 
 export interface SweepResult {
   /** Children whose delete the server accepted; on a dry run, those that would be deleted. */
@@ -18,39 +20,50 @@ export interface SweepResult {
   errors: Error[];
 }
 
-const optionsSchema = v.strictObject({ dryRun: v.optional(v.boolean(), false) });
+const optionsSchema = v.strictObject({
+  dryRun: v.optional(v.boolean(), false),
+  signal: v.optional(signalSchema),
+});
 
-export async function sweep(family: Family, options: unknown = {}): Promise<SweepResult> {
+export async function sweep(settings: Settings, options: unknown = {}): Promise<SweepResult> {
   const result: SweepResult = { deleted: [], unclaimed: [], errors: [] };
+  let signal: AbortSignal | undefined;
   try {
-    const { dryRun } = parseOptions(optionsSchema, options, 'sweep');
+    const { dryRun, signal: given } = parseOptions(optionsSchema, options, 'sweep');
+    signal = given ?? currentSignal();
     // Children first, owners after. The other way round, a new owner's child would look like an orphan.
-    let children = await survey(family, result.errors);
+    let children = await listAll(settings, signal, result.errors);
     for (let round = 1; ; round++) {
-      const changed = await judge(family, children, dryRun, result);
+      const changed = await deleteOrphans(settings, children, { dryRun, signal }, result);
       if (changed.length === 0) break;
       if (round === ROUNDS) {
-        for (const { ref } of changed) result.errors.push(restless(ref));
+        for (const { ref } of changed) result.errors.push(keptChanging(ref));
         break;
       }
-      children = await survey(family, result.errors, changed);
+      children = await listAll(settings, signal, result.errors, changed);
     }
   } catch (err) {
     result.errors.push(toFault(err));
   }
-  return result;
+  return { ...result, errors: withOneAbort(result.errors) };
 }
 
-/** Lists the family's children, or fresh copies of `only` these, with each owner's next to each other. */
-async function survey({ api, owner, kinds }: Family, errors: Error[], only?: Child[]): Promise<Child[]> {
-  const served = await api.transport.serve(owner);
+/** Lists every owner's children, or fresh copies of `only` these, with each owner's next to each other. */
+async function listAll(
+  settings: Settings,
+  signal: AbortSignal | undefined,
+  errors: Error[],
+  only?: Child[],
+): Promise<Child[]> {
+  const { api, owner, kinds } = settings;
+  const served = await api.transport.serve(owner, signal);
   const wanted = only && new Set(only.map(({ ref }) => ref.uid));
   const reported = new Set(errors.map(({ message }) => message));
   const byOwner = new Map<string, Child[]>();
   for (const kind of kinds) {
     if (only && !only.some(({ ref }) => mayBe(ref, kind))) continue;
-    const { children, faults } = await listChildren(api, kind, kindSelector(owner));
-    for (const fault of faults) if (!reported.has(fault.message)) errors.push(fault);
+    const { children, faults } = await listChildren(settings, kind, kindSelector(owner), signal);
+    for (const { fault } of faults) if (!reported.has(fault.message)) errors.push(fault);
     for (const child of children) {
       if (wanted && !wanted.has(child.ref.uid)) continue;
       if (!fits(child.mark, served)) {
@@ -69,21 +82,21 @@ async function survey({ api, owner, kinds }: Family, errors: Error[], only?: Chi
  * Looks each owner up when its first child's turn comes, so that its deletes follow the answer at once.
  * Resolves to the orphans that had changed since the list: they may have been claimed.
  */
-async function judge(
-  family: Family,
+async function deleteOrphans(
+  settings: Settings,
   children: Child[],
-  dryRun: boolean,
+  { dryRun, signal }: v.InferOutput<typeof optionsSchema>,
   { deleted, unclaimed, errors }: SweepResult,
 ): Promise<Child[]> {
-  const findOwner = ownerFinder(family, (fault) => errors.push(fault));
+  const findOwner = ownerFinder(settings, signal, (fault) => errors.push(fault));
   const changed: Child[] = [];
   await forEachBounded(children, IN_FLIGHT, async (child) => {
     const owner = await findOwner(child.mark);
     if (owner.state === 'exists' && owner.uid !== child.mark.uid) unclaimed.push(child.ref);
     if (owner.state !== 'missing' || child.terminating) return;
     try {
-      const outcome = dryRun ? 'deleted' : await deleteChild(family.api, child);
-      if (outcome === 'deleted') deleted.push(child.ref);
+      const outcome = dryRun ? 'done' : await deleteChild(settings.api, child, signal);
+      if (outcome === 'done') deleted.push(child.ref);
       if (outcome === 'changed') changed.push(child);
     } catch (err) {
       errors.push(toFault(err));
@@ -95,12 +108,4 @@ async function judge(
 /** A mark that does not fit would have us look up some other object, and take its absence for the owner's. */
 function fits({ group, kind, namespace }: Mark, owner: RestMapping): boolean {
   return group === groupOf(owner.apiVersion) && kind === owner.kind && (owner.namespaced || !namespace);
-}
-
-function restless(ref: ObjectRef): Fault {
-  return new Fault(
-    'CONFLICT',
-    `Kept ${describeRef(ref)}: its owner is gone, but it changed before each of ${ROUNDS} deletes. Sweep ` +
-      'again; if this lasts, look for a controller that still writes to it.',
-  );
 }

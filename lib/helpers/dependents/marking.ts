@@ -1,0 +1,109 @@
+// The calls that make no request: `mark`, `unmark` and `ownerOf`.
+import { Fault } from '../../base/fault';
+import { shapeProblem } from '../../base/identity';
+import { clone } from '../../base/json';
+import { describeRef, groupOf, type KubeObject, refTo, type Resource } from '../../base/object';
+import { quote } from '../../base/text';
+import { childLabelOf, isCopy } from './child-label';
+import { type Mark, markOf, readMark, rivalOf, withMark, withoutMark } from './marks';
+import { mayBe, retains, type Settings } from './settings';
+
+/** The mark of this owner's children. Throws unless it is a stored object of the owners' kind. */
+export function markFor(settings: Settings, owner: KubeObject): Mark {
+  assertObject(owner, 'owner');
+  if (!mayBe(owner, settings.owner)) {
+    throw invalid(
+      `The owner is ${kindOf(owner)}, but these dependents belong to ${kindOf(settings.owner)}. Pass the ` +
+        'owner first, and call createDependents once for each kind of owner.',
+    );
+  }
+  const ref = refTo(settings.owner, owner);
+  for (const part of ['name', 'uid'] as const) {
+    if (typeof ref[part] === 'string' && ref[part]) continue;
+    throw invalid(`The owner has no metadata.${part}. Create it first, and pass the server's copy.`);
+  }
+  return markOf(ref);
+}
+
+export function markChild<C extends KubeObject>(settings: Settings, owner: KubeObject, child: C): C {
+  const mark = markFor(settings, owner);
+  assertObject(child, 'child');
+  assertListed(settings, child);
+  if (wouldDeadlock(settings, mark, child)) {
+    throw invalid(
+      `${describeRef(mark)} cannot own itself or its own namespace: each would wait for the other to go. ` +
+        'Leave that object unmarked.',
+    );
+  }
+  const kind = knownKind(settings, child);
+  const rival = isCopy(child, kind) ? undefined : rivalOf(child, mark);
+  if (rival) {
+    throw new Fault(
+      'INVALID_MARK',
+      `${describeRef(mark)} cannot mark a child that belongs to ${rival}. To hand it over, first remove its ` +
+        'kube-finalizers/ labels and annotation, as `unmark` does.',
+    );
+  }
+  if (retains(settings, owner)) return withoutMark(clone(child));
+  return withMark(clone(child), mark, childLabelOf(child, kind));
+}
+
+export function unmarkChild<C extends KubeObject>(child: C): C {
+  assertObject(child, 'child');
+  return withoutMark(clone(child));
+}
+
+/** Never throws: it is called on whatever a watch delivers. */
+export function ownerOf(
+  settings: Settings,
+  child: KubeObject,
+): { namespace?: string; name: string; uid: string } | undefined {
+  try {
+    const kind = settings.kinds.find((listed) => mayBe(child, listed) && !isCopy(child, listed));
+    if (!kind) return undefined;
+    const { group, kind: ownerKind, namespace, name, uid } = readMark(child, refTo(kind, child));
+    if (group !== groupOf(settings.owner.apiVersion) || ownerKind !== settings.owner.kind) return undefined;
+    return { ...(namespace && { namespace }), name, uid };
+  } catch {
+    return undefined;
+  }
+}
+
+/** The child's entry in `kinds`, if the child says enough to tell which. */
+function knownKind({ kinds }: Settings, child: KubeObject): Resource | undefined {
+  const candidates = child.kind ? kinds.filter((kind) => mayBe(child, kind)) : [];
+  return candidates.length === 1 ? candidates[0] : undefined;
+}
+
+function assertListed({ kinds, namespaces }: Settings, child: KubeObject): void {
+  if (!kinds.some((kind) => mayBe(child, kind))) {
+    throw invalid(`The child is ${kindOf(child)}, so nothing would ever delete it. Add that to \`kinds\`.`);
+  }
+  const namespace = child.metadata?.namespace;
+  if (namespace && namespaces && !namespaces.includes(namespace)) {
+    throw invalid(
+      `The child is in namespace ${quote(namespace)}, so nothing would ever delete it. Add that to \`namespaces\`.`,
+    );
+  }
+}
+
+function wouldDeadlock(settings: Settings, mark: Mark, child: KubeObject): boolean {
+  const { namespace, name, uid } = child.metadata ?? {};
+  if (uid === mark.uid) return true;
+  if (!child.kind || !name) return false;
+  if (mayBe(child, { apiVersion: 'v1', kind: 'Namespace' }) && name === mark.namespace) return true;
+  return mayBe(child, settings.owner) && name === mark.name && (namespace ?? '') === (mark.namespace ?? '');
+}
+
+function assertObject(object: unknown, role: string): void {
+  const problem = shapeProblem(object);
+  if (problem) throw invalid(`The ${role} is unusable. ${problem}`);
+}
+
+export function kindOf({ apiVersion, kind }: KubeObject): string {
+  return `kind ${quote(kind)} in ${quote(apiVersion)}`;
+}
+
+export function invalid(message: string): Fault {
+  return new Fault('INVALID_OBJECT', message);
+}

@@ -1,0 +1,49 @@
+import { ignoreRejection } from '../../base/callback';
+import { messageOf } from '../../base/describe-error';
+import { Fault } from '../../base/fault';
+import { describeRef, groupOf, type KubeObject, refTo, type Resource } from '../../base/object';
+import { publicText, quote } from '../../base/text';
+import type { Api } from '../../cluster/api';
+
+export interface ChildKind extends Resource {
+  optional?: boolean | undefined;
+}
+
+/** The checked options of one `createDependents`. */
+export interface Settings {
+  api: Api;
+  owner: Resource;
+  kinds: readonly ChildKind[];
+  namespaces?: readonly string[] | undefined;
+  retain?: ((owner: KubeObject) => unknown) | undefined;
+}
+
+/** Whether the object can be of this kind, in any API version. client-node's lists leave both fields out. */
+export function mayBe({ apiVersion, kind }: KubeObject, resource: Resource): boolean {
+  if (kind && kind !== resource.kind) return false;
+  if (!apiVersion) return true;
+  return typeof apiVersion === 'string' && groupOf(apiVersion) === groupOf(resource.apiVersion);
+}
+
+/** Whether this owner's children are to outlive it. Anything but a plain yes or no throws RETAIN_FAILED. */
+export function retains({ retain, owner: kind }: Settings, owner: KubeObject): boolean {
+  if (!retain) return false;
+  const failed = (problem: string, context?: { cause: unknown }): Fault =>
+    new Fault(
+      'RETAIN_FAILED',
+      `\`retain\` must return true or false for ${describeRef(refTo(kind, owner))}, but it ${problem}`,
+      context,
+    );
+  let answer: unknown;
+  try {
+    answer = retain(owner);
+  } catch (cause) {
+    throw failed(`threw: ${publicText(messageOf(cause))}`, { cause });
+  }
+  if (typeof answer === 'boolean') return answer;
+  ignoreRejection(answer);
+  // A string or a number is likely to be a field of the owner, so it is not shown.
+  const shown =
+    typeof answer === 'string' || typeof answer === 'number' ? `a ${typeof answer}` : quote(answer);
+  throw failed(`gave ${shown}. Make it a comparison, and not async.`);
+}
