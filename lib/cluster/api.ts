@@ -137,10 +137,10 @@ export class Api {
     address: Address,
     options: CallOptions,
   ): Promise<ApiRequest> {
-    const { signal, metadataOnly, report } = options;
+    const { signal, metadataOnly, report, urgent } = options;
     const name = pathSegment(address.name, 'name');
     const kind = await this.transport.serve(address, signal);
-    return { verb, kind, namespace: namespaceFor(kind, address), name, signal, metadataOnly, report };
+    return { verb, kind, namespace: namespaceFor(kind, address), name, signal, metadataOnly, report, urgent };
   }
 
   private async expectSuccess(request: ApiRequest): Promise<Reply | undefined> {

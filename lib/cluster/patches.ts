@@ -1,5 +1,5 @@
 // JSON patches, as pure functions. `Api.patch` puts a test of the uid before each.
-import { field, isRecord, type JsonObject, sameJson } from '../base/json';
+import { field, isRecord, type JsonObject, pointerTo, sameJson } from '../base/json';
 import { finalizersOf, type KubeObject } from '../base/object';
 
 export type PatchOp = { op: 'test' | 'add'; path: string; value: unknown } | { op: 'remove'; path: string };
@@ -61,7 +61,7 @@ export function changeOps(path: string, current: unknown, wanted: JsonObject): P
     ];
   }
   return Object.keys({ ...current, ...wanted }).flatMap((name): PatchOp[] => {
-    const child = `${path}/${name.replaceAll('~', '~0').replaceAll('/', '~1')}`;
+    const child = pointerTo(path, name);
     const [old, value] = [field(current, name), field(wanted, name)];
     if (sameJson(old, value)) return [];
     if (value === undefined) return [{ op: 'remove', path: child }];
