@@ -16,6 +16,7 @@ const EXPORTS = {
     'connect',
     'createDependents',
     'createFinalizers',
+    'createHolds',
     'finalizerKey',
     'hasFinalizer',
     'isTerminating',

@@ -1,0 +1,100 @@
+import * as v from 'valibot';
+import { currentSignal } from '../../base/context';
+import { Fault } from '../../base/fault';
+import { assertKey, assertRemovable, keyProblem } from '../../base/key';
+import type { KubeObject, Resource } from '../../base/object';
+import { quote } from '../../base/text';
+import { parseOptions, resourceSchema } from '../../base/validate';
+import { apiOf, clientSchema, type KubeClient } from '../../cluster/client';
+import type { Handler } from '../../registry/types';
+import { holdersAnnotation } from '../../reporting/holds';
+import { HeldObjects } from './held-objects';
+import { Owners } from './owners';
+import { type HoldsSweepResult, sweep } from './sweep';
+
+export interface HoldsOptions {
+  client: KubeClient;
+  /** The owners' kind. It needs `get` and `patch`: each owner lists what it holds in an annotation. */
+  owner: Resource;
+  /** Every kind that a needed object may have. Each needs `get` and `patch`, and `list` for `sweep`. */
+  kinds: readonly Resource[];
+  /** The finalizer key that needed objects get. Make one `createHolds` for each key and kind of owner. */
+  key: string;
+  /**
+   * As for `createFinalizers`. `'update'` needs that verb on `kinds`, and reads the whole object, a Secret's
+   * data included, to remove its last key.
+   * @default 'patch'
+   */
+  lastKey?: 'patch' | 'update' | undefined;
+}
+
+export interface Holds {
+  /**
+   * Makes these objects, and no others, outlive the owner's cleanup. Call it in each reconcile, before you
+   * create anything; a repeat with the same list makes no request. `namespace` defaults to the owner's.
+   *
+   * Rejects if an object is missing or newly terminating, if the owner is terminating, or if an out-of-date
+   * copy of the owner asks for another list. What was held before stays held then.
+   *
+   * A new list is written to an annotation of the owner, which changes its resourceVersion.
+   */
+  hold: (
+    owner: KubeObject,
+    needs: readonly (Resource & { namespace?: string | undefined; name: string })[],
+  ) => Promise<void>;
+  /** A handler that lets go of the owner's holds. Register it `after` the keys that need them. */
+  finalize: Handler<KubeObject>;
+  /**
+   * Frees the holds of owners that the server says are gone, as after a key was removed by force. In any doubt
+   * the hold is kept, and `errors` says why. It never rejects.
+   */
+  sweep: (options?: {
+    dryRun?: boolean | undefined;
+    signal?: AbortSignal | undefined;
+  }) => Promise<HoldsSweepResult>;
+}
+
+const KINDS_HINT = 'must be a list of at least one { apiVersion, kind }';
+
+const optionsSchema = v.strictObject({
+  client: clientSchema,
+  owner: resourceSchema,
+  kinds: v.pipe(v.array(resourceSchema, KINDS_HINT), v.nonEmpty(KINDS_HINT)),
+  key: v.string('must be a finalizer key, like "db.example.com/in-use"'),
+  lastKey: v.optional(v.picklist(['patch', 'update']), 'patch'),
+});
+
+/**
+ * Keeps the objects that cleanup needs, such as a Secret with credentials, until that cleanup is done. It
+ * works also when their namespace is deleted, and needs no watch on them.
+ *
+ * @example
+ * const holds = createHolds({ client, owner: DATABASE, kinds: [SECRET], key: 'db.example.com/in-use' });
+ * finalizers.register('db.example.com/credentials', holds, { after: ['db.example.com/drop'] });
+ * await holds.hold(database, [{ ...SECRET, name: database.spec.secretName }]);
+ */
+export function createHolds(options: HoldsOptions): Holds {
+  const { client, owner, kinds, key, lastKey } = parseOptions(optionsSchema, options, 'createHolds');
+  assertHoldKey(key);
+  const api = apiOf(client);
+  const writeOptions = { metadataOnly: true, fieldManager: 'kube-finalizers', lastKey };
+  const settings = { api, owner, kinds, key, writeOptions, objects: new HeldObjects(api, key, writeOptions) };
+  const owners = new Owners(settings);
+  return {
+    hold: (object, needs) => owners.hold(object, needs, currentSignal()),
+    finalize: (object, context?: { signal: AbortSignal }) =>
+      owners.finalize(object, context?.signal ?? currentSignal()),
+    sweep: (sweepOptions = {}) => sweep(settings, sweepOptions, currentSignal()),
+  };
+}
+
+function assertHoldKey(key: string): void {
+  assertKey(key, 'required');
+  assertRemovable(key);
+  if (!keyProblem(holdersAnnotation(key))) return;
+  throw new Fault(
+    'INVALID_KEY',
+    `${quote(key)} is too long for a hold, whose annotation is named "holders.<key>". Shorten its domain.`,
+    { key },
+  );
+}

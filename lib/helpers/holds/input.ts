@@ -1,0 +1,84 @@
+// Checks what `hold` and `finalize` are given, before anything is written.
+import * as v from 'valibot';
+import { shapeProblem } from '../../base/identity';
+import {
+  describeRef,
+  groupOf,
+  type KubeObject,
+  type ObjectRef,
+  refTo,
+  type Resource,
+} from '../../base/object';
+import { quote } from '../../base/text';
+import { parseOptions } from '../../base/validate';
+import { type Api, pathSegment } from '../../cluster/api';
+import { invalid } from '../dependents/marking';
+import { mayBe } from '../dependents/settings';
+import { idOf, type Need, needSchema, without } from './needs';
+
+const argumentsSchema = v.object({
+  needs: v.array(needSchema, 'must be a list of { apiVersion, kind, namespace, name }'),
+});
+
+/** Throws unless the owner is a stored object of this kind. */
+export function ownerRef(kind: Resource, owner: KubeObject): ObjectRef {
+  const problem = shapeProblem(owner);
+  if (problem) throw invalid(`The owner is unusable. ${problem}`);
+  if (!mayBe(owner, kind)) {
+    throw invalid(
+      `The owner is kind ${quote(owner.kind)} in ${quote(owner.apiVersion)}, but these holds are for ` +
+        `${kind.kind}. Call createHolds once for each kind of owner.`,
+    );
+  }
+  const ref = refTo(kind, owner);
+  if ([ref.name, ref.uid].every((part) => typeof part === 'string' && /^\S/.test(part))) return ref;
+  throw invalid(
+    "The owner has no metadata.name or no metadata.uid. Create it first, and pass the server's copy.",
+  );
+}
+
+/** The needs in the API versions of `kinds`, each once, and by default in the owner's namespace. */
+export function parseNeeds(kinds: readonly Resource[], owner: ObjectRef, given: unknown): Need[] {
+  const { needs } = parseOptions(argumentsSchema, { needs: given }, 'hold');
+  const parsed = needs.map((need): Need => {
+    const kind = kinds.find((listed) => mayBe(need, listed));
+    if (!kind) {
+      throw invalid(
+        `Cannot hold ${describeRef(need)}: kind ${need.kind} in ${need.apiVersion} is not in \`kinds\`, so no ` +
+          'sweep would free it. Add it there.',
+      );
+    }
+    const namespace = need.namespace === '' ? owner.namespace : (need.namespace ?? owner.namespace);
+    return {
+      ...kind,
+      namespace: namespace && pathSegment(namespace, 'namespace'),
+      name: pathSegment(need.name, 'name'),
+    };
+  });
+  return without(parsed, []);
+}
+
+/** Gives each need the one address that its kind's scope allows. Throws if a hold on it could never end. */
+export async function locateNeeds(
+  api: Api,
+  owner: ObjectRef,
+  needs: readonly Need[],
+  signal: AbortSignal | undefined,
+): Promise<Need[]> {
+  const located: Need[] = [];
+  for (const given of needs) {
+    const { namespaced } = await api.transport.serve(given, signal);
+    if (namespaced && !given.namespace)
+      throw invalid(`Cannot hold ${describeRef(given)}: its kind is namespaced. Give its \`namespace\`.`);
+    const need = namespaced ? given : { ...given, namespace: undefined };
+    const isNamespace = need.kind === 'Namespace' && groupOf(need.apiVersion) === '';
+    if (idOf(need) === idOf(owner) || (isNamespace && need.name === owner.namespace)) {
+      throw invalid(
+        `${describeRef(owner)} cannot hold itself or its own namespace: each would wait for the other to go. ` +
+          `Leave ${describeRef(need)} out.`,
+      );
+    }
+    located.push(need);
+  }
+  return without(located, []);
+}

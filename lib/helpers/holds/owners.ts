@@ -1,0 +1,272 @@
+// `hold` and `finalize`: the order of the writes to an owner and to the objects that it needs.
+import { BoundedMap } from '../../base/bounded-map';
+import { Fault, isFault } from '../../base/fault';
+import {
+  describeRef,
+  groupOf,
+  isTerminating,
+  type KubeObject,
+  type ObjectRef,
+  type Resource,
+} from '../../base/object';
+import type { Api } from '../../cluster/api';
+import { type GuardedOptions, patchUntilSettled } from '../../cluster/guarded';
+import { type PatchOp, unchanged } from '../../cluster/patches';
+import type { Holder } from '../../reporting/holds';
+import { mayBe } from '../dependents/settings';
+import type { HeldObjects } from './held-objects';
+import { locateNeeds, ownerRef, parseNeeds } from './input';
+import {
+  idOf,
+  listedIn,
+  type Need,
+  type NeedsRecord,
+  readNeeds,
+  sameNeeds,
+  without,
+  writeNeeds,
+} from './needs';
+import { STILL_LIVE } from './swap';
+
+export interface Settings {
+  api: Api;
+  owner: Resource;
+  kinds: readonly Resource[];
+  key: string;
+  writeOptions: GuardedOptions<KubeObject>;
+  objects: HeldObjects;
+}
+
+/** A `hold` that succeeded. */
+interface Remembered {
+  asked: Need[];
+  needs: Need[];
+  revision: number;
+  /** Of the copy that was passed, which does not show the record that the call wrote. */
+  resourceVersion: string | undefined;
+}
+
+type Signal = AbortSignal | undefined;
+
+export class Owners {
+  private readonly remembered = new BoundedMap<string, Remembered>();
+
+  constructor(private readonly settings: Settings) {}
+
+  /** Lists the needs on the owner, claims them, releases the former ones, and checks that it was not overtaken. */
+  async hold(copy: KubeObject, given: unknown, signal: Signal): Promise<void> {
+    const { api, owner, kinds, key, objects } = this.settings;
+    const ref = ownerRef(owner, copy);
+    const asked = parseNeeds(kinds, ref, given);
+    if (isTerminating(copy)) throw ownerTerminating(ref);
+    if (this.isRepeat(copy, ref, asked)) return;
+
+    const needs = await locateNeeds(api, ref, asked, signal);
+    const record = await this.list(copy, ref, needs, signal);
+    if (record) {
+      try {
+        const holder = holderOf(ref, record.revision);
+        await each(needs, (need) => objects.apply(need, { type: 'claim', holder }, signal));
+        // Only now, so that an owner whose new object cannot be held keeps the old one.
+        await this.release(ref, record.dropped, record.revision, signal);
+      } catch (err) {
+        // Some claims may have been stored all the same.
+        await this.confirm(ref, { ...record, dropped: [] }, signal).catch(() => undefined);
+        throw err;
+      }
+      const owner = await this.confirm(ref, record, signal);
+      if (!owner) throw ownerTerminating(ref);
+      if (readNeeds(owner, ref, key)?.revision !== record.revision) throw outdated(ref);
+    }
+    const { resourceVersion } = copy.metadata ?? {};
+    this.remembered.set(ref.uid, { asked, needs, revision: record?.revision ?? 0, resourceVersion });
+  }
+
+  /** Empties the owner's list before any release, so that a slow `hold` learns that it must undo its claims. */
+  async finalize(copy: KubeObject, signal: Signal): Promise<void> {
+    const { api, owner, key, writeOptions } = this.settings;
+    const ref = ownerRef(owner, copy);
+    let record = readNeeds(copy, ref, key);
+    // No need is added to a terminating owner, so a record on its copy is as good as a new one.
+    const start = record && isTerminating(copy) ? copy : await api.read(ref, { ...writeOptions, signal });
+    const empty = (object: KubeObject): PatchOp[] => {
+      record = readNeeds(object, ref, key);
+      if (!record?.needs.length) return [];
+      const dropped = listedIn(record);
+      return writeNeeds(object, key, { revision: record.revision + 1, basis: '', needs: [], dropped });
+    };
+    let stored: KubeObject | undefined;
+    try {
+      stored = start && (await this.patch(ref, start, signal, empty));
+    } catch (err) {
+      // A policy may freeze terminating objects. The write only saves a sweep, so it must not block the deletion.
+      if (!isFault(err, 'REJECTED') || !isTerminating(start ?? copy)) throw err;
+    }
+    const listed = without([...listedIn(record), ...this.unlisted(ref, record)], []);
+    // A live owner, whose `when` has turned false, may hold again at any moment.
+    const below = record && stored && !isTerminating(stored) ? record.revision : Infinity;
+    await this.release(ref, listed, below, signal);
+    this.remembered.delete(ref.uid);
+  }
+
+  private isRepeat(copy: KubeObject, ref: ObjectRef, asked: Need[]): boolean {
+    const { key, objects } = this.settings;
+    const last = this.remembered.get(ref.uid);
+    if (!last || !sameNeeds(last.asked, asked)) return false;
+    // Another owner's call, or a sweep, may have shown that an object was forced or re-created.
+    if (!last.needs.every((need) => objects.sightings.get(idOf(need))?.holders.has(ref.uid))) return false;
+    if (last.resourceVersion && last.resourceVersion === copy.metadata?.resourceVersion) return true;
+    // Another replica may have moved the holds since.
+    const record = readNeeds(copy, ref, key);
+    return (record?.revision ?? 0) === last.revision;
+  }
+
+  /** Stores the needs in the owner's record, and resolves to it. An owner that never had a need gets none. */
+  private async list(
+    copy: KubeObject,
+    ref: ObjectRef,
+    needs: Need[],
+    signal: Signal,
+  ): Promise<NeedsRecord | undefined> {
+    const { api, key, writeOptions } = this.settings;
+    const start = await api.read(ref, { ...writeOptions, signal });
+    if (!start || isTerminating(start)) throw ownerTerminating(ref);
+    const claimed = await this.check(ref, needs, signal);
+    const stored = await this.patch(ref, start, signal, (owner) => {
+      if (isTerminating(owner)) throw ownerTerminating(ref);
+      const record = readNeeds(owner, ref, key);
+      const dropped = without([...listedIn(record), ...this.unlisted(ref, record)], needs);
+      if (!record && needs.length + dropped.length === 0) return [];
+      if (record && sameNeeds(record.needs, needs) && record.revision >= claimed) return [];
+      if (record && !mayReplace(copy, owner, record, readNeeds(copy, ref, key))) throw outdated(ref);
+      // A claim is ahead of the record if that was lost, as to `kubectl replace`.
+      const revision = Math.max(record?.revision ?? this.remembered.get(ref.uid)?.revision ?? 0, claimed) + 1;
+      const basis = copy.metadata?.resourceVersion ?? '';
+      return [STILL_LIVE, sameSpec(owner), ...writeNeeds(owner, key, { revision, basis, needs, dropped })];
+    });
+    if (!stored) throw ownerTerminating(ref);
+    this.remembered.delete(ref.uid);
+    return readNeeds(stored, ref, key);
+  }
+
+  /**
+   * Throws if a need cannot be held, so that it is never listed: one that may not be read would block `finalize`.
+   * Resolves to the highest revision of the owner's claims on them.
+   */
+  private async check(ref: ObjectRef, needs: Need[], signal: Signal): Promise<number> {
+    const { objects } = this.settings;
+    const unseen = needs.filter((need) => objects.sightings.get(idOf(need))?.terminating !== false);
+    await each(unseen, (need) => objects.apply(need, { type: 'check', holder: holderOf(ref, 0) }, signal));
+    const claims = needs.map((need) => objects.sightings.get(idOf(need))?.holders.get(ref.uid));
+    return Math.max(0, ...claims.map((claim) => claim?.revision ?? 0));
+  }
+
+  /**
+   * Reads the owner after our claims. If another call has overtaken us, it may have looked for them too early,
+   * so we see to their release. Resolves to the owner, or to undefined if it is gone.
+   */
+  private async confirm(ref: ObjectRef, ours: NeedsRecord, signal: Signal): Promise<KubeObject | undefined> {
+    const { api, key, writeOptions } = this.settings;
+    const start = await api.read(ref, { ...writeOptions, signal });
+    let written = false;
+    const decide = (owner: KubeObject): PatchOp[] => {
+      const record = readNeeds(owner, ref, key);
+      if (!record || written) return [];
+      if (record.revision === ours.revision) {
+        const done = ours.dropped.length > 0 && record.dropped.length > 0;
+        return done ? writeNeeds(owner, key, { ...record, dropped: [] }) : [];
+      }
+      const strays = without(ours.needs, record.needs);
+      if (strays.length === 0 || record.needs.length === 0) return [];
+      // They go once the new needs are held. The higher revision stops the other call from clearing the list.
+      const dropped = without([...record.dropped, ...strays], []);
+      return writeNeeds(owner, key, { ...record, revision: record.revision + 1, dropped });
+    };
+    const options = { ...writeOptions, signal, onPatched: () => (written = true) };
+    const owner = start && (await patchUntilSettled(api, ref, start, decide, options));
+    const record = owner && readNeeds(owner, ref, key);
+    if (!owner) await this.release(ref, listedIn(ours), Infinity, signal);
+    else if (record?.needs.length === 0) await this.release(ref, ours.needs, record.revision, signal);
+    return owner;
+  }
+
+  private release(ref: ObjectRef, needs: readonly Need[], below: number, signal: Signal): Promise<void> {
+    const { kinds, objects } = this.settings;
+    return each(needs, async (need) => {
+      // The version in the record may be one that is no longer served.
+      const current = { ...need, ...kinds.find((kind) => mayBe(need, kind)) };
+      try {
+        await objects.apply(current, { type: 'release', uid: ref.uid, below }, signal);
+      } catch (err) {
+        // Its CRD is gone, and will not come back to let the owner go. If an object is left, a sweep frees it.
+        if (!isFault(err, 'UNKNOWN_KIND')) throw err;
+      }
+    });
+  }
+
+  /** What this process held for an owner whose record has been lost. */
+  private unlisted(ref: ObjectRef, record: NeedsRecord | undefined): Need[] {
+    return record ? [] : (this.remembered.get(ref.uid)?.needs ?? []);
+  }
+
+  private patch(
+    ref: ObjectRef,
+    start: KubeObject,
+    signal: Signal,
+    decide: (owner: KubeObject) => PatchOp[],
+  ): Promise<KubeObject | undefined> {
+    const { api, writeOptions } = this.settings;
+    return patchUntilSettled(api, ref, start, decide, { ...writeOptions, signal });
+  }
+}
+
+/**
+ * Whether the copy is new enough to change what is held: it has the current spec, and no later copy has set
+ * the record. Where the kind has a generation, the resourceVersion may be old, or a busy status writer would
+ * stop every change.
+ */
+function mayReplace(
+  copy: KubeObject,
+  owner: KubeObject,
+  record: NeedsRecord,
+  seen: NeedsRecord | undefined,
+): boolean {
+  const { generation, resourceVersion } = copy.metadata ?? {};
+  if (generation !== owner.metadata?.generation) return false;
+  if (record.basis === resourceVersion) return true;
+  return generation
+    ? seen?.revision === record.revision
+    : resourceVersion === owner.metadata?.resourceVersion;
+}
+
+/** A spec that moves away and back writes no record, so the record's own test would not stop a slow call. */
+function sameSpec(owner: KubeObject): PatchOp {
+  const generation = owner.metadata?.generation;
+  return generation ? { op: 'test', path: '/metadata/generation', value: generation } : unchanged(owner);
+}
+
+function holderOf({ apiVersion, kind, namespace, name, uid }: ObjectRef, revision: number): Holder {
+  return { group: groupOf(apiVersion), kind, namespace, name, uid, revision };
+}
+
+/** Waits for all before it rejects, so that no write of a failed call is still under way. */
+async function each(needs: readonly Need[], work: (need: Need) => Promise<void>): Promise<void> {
+  const calls = needs.map(work);
+  await Promise.allSettled(calls);
+  await Promise.all(calls);
+}
+
+function ownerTerminating(ref: ObjectRef): Fault {
+  return new Fault(
+    'OWNER_TERMINATING',
+    `${describeRef(ref)} is being deleted or is gone, so it takes no new holds. Call \`hold\` only when ` +
+      '`finalize` says `proceed`; if you did, the deletion came just after, and the next reconcile sees it.',
+  );
+}
+
+function outdated(ref: ObjectRef): Fault {
+  return new Fault(
+    'CONFLICT',
+    `Could not hold for ${describeRef(ref)}: it has changed since this copy was read. Call again with a new copy.`,
+  );
+}
