@@ -7,7 +7,17 @@ import { ensureBinaries, NO_BINARIES } from '../support/binaries';
 
 // Each module exports `run`, which resolves to rows of { name, value, atMost?, atLeast? }. One that exports
 // `needsCluster` gets { admin, kubeconfigPath } for a control plane of its own.
-const BENCHMARKS = ['steady', 'throughput', 'requests', 'loop', 'heap', 'scale', 'dependents', 'stuck'];
+const BENCHMARKS = [
+  'steady',
+  'throughput',
+  'requests',
+  'loop',
+  'heap',
+  'scale',
+  'dependents',
+  'holds',
+  'stuck',
+];
 
 async function onControlPlane(run, options) {
   if (!ensureBinaries()) throw new Error(NO_BINARIES);
