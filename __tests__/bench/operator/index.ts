@@ -1,0 +1,83 @@
+// A whole operator process, beside the program that BENCH_PEER names, such as one built on client-go.
+//
+// The peer reads the file in KUBECONFIG, and watches the plural in PLURAL of bars.example.com/v1 in every
+// namespace. With 16 workers it adds the key bench.example.com/key to live objects and removes it from
+// terminating ones. It prints the line FIRST at its first reconcile, and ends on SIGTERM.
+import { accessSync, constants } from 'node:fs';
+import path from 'node:path';
+import { median } from '../measure';
+import { withProcess } from './contender';
+import { backlog, BAR, BIG, contended, createBig, live, memory } from './scenarios';
+
+export const needsCluster = true;
+
+const OURS = [process.execPath, path.join(__dirname, 'main.mjs')];
+const ROUNDS = 3;
+
+const ROWS = [
+  ['adding', 'adding keys', 'a second', { atLeast: 0.9 }],
+  ['releasing', 'releasing, live', 'a second', { atLeast: 0.75 }],
+  ['backlog', 'releasing from a backlog, after start-up', 'a second', { atLeast: 0.65 }],
+  ['contended', 'releasing beside non-stop status writers', 'a second', { atLeast: 1 }],
+  ['startCpu', 'CPU until the first reconcile, imports included', 'ms'],
+  ['workCpu', 'CPU for adding and releasing', 'ms'],
+  ['cpu', 'CPU in all', 'ms', { atMost: 1.6 }],
+  ['resident', 'resident with 5,000 objects of 10 kB', 'MiB', { atMost: 1 }],
+  ['peak', 'peak resident with them', 'MiB'],
+];
+
+function peerCommand() {
+  const peer = process.env.BENCH_PEER;
+  if (!peer) return void console.log('  BENCH_PEER names no program, so the comparison is skipped.');
+  try {
+    accessSync(peer, constants.X_OK);
+  } catch (cause) {
+    throw new Error(`BENCH_PEER must be the path of a program, and ${peer} cannot be run.`, { cause });
+  }
+  return [path.resolve(peer)];
+}
+
+export async function run({ admin, kubeconfigPath }) {
+  if (process.platform !== 'linux') {
+    console.log('  Skipped: it reads CPU time and memory from /proc, which only Linux has.');
+    return [];
+  }
+  const starter =
+    (command, env = {}) =>
+    ({ kind }, work) => {
+      const names = { KIND: kind, PLURAL: `${kind.toLowerCase()}s` };
+      return withProcess(command, { KUBECONFIG: kubeconfigPath, ...names, ...env }, work);
+    };
+  const peer = peerCommand();
+  const contenders = { ours: starter(OURS), ...(peer && { peer: starter(peer) }) };
+  const samples = { ours: [], peer: [], metadataOnly: [] };
+
+  async function alternate(scenario, starters) {
+    const order = Object.entries(starters);
+    for (let round = 0; round < ROUNDS; round++, order.reverse()) {
+      for (const [name, start] of order) samples[name].push(await scenario(admin, start));
+    }
+  }
+
+  await Promise.all([admin.installCrd(BAR), admin.installCrd(BIG)]);
+  // Not counted: it warms the server up.
+  await live(admin, contenders.ours);
+  for (const scenario of [live, backlog, contended]) await alternate(scenario, contenders);
+  await createBig(admin);
+  await alternate(memory, { ...contenders, metadataOnly: starter(OURS, { METADATA_ONLY: 'true' }) });
+
+  const figure = (who, key) => median(samples[who].flatMap((sample) => sample[key] ?? []));
+  const rowsOf = (who, [key, name, unit, target]) => [
+    { name: `${name}: ${unit}`, value: Math.round(figure(who, key)) },
+    ...(peer
+      ? [
+          { name: "  the peer's", value: Math.round(figure('peer', key)) },
+          { name: '  against the peer', value: figure(who, key) / figure('peer', key), ...target },
+        ]
+      : []),
+  ];
+  return [
+    ...ROWS.flatMap((row) => rowsOf('ours', row)),
+    ...rowsOf('metadataOnly', ['resident', 'resident with metadataOnly', 'MiB', { atMost: 0.6 }]),
+  ];
+}

@@ -1,0 +1,21 @@
+// Our contender: the built package with its defaults, started as a user's operator is.
+import { KubeConfig } from '@kubernetes/client-node';
+import { connect, createFinalizers, reconcileLoop, watch } from 'kube-finalizers';
+
+const kubeConfig = new KubeConfig();
+kubeConfig.loadFromFile(process.env.KUBECONFIG);
+const client = connect(kubeConfig);
+const finalizers = createFinalizers({ client });
+finalizers.register('bench.example.com/key', () => {});
+
+const resource = { apiVersion: 'bars.example.com/v1', kind: process.env.KIND };
+const informer = watch(client, resource, { metadataOnly: process.env.METADATA_ONLY === 'true' });
+let started = false;
+reconcileLoop(informer, (object) => {
+  if (!started) console.log('FIRST');
+  started = true;
+  return finalizers.finalize(object);
+});
+
+// By an exit of its own, so that `--cpu-prof` writes its file.
+process.once('SIGTERM', () => process.exit());

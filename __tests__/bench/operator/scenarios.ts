@@ -1,0 +1,123 @@
+// The work that each contender is given. Each scenario starts a fresh process, and resolves to its figures.
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import https from 'node:https';
+import { createInterface } from 'node:readline';
+import { setTimeout as delay } from 'node:timers/promises';
+import { unique } from '../../support/admin';
+import { until } from '../../support/until';
+import { inParallel, time } from '../measure';
+
+export const BAR = { apiVersion: 'bars.example.com/v1', kind: 'Bar' };
+export const BIG = { apiVersion: 'bars.example.com/v1', kind: 'Big' };
+const KEY = 'bench.example.com/key';
+const COUNT = 500;
+const WIDTH = 16;
+const CONTENDED_MS = 4000;
+
+const perSecond = (count, ms) => (count * 1000) / ms;
+const manifest = (resource, finalizers?, spec = {}) => ({
+  ...resource,
+  metadata: { namespace: 'default', name: unique(), finalizers },
+  spec,
+});
+const create = (admin, count, make) =>
+  inParallel(Array.from({ length: count }), WIDTH, async () => {
+    const object = make();
+    await admin.create(object);
+    return { ...object, spec: undefined };
+  });
+const deleteAll = (admin, objects) => inParallel(objects, WIDTH, (object) => admin.delete(object));
+
+/** Watches the Bars from now on. `keyed` and `gone` resolve when that is true of all of them. */
+async function follow(admin) {
+  const path = await admin.pathOf(BAR);
+  const { resourceVersion } = (await admin.request('GET', `${path}?limit=1`)).body.metadata;
+  const request = https.get(`${admin.server}${path}?watch=1&resourceVersion=${resourceVersion}`, {
+    ca: admin.ca,
+    headers: { authorization: `Bearer ${admin.token}` },
+  });
+  const [reply] = await once(request, 'response');
+  // Closing the watch is an error to its reader.
+  const lines = createInterface(reply).on('error', () => undefined);
+  const all = (counts) =>
+    new Promise((resolve) => {
+      const names = new Set();
+      lines.on('line', (line) => {
+        const { type, object } = JSON.parse(line);
+        if (counts(type, object) && names.add(object.metadata.name).size === COUNT) resolve();
+      });
+    });
+  return {
+    keyed: all((_, { metadata }) => metadata.finalizers?.includes(KEY)),
+    gone: all((type) => type === 'DELETED'),
+    close: () => request.destroy(),
+  };
+}
+
+/** It finds 500 objects and adds its key to each. Then they are deleted, 16 at a time, while it runs. */
+export async function live(admin, start) {
+  const objects = await create(admin, COUNT, () => manifest(BAR));
+  const { keyed, gone, close } = await follow(admin);
+  return start(BAR, async ({ cpuMs }) => {
+    const startCpu = cpuMs();
+    const adding = perSecond(COUNT, await time(() => keyed));
+    const releasing = perSecond(COUNT, await time(() => Promise.all([deleteAll(admin, objects), gone])));
+    const cpu = cpuMs();
+    return { adding, releasing, startCpu, workCpu: cpu - startCpu, cpu };
+  }).finally(close);
+}
+
+/** It finds 500 objects that are already terminating. */
+export async function backlog(admin, start) {
+  await deleteAll(admin, await create(admin, COUNT, () => manifest(BAR, [KEY])));
+  const { gone, close } = await follow(admin);
+  return start(BAR, async () => ({ backlog: perSecond(COUNT, await time(() => gone)) })).finally(close);
+}
+
+/**
+ * 16 objects at a time are deleted, while a writer for each patches its status without a pause until it is
+ * gone. A contender may never win such a race, so this counts the releases within a fixed time.
+ */
+export async function contended(admin, start) {
+  const objects = await create(admin, COUNT, () => manifest(BAR, [KEY]));
+  const { gone, close } = await follow(admin);
+  const written = (object, beat) =>
+    admin.patch(object, { status: { beat } }, '/status').catch((err) => {
+      if (err.status !== 404) throw err;
+    });
+  return start(BAR, async () => {
+    const end = performance.now() + CONTENDED_MS;
+    const untouched = new Set(objects);
+    let released = 0;
+    const ms = await time(() =>
+      inParallel(objects, WIDTH, async (object) => {
+        if (performance.now() > end) return;
+        untouched.delete(object);
+        const writing = async () => {
+          for (let beat = 0; performance.now() < end; beat++) {
+            if (!(await written(object, beat))) return released++;
+          }
+        };
+        await Promise.all([writing(), admin.delete(object)]);
+      }),
+    );
+    await Promise.all([deleteAll(admin, [...untouched]), gone]);
+    return { contended: perSecond(released, ms) };
+  }).finally(close);
+}
+
+export function createBig(admin) {
+  return create(admin, 5000, () => manifest(BIG, [KEY], { data: randomBytes(5000).toString('hex') }));
+}
+
+/** Its memory, a second after it has caught up with the objects of `createBig`. */
+export function memory(admin, start) {
+  return start(BIG, async ({ megabytes }) => {
+    // The watch brings this one after the whole list.
+    const last = await admin.create(manifest(BIG));
+    await until(async () => (await admin.keys(last)).includes(KEY));
+    await delay(1000);
+    return { resident: megabytes('VmRSS'), peak: megabytes('VmHWM') };
+  });
+}
