@@ -1,8 +1,8 @@
-import { randomInt } from 'node:crypto';
+import { builtin } from '../../base/builtin';
 import { Fault, isFault } from '../../base/fault';
 import type { JsonObject } from '../../base/json';
 import { describeRef, type KubeObject, refTo } from '../../base/object';
-import { onAbort } from '../../base/time';
+import { following } from '../../base/time';
 import type { Api } from '../../cluster/api';
 import type { CallOptions } from '../../cluster/transport';
 import {
@@ -123,11 +123,11 @@ export class LeaseLock {
     work: (call: CallOptions) => Promise<T>,
   ): Promise<T> {
     const { attemptMs } = this.timing;
-    const controller = new AbortController();
+    const { controller, detach } = following(signal);
     const timer = setTimeout(() => controller.abort(), attemptMs);
-    const forget = onAbort(signal, () => controller.abort());
     try {
-      return await work({ signal: controller.signal });
+      // Urgent, or writes that hang in a slow webhook would take every connection and cost us the Lease.
+      return await work({ signal: controller.signal, urgent: true });
     } catch (err) {
       if (!isFault(err, 'ABORTED') || signal?.aborted) throw err;
       throw new Fault(
@@ -137,7 +137,7 @@ export class LeaseLock {
       );
     } finally {
       clearTimeout(timer);
-      forget();
+      detach();
     }
   }
 }
@@ -152,5 +152,7 @@ function ignoreConflict(err: unknown): undefined {
 
 /** Now, with the six decimals that a Lease demands. The last three are random, to tell claims apart. */
 function microTime(): string {
-  return new Date().toISOString().replace('Z', `${String(randomInt(1000)).padStart(3, '0')}Z`);
+  return new Date()
+    .toISOString()
+    .replace('Z', `${String(builtin('crypto').randomInt(1000)).padStart(3, '0')}Z`);
 }

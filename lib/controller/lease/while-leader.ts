@@ -1,6 +1,6 @@
-import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import * as v from 'valibot';
+import { builtin } from '../../base/builtin';
 import { notify } from '../../base/callback';
 import { messageOf } from '../../base/describe-error';
 import { Fault, isFault } from '../../base/fault';
@@ -72,7 +72,7 @@ export async function whileLeader(
     throw new Fault('INVALID_HANDLER', `whileLeader: \`run\` must be a function, not ${quote(run)}.`);
   }
   const { client, namespace, name, leaseMs, signal, onError = printError } = settings;
-  const identity = settings.identity ?? `${hostname()}_${randomUUID()}`;
+  const identity = settings.identity ?? `${hostname()}_${builtin('crypto').randomUUID()}`;
   const timing = timingFor(leaseMs);
   const lock = new LeaseLock(apiOf(client), { namespace, name }, identity, timing);
   await new Candidate(lock, timing, signal, (err) => notify(() => onError(err))).stand(run);
