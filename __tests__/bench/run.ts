@@ -15,6 +15,7 @@ const BENCHMARKS = [
   'heap',
   'scale',
   'dependents',
+  'operator',
   'holds',
   'stuck',
 ];
