@@ -24,11 +24,16 @@ const CONTROLLER = `
   console.log(...new Set(results.map(({ err }) => err?.code ?? 'stored')));`;
 
 describeReal('connect', () => {
-  let namespace, forIp, forName;
+  let namespace, forIp, forName, chain;
   beforeAll(async () => {
     namespace = await admin.namespace();
     forIp = certificateFor('/CN=front', 'IP:127.0.0.1,IP:::1');
     forName = certificateFor('/CN=front', 'DNS:localhost,DNS:api.test');
+    const intermediate = certificateFor('/CN=intermediate', undefined, certificateFor('/CN=root'));
+    const [leaf, sibling] = ['/CN=leaf', '/CN=sibling'].map((name) =>
+      certificateFor(name, 'IP:127.0.0.1', intermediate),
+    );
+    chain = { leaf, intermediate, sibling };
   });
 
   const create = (resource = WIDGET, name = unique(), rest = {}) =>
@@ -90,7 +95,21 @@ describeReal('connect', () => {
       const { err } = await finalize(realClient({ cluster }), await create());
       expect(err.message).toContain('certificate authority');
       const unchecked = { ...cluster, 'insecure-skip-tls-verify': true };
+      const warn = jest.spyOn(process, 'emitWarning').mockImplementation(() => undefined);
+      afterTest(() => warn.mockRestore());
       await expectWholeLife(realClient({ cluster: unchecked }), await create());
+      realClient({ cluster: { ...unchecked, 'certificate-authority-data': undefined } });
+      expect(warn.mock.calls).toEqual([[expect.stringContaining('not verified'), expect.anything()]]);
+    });
+
+    test('the authority may be an intermediate or the very leaf, but not their sibling', async () => {
+      const { leaf, intermediate, sibling } = chain;
+      const { cluster } = await frontedBy({ ...leaf, cert: leaf.cert + intermediate.cert }, tunnel.url);
+      const trusting = ({ cert }) =>
+        realClient({ cluster: { ...cluster, 'certificate-authority-data': base64(cert) } });
+      await expectWholeLife(trusting(intermediate), await create());
+      await expectWholeLife(trusting(leaf), await create());
+      expect((await finalize(trusting(sibling), await create())).err.code).toBe('UNREACHABLE');
     });
 
     test('a process with an open client exits by itself, with no warning', async () => {

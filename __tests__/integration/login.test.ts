@@ -3,6 +3,7 @@ import path from 'node:path';
 import { KubeConfig } from '@kubernetes/client-node';
 import { connect } from 'kube-finalizers';
 import { startControlPlane } from 'kube-finalizers/testing';
+import { apiOf } from '../../lib/cluster/client';
 import { adminFor, unique } from '../support/admin';
 import { base64, certificateFor } from '../support/certificates';
 import { everythingIn, finalize, KEY, skipAhead, tempFolder } from '../support/connecting';
@@ -96,6 +97,26 @@ describeReal('logging in', () => {
 
   test('a token works', async () => {
     expect(await write(clientFor({ token: admin.token }))).toBe('stored');
+  });
+
+  test('beside a token, an exec plugin is never run', async () => {
+    const { user, runs } = plugin(asStatus(powerless));
+    expect([await write(clientFor({ ...user, token: admin.token })), runs()]).toEqual(['stored', 0]);
+  });
+
+  test.each(['José', '山田'])('%s can be impersonated, with and without a body', async (name) => {
+    const rbac = 'rbac.authorization.k8s.io';
+    await admin.create({
+      apiVersion: `${rbac}/v1`,
+      kind: 'ClusterRoleBinding',
+      metadata: { name: unique() },
+      roleRef: { apiGroup: rbac, kind: 'ClusterRole', name: 'cluster-admin' },
+      subjects: [{ apiGroup: rbac, kind: 'User', name }],
+    });
+    const client = clientFor({ token: admin.token, as: name });
+    await until(async () => (await write(client)) === 'stored', 20_000);
+    const address = { apiVersion: 'v1', kind: 'Namespace', name: 'default' };
+    expect(await apiOf(client).get(address)).toBeDefined();
   });
 
   test('a token file may end in a newline', async () => {

@@ -126,8 +126,12 @@ export class WatchSession {
   /** A process has several watches, and a fault of the connection or the login does not say which it hit. */
   private named(fault: Fault): Fault {
     if (fault.code === 'UNEXPECTED') return fault;
-    const { apiVersion, kind } = this.target.resource;
-    const { code, message, cause, details, retryAfterMs } = fault;
-    return new Fault(code, `Watching ${apiVersion} ${kind}: ${message}`, { cause, details, retryAfterMs });
+    const { resource, labelSelector, fieldSelector } = this.target;
+    const { code, cause, details, retryAfterMs } = fault;
+    let message = `Watching ${resource.apiVersion} ${resource.kind}: ${fault.message}`;
+    if (details?.status === 400 && (labelSelector ?? fieldSelector)) {
+      message += ' Check `labelSelector` and `fieldSelector`: most kinds allow few fields but metadata.name.';
+    }
+    return new Fault(code, message, { cause, details, retryAfterMs });
   }
 }
