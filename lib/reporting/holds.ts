@@ -16,9 +16,11 @@ import { hasFinalizer, type KubeObject } from '../base/object';
 import { changeOps, type PatchOp } from '../cluster/patches';
 
 /** Every write and reply carries the record, so names are left out once it would pass this size. */
-const NAMED_BYTES = 64 * 1024;
+const NAMED_BYTES = 16 * 1024;
 /** So much is spent on names however many claims there are, for whoever reads the annotation. */
 const MIN_NAME_BYTES = 2 * 1024;
+/** For all of a record but its claims. */
+export const FRAME_BYTES = 1024;
 
 const CLAIM = /^(\S+) (\d{1,15})(?: (?:([^/]+)\/)?([^/]+))?$/;
 
@@ -30,7 +32,7 @@ const recordSchema = v.strictObject({
       v.strictObject({
         group: v.string(),
         kind: v.pipe(v.string(), v.nonEmpty()),
-        claims: v.pipe(v.array(v.string()), v.nonEmpty()),
+        claims: v.custom<unknown[]>((claims) => Array.isArray(claims) && claims.length > 0),
       }),
     ),
     v.nonEmpty(),
@@ -70,9 +72,16 @@ export function readHolders(object: KubeObject, kind: string, key: string): Hold
   const holders: Holder[] = [];
   for (const { claims, group, kind: ownerKind } of record.owners) {
     for (const claim of claims) {
-      const [, uid, revision, namespace, name] = CLAIM.exec(claim) ?? [];
-      if (uid === undefined) return { state: 'damaged' };
-      holders.push({ group, kind: ownerKind, uid, revision: Number(revision), namespace, name });
+      const parts = typeof claim === 'string' ? CLAIM.exec(claim) : null;
+      if (!parts?.[1]) return { state: 'damaged' };
+      holders.push({
+        group,
+        kind: ownerKind,
+        uid: parts[1],
+        revision: Number(parts[2]),
+        namespace: parts[3],
+        name: parts[4],
+      });
     }
   }
   return { state: 'held', holders };
@@ -85,22 +94,22 @@ export function formatHolders(
   holders: readonly Holder[],
   maxBytes: number,
 ): string {
-  const format = (nameBytes: number): string => {
-    const owners = new Map<string, { group: string; kind: string; claims: string[] }>();
-    for (const { group, kind: ownerKind, uid, revision, namespace, name } of holders) {
-      const id = `${ownerKind}.${group}`;
-      const ofKind = owners.get(id) ?? { group, kind: ownerKind, claims: [] };
-      owners.set(id, ofKind);
-      const suffix = name === undefined ? '' : ` ${namespace ? `${namespace}/` : ''}${name}`;
-      if (nameBytes >= 0 && nameBytes < Infinity) nameBytes -= Buffer.byteLength(JSON.stringify(suffix)) - 2;
-      ofKind.claims.push(`${uid} ${revision}${nameBytes >= 0 ? suffix : ''}`);
-    }
-    return JSON.stringify({ v: 1, object: placeOf(object, kind), owners: [...owners.values()] });
-  };
-  const whole = format(Infinity);
-  if (Buffer.byteLength(whole) <= Math.min(NAMED_BYTES, maxBytes)) return whole;
-  const bare = Buffer.byteLength(format(-1));
-  return format(Math.min(Math.max(NAMED_BYTES - bare, MIN_NAME_BYTES), maxBytes - bare));
+  const bare = holders.reduce((bytes, holder) => bytes + bytesOf(holder), FRAME_BYTES);
+  let nameBytes = Math.min(Math.max(NAMED_BYTES - bare, MIN_NAME_BYTES), maxBytes - bare);
+  const owners: { group: string; kind: string; claims: string[] }[] = [];
+  for (const { group, kind: ownerKind, uid, revision, namespace, name } of holders) {
+    let ofKind = owners.find((other) => other.kind === ownerKind && other.group === group);
+    if (!ofKind) owners.push((ofKind = { group, kind: ownerKind, claims: [] }));
+    const named = name === undefined || nameBytes < 0 ? '' : ` ${namespace ? `${namespace}/` : ''}${name}`;
+    if (named) nameBytes -= Buffer.byteLength(JSON.stringify(named));
+    ofKind.claims.push(`${uid} ${revision}${nameBytes < 0 ? '' : named}`);
+  }
+  return JSON.stringify({ v: 1, object: placeOf(object, kind), owners });
+}
+
+/** What a claim takes in the record, without its name. */
+export function bytesOf({ uid, revision }: Holder): number {
+  return uid.length + String(revision).length + '" ",'.length;
 }
 
 /** Removes the records of keys that are being removed by force, so that no old claim returns with the key. */

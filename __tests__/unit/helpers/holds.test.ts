@@ -479,12 +479,22 @@ describe('many owners', () => {
     const all = owners(1_200, 'x'.repeat(249));
     await Promise.all(all.map((each) => holds.hold(each, [need(a)])));
     expect(holdersOf(a)).toHaveLength(1_200);
-    expect(cluster.get(a).metadata.annotations[HOLDERS].length).toBeLessThanOrEqual(64 * 1024);
+    expect(cluster.get(a).metadata.annotations[HOLDERS].length).toBeLessThanOrEqual(1_200 * 45);
     expect(writes().filter(({ name }) => name === 'a').length).toBeLessThan(10);
     const { uid } = holdersOf(a).find(({ name }) => name === undefined);
     all.filter(({ metadata }) => metadata.uid !== uid).forEach(force);
     await holds.sweep();
     expect(holdersOf(a)).toMatchObject([{ uid }]);
+  });
+
+  it('can change a long record beside a busy writer, and lose no claim to another replica', async () => {
+    await Promise.all(owners(100, 'db').map((each) => holds.hold(each, [need(a)])));
+    let touches = 0;
+    const rival = owner('rival');
+    cluster.inject({ verb: 'patch', name: 'a', times: 1, before: () => start().hold(rival, [need(a)]) });
+    cluster.inject({ verb: 'patch', name: 'a', before: () => edit(a, { labels: { n: `${touches++}` } }) });
+    await holds.hold(db, [need(a)]);
+    expect(holdersOf(a)).toHaveLength(102);
   });
 
   it('are refused one by one once the annotations are full, and the rest can go', async () => {

@@ -9,14 +9,19 @@ import {
   type ObjectRef,
 } from '../../base/object';
 import { type PatchOp, removeKeys, setKeys, stillHolds } from '../../cluster/patches';
-import { formatHolders, type Holder, holdersAnnotation, readHolders } from '../../reporting/holds';
+import {
+  bytesOf,
+  formatHolders,
+  FRAME_BYTES,
+  type Holder,
+  holdersAnnotation,
+  readHolders,
+} from '../../reporting/holds';
 import { readMark } from '../dependents/marks';
 import { STILL_LIVE, swapAnnotation } from './swap';
 
 /** The server allows 256 KiB of annotations on an object. The rest is left for other writers. */
 const MAX_ANNOTATION_BYTES = 248 * 1024;
-/** For all of a record but its claims. */
-const FRAME_BYTES = 1024;
 
 export type Change =
   /** `check` is refused as `claim` would be, and stores nothing. */
@@ -97,11 +102,6 @@ function roomFor(object: KubeObject, key: string): number {
     if (name !== holdersAnnotation(key)) room -= Buffer.byteLength(name) + Buffer.byteLength(text);
   }
   return room;
-}
-
-/** What a claim takes without its name. */
-function bytesOf({ uid, revision }: Holder): number {
-  return `"${uid} ${revision}",`.length;
 }
 
 function markedOwnerOf(object: KubeObject, ref: ObjectRef): string | undefined {

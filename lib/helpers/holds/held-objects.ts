@@ -4,12 +4,19 @@ import { describeRef, isTerminating, type KubeObject, refTo } from '../../base/o
 import { onAbort, orAbort } from '../../base/time';
 import type { Api } from '../../cluster/api';
 import { type GuardedOptions, patchUntilSettled } from '../../cluster/guarded';
+import type { PatchOp } from '../../cluster/patches';
 import type { Holder } from '../../reporting/holds';
 import { type Change, type Plan, planChanges } from './claims';
 import { idOf, type Need } from './needs';
+import { shorten } from './swap';
 
 /** How often a batch starts again, after losing all its tries to other replicas or meeting a namesake. */
 const ROUNDS = 4;
+/** A write costs more the more claims it carries, so a batch may wait this long for each of them. */
+const WAIT_MS_PER_CLAIM = 0.04;
+const WAIT_STEP_MS = 2;
+/** The share of the calls under way that a batch waits for. The rest keep the server busy meanwhile. */
+const QUORUM = 0.75;
 
 interface Request {
   change: Change;
@@ -30,6 +37,7 @@ export interface Sighting {
 export class HeldObjects {
   readonly sightings = new BoundedMap<string, Sighting>();
   private readonly queues = new Map<string, Request[]>();
+  private calls = 0;
 
   constructor(
     private readonly api: Api,
@@ -47,6 +55,16 @@ export class HeldObjects {
     });
     const fault = await orAbort(outcome, signal);
     if (fault) throw fault;
+  }
+
+  /** Counts a call that may soon ask for a change, so that a batch can wait for it. */
+  async during<R>(call: () => Promise<R>): Promise<R> {
+    this.calls++;
+    try {
+      return await call();
+    } finally {
+      this.calls--;
+    }
   }
 
   private async drain(need: Need, queue: Request[]): Promise<void> {
@@ -71,8 +89,16 @@ export class HeldObjects {
         for (const { settle } of batch) settle(toFault(err));
       }
       dispose();
+      await this.gather(queue, this.sightings.get(id)?.holders.size ?? 0);
     }
     this.queues.delete(id);
+  }
+
+  private async gather(queue: Request[], claims: number): Promise<void> {
+    for (let ms = WAIT_STEP_MS; ms <= claims * WAIT_MS_PER_CLAIM; ms += WAIT_STEP_MS) {
+      if (queue.length >= this.calls * QUORUM) return;
+      await this.api.transport.pause(WAIT_STEP_MS);
+    }
   }
 
   /** The object once it shows the batch, or undefined if there is none. */
@@ -91,7 +117,10 @@ export class HeldObjects {
       if (!start) return undefined;
       try {
         const ref = refTo(need, start);
-        const object = await patchUntilSettled(this.api, ref, start, (copy) => planFor(copy).ops, options);
+        const first = start;
+        const decide = (copy: KubeObject): PatchOp[] =>
+          copy === first ? shorten(planFor(copy).ops, copy) : planFor(copy).ops;
+        const object = await patchUntilSettled(this.api, ref, start, decide, options);
         if (object) return { object, plan: planFor(object) };
         if (round === ROUNDS) throw recreated(need);
       } catch (err) {

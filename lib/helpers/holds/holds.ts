@@ -78,12 +78,13 @@ export function createHolds(options: HoldsOptions): Holds {
   assertHoldKey(key);
   const api = apiOf(client);
   const writeOptions = { metadataOnly: true, fieldManager: 'kube-finalizers', lastKey };
-  const settings = { api, owner, kinds, key, writeOptions, objects: new HeldObjects(api, key, writeOptions) };
+  const objects = new HeldObjects(api, key, writeOptions);
+  const settings = { api, owner, kinds, key, writeOptions, objects };
   const owners = new Owners(settings);
   return {
-    hold: (object, needs) => owners.hold(object, needs, currentSignal()),
+    hold: (object, needs) => objects.during(() => owners.hold(object, needs, currentSignal())),
     finalize: (object, context?: { signal: AbortSignal }) =>
-      owners.finalize(object, context?.signal ?? currentSignal()),
+      objects.during(() => owners.finalize(object, context?.signal ?? currentSignal())),
     sweep: (sweepOptions = {}) => sweep(settings, sweepOptions, currentSignal()),
   };
 }
