@@ -12,9 +12,9 @@ import { Pass } from './pass';
 import { isSteady, stateOf } from './plan';
 import { report } from './report';
 import { lastKnownResult, quietResult, refusedResult } from './result';
-import { Rulebook } from './rulebook';
+import { Registrations } from './registrations';
 import { ClusterStore, DetachedStore } from './store';
-import { Turnstile } from './turnstile';
+import { KeyedMutex } from './keyed-mutex';
 import type { FinalizeResult } from './types';
 
 /** For wrappers only: see `PassContext.liveOnly`. */
@@ -27,12 +27,12 @@ export interface FinalizeOptions {
 
 /** `finalize` for one registry: answers from memory where it can, and otherwise runs a Pass. */
 export class Engine<T extends KubeObject> {
-  book = new Rulebook();
+  book = new Registrations();
   private readonly settings: RegistryOptions & { api: Api | undefined };
   private readonly announcer: Announcer;
   private readonly describe: Describe;
   private readonly memory: Memory;
-  private readonly turnstile = new Turnstile();
+  private readonly mutex = new KeyedMutex();
 
   constructor(options: RegistryOptions) {
     this.settings = { ...options, api: options.client && apiOf(options.client) };
@@ -60,7 +60,7 @@ export class Engine<T extends KubeObject> {
     if (!metadata?.uid || !metadata.name || metadata.deletionTimestamp) return false;
     if (!Array.isArray(finalizersOf(object)) || book.unknown.length > 0) return false;
     if (settings.api && !resourceOf(object, settings.resource)) return false;
-    return !memory.knows(metadata.uid) && !this.turnstile.isBusy(metadata.uid) && isSteady(book, object);
+    return !memory.knows(metadata.uid) && !this.mutex.isBusy(metadata.uid) && isSteady(book, object);
   }
 
   private enqueue(object: T, options: FinalizeOptions): Promise<FinalizeResult<T>> {
@@ -70,7 +70,7 @@ export class Engine<T extends KubeObject> {
     if (isTerminating(object)) this.memory.sawTerminating(ref);
     const work = (): Promise<FinalizeResult<T>> =>
       this.work(object, this.memory.recall(id) ?? new ObjectMemory(id, ref), options);
-    return id ? this.turnstile.run(id, options.signal, work) : work();
+    return id ? this.mutex.run(id, options.signal, work) : work();
   }
 
   private async work(object: T, known: ObjectMemory, options: FinalizeOptions): Promise<FinalizeResult<T>> {

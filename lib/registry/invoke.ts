@@ -5,7 +5,7 @@ import { quote } from '../base/text';
 import { onAbort } from '../base/time';
 import { type Answer, failure, readAnswer } from './answer';
 import type { KeyMemory } from './memory';
-import type { Rule } from './rule';
+import type { Registration } from './registration';
 import type { HandlerContext } from './types';
 
 export interface Invocation {
@@ -16,7 +16,7 @@ export interface Invocation {
 
 /** Runs a handler until it answers, outlasts its `timeoutMs`, or the caller aborts. Never rejects. */
 export function invoke(
-  rule: Rule,
+  rule: Registration,
   object: KubeObject,
   memory: KeyMemory,
   caller?: AbortSignal,
@@ -63,7 +63,11 @@ export function invoke(
   });
 }
 
-async function answerOf({ handler }: Rule, object: KubeObject, context: HandlerContext): Promise<Answer> {
+async function answerOf(
+  { handler }: Registration,
+  object: KubeObject,
+  context: HandlerContext,
+): Promise<Answer> {
   try {
     // A copy each: handlers run side by side, and our patches are built from the original.
     return readAnswer(await handler(clone(object), context));

@@ -2,15 +2,15 @@ import { abortedBy, Fault, isFault, toFault } from '../base/fault';
 import { describeRef, isTerminating, type KubeObject } from '../base/object';
 import type { ObjectMemory } from './memory';
 import { type Plan, plan } from './plan';
-import type { Rule } from './rule';
-import type { Rulebook } from './rulebook';
+import type { Registration } from './registration';
+import type { Registrations } from './registrations';
 import { failedSetback, type Setback } from './setback';
 import { StatusBacklog } from './status-backlog';
 import { changesKeys, type Store } from './store';
 import { takeTurn, type Turn, type TurnContext } from './turn';
 
 export interface PassContext<T> extends TurnContext {
-  book: Rulebook;
+  book: Registrations;
   store: Store<T>;
   detached: boolean;
   /** How long old and retired names must stay on a live object; 0 if they may go now. */
@@ -138,7 +138,7 @@ export class Pass<T extends KubeObject> {
     }
   }
 
-  private async cleanUp(rules: readonly Rule[]): Promise<void> {
+  private async cleanUp(rules: readonly Registration[]): Promise<void> {
     const { signal } = this.context;
     const given = this.object;
     const turns = await Promise.all(rules.map((rule) => takeTurn(rule, given, this.context)));

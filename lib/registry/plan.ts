@@ -2,8 +2,8 @@
 import { ignoreRejection } from '../base/callback';
 import { finalizersOf, isTerminating, type KubeObject } from '../base/object';
 import { quote } from '../base/text';
-import type { Rule } from './rule';
-import type { Rulebook } from './rulebook';
+import type { Registration } from './registration';
+import type { Registrations } from './registrations';
 
 export interface Plan {
   /** The list that the object should hold next. */
@@ -15,11 +15,11 @@ export interface Plan {
   /** The old and retired names that a live object holds. */
   outdated: string[];
   /** Handlers that may start now. */
-  run: Rule[];
+  run: Registration[];
   /** Handlers that wait for the keys in `by`; `external` if another controller's is among them. */
-  blocked: { rule: Rule; by: string[]; external: boolean }[];
+  blocked: { rule: Registration; by: string[]; external: boolean }[];
   /** Keys whose `when` gave no verdict. They are neither added nor removed. */
-  undecided: { rule: Rule; cause: unknown }[];
+  undecided: { rule: Registration; cause: unknown }[];
 }
 
 export interface Progress {
@@ -34,14 +34,14 @@ export interface Progress {
 type Step = 'none' | 'hold' | 'drop' | 'clean';
 
 /** The whole policy for one key. */
-function stepFor(rule: Rule, held: boolean, terminating: boolean, matches: boolean): Step {
+function stepFor(rule: Registration, held: boolean, terminating: boolean, matches: boolean): Step {
   if (!held) return matches && !terminating ? 'hold' : 'none';
   if (!matches && rule.unmatched === 'drop') return 'drop';
   if (terminating) return 'clean';
   return !matches && rule.unmatched === 'cleanup' ? 'clean' : 'hold';
 }
 
-export function plan(book: Rulebook, object: KubeObject, progress: Progress): Plan {
+export function plan(book: Registrations, object: KubeObject, progress: Progress): Plan {
   const { finished, keepOutdated, keepDropped } = progress;
   const list = finalizersOf(object);
   const terminating = isTerminating(object);
@@ -55,8 +55,8 @@ export function plan(book: Rulebook, object: KubeObject, progress: Progress): Pl
     blocked: [],
     undecided: [],
   };
-  const heldAs = (rule: Rule): string[] => rule.names.filter((name) => list.includes(name));
-  const cleaning: Rule[] = [];
+  const heldAs = (rule: Registration): string[] => rule.names.filter((name) => list.includes(name));
+  const cleaning: Registration[] = [];
   const swaps = new Map<string, string>();
 
   for (const rule of book.rules) {
@@ -85,7 +85,7 @@ export function plan(book: Rulebook, object: KubeObject, progress: Progress): Pl
   next.keys = edit(list, next, swaps);
 
   // A key holds up later ones until its removal is stored, so this looks at the list and not at `finished`.
-  const holdsUp = (rule: Rule): boolean =>
+  const holdsUp = (rule: Registration): boolean =>
     terminating ||
     cleaning.includes(rule) ||
     rule.names.some((name) => next.remove.includes(name)) ||
@@ -112,13 +112,13 @@ function edit(list: readonly string[], { add, remove }: Plan, swaps: ReadonlyMap
   return [...kept, ...toPlace];
 }
 
-export function stateOf({ names }: Rulebook, object: KubeObject): 'live' | 'finalizing' | 'finalized' {
+export function stateOf({ names }: Registrations, object: KubeObject): 'live' | 'finalizing' | 'finalized' {
   if (!isTerminating(object)) return 'live';
   return finalizersOf(object).some((key) => names.includes(key)) ? 'finalizing' : 'finalized';
 }
 
 /** Whether the plan for a live object would be empty. It runs on every reconcile, so it allocates nothing. */
-export function isSteady(book: Rulebook, object: KubeObject): boolean {
+export function isSteady(book: Registrations, object: KubeObject): boolean {
   const list = finalizersOf(object);
   for (const rule of book.rules) {
     const held = list.includes(rule.key);
@@ -131,7 +131,7 @@ export function isSteady(book: Rulebook, object: KubeObject): boolean {
 }
 
 // Only a boolean counts: a forgotten `return` would drop every key, and a promise is always truthy.
-function verdict({ when }: Rule, object: KubeObject): boolean | { cause: unknown } {
+function verdict({ when }: Registration, object: KubeObject): boolean | { cause: unknown } {
   if (!when) return true;
   try {
     const answer = when(object);

@@ -7,7 +7,7 @@ import type { Announcer } from '../reporting/announcer';
 import { ANSWER_HINT, WAIT_MS } from './answer';
 import { type Invocation, invoke } from './invoke';
 import type { KeyMemory, ObjectMemory } from './memory';
-import type { Rule } from './rule';
+import type { Registration } from './registration';
 import { type Describe, failedSetback, type Setback, stillRunning } from './setback';
 
 export interface TurnContext {
@@ -26,7 +26,7 @@ export interface Turn {
   status: JsonObject[];
 }
 
-export async function takeTurn(rule: Rule, object: KubeObject, context: TurnContext): Promise<Turn> {
+export async function takeTurn(rule: Registration, object: KubeObject, context: TurnContext): Promise<Turn> {
   const { key } = rule;
   const memory = context.memory.of(key);
   if (memory.runningSince !== undefined) {
@@ -56,7 +56,7 @@ export async function takeTurn(rule: Rule, object: KubeObject, context: TurnCont
 
 /** Past `giveUpAfterMs`, a handler that has been fully tried is finished. Before it, no delay reaches past it. */
 function againstDeadline(
-  { giveUpAfterMs = Infinity }: Rule,
+  { giveUpAfterMs = Infinity }: Registration,
   object: KubeObject,
   setback: Setback,
   tried: boolean,
@@ -69,7 +69,7 @@ function againstDeadline(
 
 function setbackOf(
   answer: Invocation['answer'],
-  rule: Rule,
+  rule: Registration,
   memory: KeyMemory,
   describe: Describe,
 ): Setback | undefined {

@@ -1,6 +1,6 @@
 import { Fault } from '../base/fault';
 import { rulebookOf } from '../registry/finalizers';
-import type { Rulebook } from '../registry/rulebook';
+import type { Registrations } from '../registry/registrations';
 import type { Finalizer } from '../registry/types';
 
 /**
@@ -8,7 +8,7 @@ import type { Finalizer } from '../registry/types';
  * Keys may be registered after the wrapper is made, so it looks again whenever one of them has changed.
  */
 export function clashCheck<T>(registries: readonly Finalizer<T>[]): () => void {
-  let checked: (Rulebook | undefined)[] = [];
+  let checked: (Registrations | undefined)[] = [];
   return () => {
     const books = registries.map(rulebookOf);
     if (books.every((book, index) => book === checked[index])) return;
@@ -20,7 +20,7 @@ export function clashCheck<T>(registries: readonly Finalizer<T>[]): () => void {
   };
 }
 
-function assertCompatible(earlier: Rulebook, later: Rulebook): void {
+function assertCompatible(earlier: Registrations, later: Registrations): void {
   const shared = earlier.names.find((name) => later.names.includes(name));
   if (shared !== undefined) {
     const why = "The first cleanup would remove it and skip the other's. Give each its own key";

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { isSteady, plan } from '../../../lib/registry/plan';
-import { toRule } from '../../../lib/registry/rule';
-import { Rulebook } from '../../../lib/registry/rulebook';
+import { toRegistration } from '../../../lib/registry/registration';
+import { Registrations } from '../../../lib/registry/registrations';
 import { expectReached, runs } from './settings';
 
 const rule = fc.record({
@@ -17,11 +17,11 @@ test('the fast path is taken for exactly those live objects whose plan is empty'
   fc.assert(
     fc.property(fc.array(rule, { maxLength: 3 }), others, (drafts, otherKeys) => {
       const finalizers = [...otherKeys];
-      let book = new Rulebook().withRetired('retired');
+      let book = new Registrations().withRetired('retired');
       for (const [index, { unmatched, verdict, holdsKey, holdsFormerName }] of drafts.entries()) {
         const [key, former] = [`ours.io/${index}`, `old-${index}`];
         const options = { unmatched, when: unmatched && (() => verdict), formerly: [former] };
-        book = book.with(toRule(key, () => undefined, options));
+        book = book.with(toRegistration(key, () => undefined, options));
         if (holdsKey) finalizers.push(key);
         if (holdsFormerName) finalizers.push(former);
       }

@@ -1,15 +1,15 @@
 // Corners of the plan that no lifecycle reaches on its own.
 import { plan } from '../../../lib/registry/plan';
-import { toRule } from '../../../lib/registry/rule';
-import { Rulebook } from '../../../lib/registry/rulebook';
+import { toRegistration } from '../../../lib/registry/registration';
+import { Registrations } from '../../../lib/registry/registrations';
 import { A, B, C, done, throws, X } from '../../behaviour/world';
 
 const UNMATCHED = { when: () => false, unmatched: 'cleanup' };
 
 function planOf(rules, finalizers, { deletionTimestamp, finished = [] } = {}) {
   const book = Object.entries(rules).reduce(
-    (all, [key, options]) => all.with(toRule(key, done, options)),
-    new Rulebook(),
+    (all, [key, options]) => all.with(toRegistration(key, done, options)),
+    new Registrations(),
   );
   const next = plan(
     book,
@@ -53,7 +53,10 @@ test('asks for no exact version once a finished key is gone', () => {
 
 test('counts no name as outdated on a terminating object', () => {
   const object = { metadata: { finalizers: ['old'], deletionTimestamp: 'then' } };
-  const next = plan(new Rulebook().withRetired('old'), object, { finished: new Set(), keepOutdated: true });
+  const next = plan(new Registrations().withRetired('old'), object, {
+    finished: new Set(),
+    keepOutdated: true,
+  });
   expect([next.remove, next.outdated]).toEqual([['old'], []]);
 });
 

@@ -8,7 +8,7 @@ import { keySchema } from './options';
 import type { HandlerContext } from './types';
 
 /** One registration, checked and with its defaults. */
-export interface Rule extends v.InferOutput<typeof keySchema> {
+export interface Registration extends v.InferOutput<typeof keySchema> {
   key: string;
   /** The key, then its former names. */
   names: string[];
@@ -18,7 +18,7 @@ export interface Rule extends v.InferOutput<typeof keySchema> {
 /** Functions that look like handlers but are not: each registry's `finalize`, and the wrappers. */
 export const notHandlers = new WeakSet<object>();
 
-export function toRule(key: unknown, handler: unknown, options: unknown = {}): Rule {
+export function toRegistration(key: unknown, handler: unknown, options: unknown = {}): Registration {
   assertKey(key, 'required');
   const where = `register(${quote(key)})`;
   const run = toFunction(handler, where, key);
@@ -33,7 +33,7 @@ export function toRule(key: unknown, handler: unknown, options: unknown = {}): R
   return { ...parsed, key, names: [key, ...parsed.formerly], handler: run };
 }
 
-function toFunction(handler: unknown, where: string, key: string): Rule['handler'] {
+function toFunction(handler: unknown, where: string, key: string): Registration['handler'] {
   const run = isRecord(handler) ? handler.finalize : handler;
   if (typeof run !== 'function') {
     const expected = 'a function, or an object with a finalize method';
@@ -45,5 +45,5 @@ function toFunction(handler: unknown, where: string, key: string): Rule['handler
     const fix = 'Register its keys here, or nest the two with withFinalizers';
     throw new Fault('INVALID_HANDLER', `${where}: a registry or wrapper is not a handler. ${fix}.`, { key });
   }
-  return (isRecord(handler) ? run.bind(handler) : run) as Rule['handler'];
+  return (isRecord(handler) ? run.bind(handler) : run) as Registration['handler'];
 }

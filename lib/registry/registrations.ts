@@ -1,20 +1,20 @@
 import { Fault } from '../base/fault';
 import { assertRemovable } from '../base/key';
-import type { Rule } from './rule';
+import type { Registration } from './registration';
 
 const MAX_NAMES = 256;
 
 /** All of a registry's registrations. Immutable, so a call in flight is not disturbed by `register`. */
-export class Rulebook {
+export class Registrations {
   /** Every name that is ours: keys, former names and retired keys. */
   readonly names: readonly string[];
   /** `after` entries that name nothing. Teams register in any order, so only `finalize` can object. */
   readonly unknown: readonly Fault[];
-  private readonly byName: ReadonlyMap<string, Rule>;
-  private readonly predecessorCache = new Map<Rule, readonly Rule[]>();
+  private readonly byName: ReadonlyMap<string, Registration>;
+  private readonly predecessorCache = new Map<Registration, readonly Registration[]>();
 
   constructor(
-    readonly rules: readonly Rule[] = [],
+    readonly rules: readonly Registration[] = [],
     readonly retired: readonly string[] = [],
   ) {
     this.byName = new Map(rules.flatMap((rule) => rule.names.map((name) => [name, rule] as const)));
@@ -26,9 +26,9 @@ export class Rulebook {
     );
   }
 
-  with(rule: Rule): Rulebook {
+  with(rule: Registration): Registrations {
     this.assertFree(rule.names, rule.key);
-    const next = new Rulebook([...this.rules, rule], this.retired);
+    const next = new Registrations([...this.rules, rule], this.retired);
     next.assertNotExternal();
     const cycle = next.routeTo(rule, rule, new Set());
     if (!cycle) return next;
@@ -38,16 +38,16 @@ export class Rulebook {
     });
   }
 
-  withRetired(key: unknown): Rulebook {
+  withRetired(key: unknown): Registrations {
     assertRemovable(key);
     this.assertFree([key], key);
-    const next = new Rulebook(this.rules, [...this.retired, key]);
+    const next = new Registrations(this.rules, [...this.retired, key]);
     next.assertNotExternal();
     return next;
   }
 
   /** Every rule that must finish before this one, directly or through others. */
-  predecessors(rule: Rule): readonly Rule[] {
+  predecessors(rule: Registration): readonly Registration[] {
     let found = this.predecessorCache.get(rule);
     if (!found) {
       const all = new Set(this.directlyBefore(rule));
@@ -57,11 +57,15 @@ export class Rulebook {
     return found;
   }
 
-  private directlyBefore(rule: Rule): Rule[] {
+  private directlyBefore(rule: Registration): Registration[] {
     return rule.after.flatMap((name) => this.byName.get(name) ?? []);
   }
 
-  private routeTo(goal: Rule, from: Rule, visited: Set<Rule>): Rule[] | undefined {
+  private routeTo(
+    goal: Registration,
+    from: Registration,
+    visited: Set<Registration>,
+  ): Registration[] | undefined {
     for (const earlier of this.directlyBefore(from)) {
       if (earlier === goal) return [goal];
       if (visited.has(earlier)) continue;
