@@ -9,7 +9,7 @@ const layers = {
   reporting: ['base', 'cluster'],
   registry: ['base', 'cluster', 'reporting'],
   wrappers: ['base', 'cluster', 'registry'],
-  controller: ['base', 'cluster', 'registry', 'wrappers'],
+  controller: ['base', 'cluster', 'registry'],
   helpers: ['base', 'cluster', 'reporting', 'registry'],
   testing: ['base', 'cluster', 'registry', 'controller'],
   cli: ['base', 'cluster', 'reporting'],

@@ -27,7 +27,7 @@ export type { FinalizerEvent, PendingKey } from './reporting/types';
 export { whileLeader } from './controller/lease/while-leader';
 export type { LeaderOptions } from './controller/lease/while-leader';
 export { reconcileLoop } from './controller/loop';
-export type { ReconcileLoop, ReconcileLoopOptions } from './controller/loop';
+export type { ReconcileLoop, ReconcileLoopOptions, RunningLoop } from './controller/loop';
 export { watch } from './controller/watch';
 export type { Watch, WatchOptions } from './controller/watch';
 export type { InformerLike } from './controller/types';

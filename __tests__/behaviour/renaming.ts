@@ -1,4 +1,4 @@
-import { A, B, done, skipAhead, throws, waits, X, Y } from './world';
+import { A, B, done, skipAhead, stopClocks, throws, waits, X, Y } from './world';
 
 const OLD = 'old-key';
 
@@ -61,8 +61,7 @@ export function renaming(world) {
     test('backs off, and proceeds all the while', async () => {
       const finalizers = make();
       const object = await world.create();
-      const now = Date.now();
-      jest.spyOn(Date, 'now').mockImplementation(() => now);
+      stopClocks();
       const again = async () => {
         const { proceed, removed, requeueAfterMs } = await finalizers.finalize(
           await world.setKeys(object, [A, OLD]),
@@ -82,8 +81,7 @@ export function renaming(world) {
 
     test('still adds a missing key, and does not hold up a deletion', async () => {
       const finalizers = make();
-      const now = Date.now();
-      jest.spyOn(Date, 'now').mockImplementation(() => now);
+      stopClocks();
       const object = await world.create({ finalizers: [OLD] });
       await finalizers.finalize(object);
       await finalizers.finalize(await world.setKeys(object, [OLD]));

@@ -1,5 +1,5 @@
 import { gate, until } from '../support/until';
-import { A, B, C, done, skipAhead, throws, waits, X } from './world';
+import { A, B, C, done, skipAhead, stopClocks, throws, waits, X } from './world';
 
 const failsDifferently = () => jest.fn((_object, { attempt }) => new Error(`request id ${attempt}`));
 
@@ -95,8 +95,7 @@ export function reporting(world) {
   ])(
     'does not spin an informer that reconciles on every change when a request id is %s',
     async (_name, make, most) => {
-      const now = Date.now();
-      jest.spyOn(Date, 'now').mockImplementation(() => now);
+      stopClocks();
       const object = await world.terminating([A]);
       const handler = make();
       const finalizers = world.registry({ [A]: handler });
@@ -183,8 +182,7 @@ export function reporting(world) {
   describe('Events', () => {
     test('folds repeats into one Warning about the object, and spaces out its writes', async () => {
       const object = await world.terminating([A, B]);
-      const now = Date.now();
-      jest.spyOn(Date, 'now').mockImplementation(() => now);
+      stopClocks();
       const finalizers = world.registry({ [A]: failsDifferently(), [B]: waits }, { name: 'my-operator' });
       await until(
         async () => (

@@ -1,4 +1,4 @@
-import { A, B, codesOf, done, skipAhead, X } from './world';
+import { A, B, codesOf, done, skipAhead, stopClocks, X } from './world';
 
 const setting =
   (patch, then = done) =>
@@ -91,8 +91,7 @@ export function status(world) {
 
   test('paces a status that differs on every early run, but loses none of it', async () => {
     const object = await world.terminating([A, X]);
-    const now = Date.now();
-    jest.spyOn(Date, 'now').mockImplementation(() => now);
+    stopClocks();
     let finished = false;
     function handler({ status: { page = 0 } = {} }, { setStatus }) {
       setStatus({ page: page + 1, ...(page === 6 && { snapshot: 's1' }) });
@@ -109,13 +108,13 @@ export function status(world) {
     expect((await stored()).page).toBe(10);
   });
 
-  test("stores every status of a caller that comes back at another key's shorter delay", async () => {
+  test('stores the status of every run that is on time, beside a key with another delay', async () => {
     const object = await world.terminating([A, B]);
-    const slow = (_object, { setStatus, attempt }) => (setStatus({ attempt }), { requeueAfterMs: 600_000 });
-    const finalizers = world.registry({ [A]: slow, [B]: () => ({ requeueAfterMs: 100 }) });
+    const slow = (_object, { setStatus, attempt }) => (setStatus({ attempt }), { requeueAfterMs: 600 });
+    const finalizers = world.registry({ [A]: slow, [B]: () => ({ requeueAfterMs: 600_000 }) });
     for (let attempt = 1; attempt <= 8; attempt++) {
       expect((await finalizers.finalize(object)).object.status).toEqual({ attempt });
-      skipAhead(100);
+      skipAhead(600);
     }
   });
 }

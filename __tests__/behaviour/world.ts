@@ -19,10 +19,22 @@ export const throws = () => {
   throw new Error('boom');
 };
 
-/** Moves Date.now() on. Timers are left alone, so it works beside a real server. */
+const CLOCKS = [Date, performance];
+
+/** Moves the wall clock and the monotonic clock on. Timers are left alone, so it works beside a real server. */
 export function skipAhead(ms) {
-  const before = jest.isMockFunction(Date.now) ? Date.now.getMockImplementation() : Date.now.bind(Date);
-  jest.spyOn(Date, 'now').mockImplementation(() => before() + ms);
+  for (const clock of CLOCKS) {
+    const before = jest.isMockFunction(clock.now) ? clock.now.getMockImplementation() : clock.now.bind(clock);
+    jest.spyOn(clock, 'now').mockImplementation(() => before() + ms);
+  }
+}
+
+/** Stops both clocks, but for `skipAhead`. */
+export function stopClocks() {
+  for (const clock of CLOCKS) {
+    const now = Math.ceil(clock.now());
+    jest.spyOn(clock, 'now').mockImplementation(() => now);
+  }
 }
 
 export const codesOf = (result) => result.err?.errors.map(({ code }) => code);

@@ -23,6 +23,20 @@ export function resourceOf(object: KubeObject, fallback: Resource | undefined): 
   return fallback;
 }
 
+/** The reference to an object that may not be stored yet, and so may lack any part of one. */
+export function identifyDetached(object: KubeObject, fallback?: Resource): ObjectRef {
+  const problem = shapeProblem(object);
+  if (problem) throw new Fault('INVALID_OBJECT', problem);
+  return refTo(resourceOf(object, fallback) ?? { apiVersion: '', kind: object.kind ?? '' }, object);
+}
+
+/** Whether two copies are of one object. Without uids, the name decides. */
+export function isSameObject(a: KubeObject, b: KubeObject | null | undefined): boolean {
+  const [one, other] = [a.metadata, b?.metadata];
+  if (one?.uid ?? other?.uid) return one?.uid === other?.uid;
+  return a.kind === b?.kind && one?.namespace === other?.namespace && one?.name === other?.name;
+}
+
 /** The reference to a stored object. Throws INVALID_OBJECT if the object does not say which one it is. */
 export function identify(object: KubeObject, fallback?: Resource): ObjectRef {
   const problem = shapeProblem(object);

@@ -9,8 +9,6 @@ export interface Job {
   readonly signal: AbortSignal | undefined;
   /** `stop()` was called: no further handler may start. */
   readonly stopping: boolean;
-  /** The informer's newest copy. */
-  readonly latest: KubeObject;
   /** A new value for each `enqueue` of the object. */
   readonly enqueued: object | undefined;
   readonly echoes: Echoes;
@@ -23,8 +21,8 @@ export interface Job {
   /** Work that outlives the reconcile, and that the loop's `done` must wait for. */
   track(work: Promise<unknown>): void;
 
-  /** Has the object reconciled again. Resolves when that has ended, or never will happen. */
-  wake(): Promise<void>;
+  /** Has the object reconciled again, in this key's turn. Resolves when that has ended, or never will happen. */
+  wake(key: string): Promise<void>;
   /** Calls the listener on each change, `enqueue` and turn during this job. Returns a function to cancel this. */
   onWake(listener: () => void): () => void;
   /** A key falls due this soon, whatever the reconcile makes of the result. */
@@ -58,7 +56,7 @@ export interface Participant {
 
 /** What a registry has left to do for an object that went with its keys on. */
 export interface Repair {
-  /** One try. Never rejects. It is over unless the answer has a delay. */
+  /** One try. Never rejects. It is over unless the answer has a delay or an error. */
   run(): Promise<{ requeueAfterMs?: number | undefined; err?: unknown }>;
   /** Runs no more handlers, and reports the keys that are left. */
   abandon(why: string): void;

@@ -1,5 +1,13 @@
 import * as v from 'valibot';
-import { functionSchema, resourceSchema, textSchema, timerSchema } from '../base/validate';
+import { Fault } from '../base/fault';
+import {
+  functionSchema,
+  integerSchema,
+  signalSchema,
+  resourceSchema,
+  textSchema,
+  timerSchema,
+} from '../base/validate';
 import { clientSchema } from '../cluster/client';
 import type { FinalizerEvent } from '../reporting/types';
 
@@ -16,6 +24,7 @@ export const registrySchema = v.strictObject({
   events: v.optional(v.picklist(['problems', 'all', 'off']), 'problems'),
   annotate: v.optional(v.boolean(), true),
   condition: v.optional(textSchema(CONDITION, "must be a condition type, like 'CleanupPending'")),
+  lastKey: v.optional(v.picklist(['patch', 'update']), 'patch'),
   describeError: v.optional(functionSchema<(err: unknown) => string>()),
   observe: v.optional(functionSchema<(event: FinalizerEvent) => void>()),
 });
@@ -36,4 +45,15 @@ export const keySchema = v.strictObject({
   unmatched: v.optional(v.picklist(['drop', 'cleanup', 'keep'])),
   formerly: keys,
   giveUpAfterMs: v.optional(deadline),
+  giveUpOn: v.optional(v.picklist(['unfinished', 'failed']), 'unfinished'),
+  concurrency: v.optional(integerSchema(1)),
+  catchUp: v.optional(v.boolean(), false),
 });
+
+/** The signal in `finalize`'s options. Throws if a signal was passed in their place, which would be ignored. */
+export function signalOf(options: { signal?: AbortSignal | undefined } | undefined): AbortSignal | undefined {
+  if (!options) return undefined;
+  const { signal } = options;
+  if (signal === undefined ? !v.is(signalSchema, options) : v.is(signalSchema, signal)) return signal;
+  throw new Fault('INVALID_OPTION', 'finalize: pass an AbortSignal as { signal: controller.signal }.');
+}

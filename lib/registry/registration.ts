@@ -1,10 +1,15 @@
 import type * as v from 'valibot';
+import { ignoreRejection } from '../base/callback';
 import { Fault } from '../base/fault';
 import { isRecord } from '../base/json';
 import { assertKey, assertRemovable } from '../base/key';
+import type { KubeObject } from '../base/object';
 import { quote } from '../base/text';
 import { parseOptions } from '../base/validate';
+import { canRecord, CATCH_UP_PREFIX } from '../reporting/catch-up';
+import { isRegistryOrWrapper } from './description';
 import { keySchema } from './options';
+import { Slots } from './slots';
 import type { HandlerContext } from './types';
 
 /** One registration, checked and with its defaults. */
@@ -12,11 +17,10 @@ export interface Registration extends v.InferOutput<typeof keySchema> {
   key: string;
   /** The key, then its former names. */
   names: string[];
+  /** Undefined without `concurrency`. */
+  slots: Slots | undefined;
   handler: (object: unknown, context: HandlerContext) => unknown;
 }
-
-/** Functions that look like handlers but are not: each registry's `finalize`, and the wrappers. */
-export const notHandlers = new WeakSet<object>();
 
 export function toRegistration(key: unknown, handler: unknown, options: unknown = {}): Registration {
   assertKey(key, 'required');
@@ -30,7 +34,26 @@ export function toRegistration(key: unknown, handler: unknown, options: unknown 
       "`unmatched` says what happens to a key whose object stops matching: 'drop', 'cleanup' or 'keep'";
     throw new Fault('INVALID_OPTION', `${where}: give \`when\` and \`unmatched\` together. ${fix}.`, { key });
   }
-  return { ...parsed, key, names: [key, ...parsed.formerly], handler: run };
+  if (parsed.catchUp && !canRecord(key)) {
+    const why = `its record is the annotation ${CATCH_UP_PREFIX}<key>. Give the key a shorter domain`;
+    throw new Fault('INVALID_OPTION', `${where}: \`catchUp\` has no room: ${why}.`, { key });
+  }
+  const slots = parsed.concurrency === undefined ? undefined : new Slots(parsed.concurrency);
+  return { ...parsed, key, names: [key, ...parsed.formerly], handler: run, slots };
+}
+
+/** What `when` says. Only a boolean counts: a forgotten `return` would drop every key, and a promise is truthy. */
+export function matches({ when }: Registration, object: KubeObject): boolean | { cause: unknown } {
+  if (!when) return true;
+  try {
+    const answer = when(object);
+    if (typeof answer === 'boolean') return answer;
+    ignoreRejection(answer);
+    const got = typeof answer === 'string' ? 'a string' : quote(answer);
+    return { cause: new TypeError(`it must return true or false, without a promise, but returned ${got}`) };
+  } catch (cause) {
+    return { cause };
+  }
 }
 
 function toFunction(handler: unknown, where: string, key: string): Registration['handler'] {
@@ -41,7 +64,7 @@ function toFunction(handler: unknown, where: string, key: string): Registration[
       key,
     });
   }
-  if (notHandlers.has(run) || (isRecord(handler) && 'register' in handler && 'retire' in handler)) {
+  if (isRegistryOrWrapper(run) || (isRecord(handler) && isRegistryOrWrapper(handler))) {
     const fix = 'Register its keys here, or nest the two with withFinalizers';
     throw new Fault('INVALID_HANDLER', `${where}: a registry or wrapper is not a handler. ${fix}.`, { key });
   }

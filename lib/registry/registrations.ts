@@ -8,57 +8,78 @@ const MAX_NAMES = 256;
 export class Registrations {
   /** Every name that is ours: keys, former names and retired keys. */
   readonly names: readonly string[];
+  readonly nameSet: ReadonlySet<string>;
+  /** Some key has `catchUp`. */
+  readonly catchesUp: boolean;
   /** `after` entries that name nothing. Teams register in any order, so only `finalize` can object. */
   readonly unknown: readonly Fault[];
   private readonly byName: ReadonlyMap<string, Registration>;
-  private readonly predecessorCache = new Map<Registration, readonly Registration[]>();
+  private readonly directlyAfter = new Map<Registration, Registration[]>();
 
   constructor(
-    readonly rules: readonly Registration[] = [],
+    readonly all: readonly Registration[] = [],
     readonly retired: readonly string[] = [],
   ) {
-    this.byName = new Map(rules.flatMap((rule) => rule.names.map((name) => [name, rule] as const)));
+    this.byName = new Map(
+      all.flatMap((registration) => registration.names.map((name) => [name, registration] as const)),
+    );
     this.names = [...this.byName.keys(), ...retired];
-    this.unknown = rules.flatMap(({ key, after }) =>
+    this.nameSet = new Set(this.names);
+    this.catchesUp = all.some(({ catchUp }) => catchUp);
+    for (const registration of all) this.directlyAfter.set(registration, []);
+    for (const later of all) {
+      for (const earlier of this.directlyBefore(later)) this.directlyAfter.get(earlier)?.push(later);
+    }
+    this.unknown = all.flatMap(({ key, after }) =>
       after
         .filter((name) => !this.byName.has(name) && !retired.includes(name))
         .map((name) => unknownKey(key, name)),
     );
   }
 
-  with(rule: Registration): Registrations {
-    this.assertFree(rule.names, rule.key);
-    const next = new Registrations([...this.rules, rule], this.retired);
+  with(registration: Registration): Registrations {
+    this.assertFree(registration.names, registration.key);
+    const next = new Registrations([...this.all, registration], this.retired);
     next.assertNotExternal();
-    const cycle = next.routeTo(rule, rule, new Set());
+    const cycle = next.routeTo(registration, registration, new Set());
     if (!cycle) return next;
-    const route = [rule, ...cycle].map(({ key }) => key).join(' after ');
+    const route = [registration, ...cycle].map(({ key }) => key).join(' after ');
     throw new Fault('KEY_CYCLE', `These keys wait for each other: ${route}. Remove one \`after\`.`, {
-      key: rule.key,
+      key: registration.key,
     });
   }
 
   withRetired(key: unknown): Registrations {
     assertRemovable(key);
     this.assertFree([key], key);
-    const next = new Registrations(this.rules, [...this.retired, key]);
+    const next = new Registrations(this.all, [...this.retired, key]);
     next.assertNotExternal();
     return next;
   }
 
-  /** Every rule that must finish before this one, directly or through others. */
-  predecessors(rule: Registration): readonly Registration[] {
-    let found = this.predecessorCache.get(rule);
-    if (!found) {
-      const all = new Set(this.directlyBefore(rule));
-      for (const earlier of all) for (const next of this.directlyBefore(earlier)) all.add(next);
-      this.predecessorCache.set(rule, (found = [...all]));
-    }
-    return found;
+  get(name: string): Registration | undefined {
+    return this.byName.get(name);
   }
 
-  private directlyBefore(rule: Registration): Registration[] {
-    return rule.after.flatMap((name) => this.byName.get(name) ?? []);
+  withoutCatchUp(): Registrations {
+    return new Registrations(
+      this.all.map((registration) => ({ ...registration, catchUp: false })),
+      this.retired,
+    );
+  }
+
+  /** Every key that must finish before this one, directly or through others. */
+  allBefore(registration: Registration): Registration[] {
+    return [...reachable([registration], (later) => this.directlyBefore(later))];
+  }
+
+  /** Every key that must wait for one of these, directly or through others. */
+  allAfter(registrations: readonly Registration[]): Set<Registration> {
+    return reachable(registrations, (earlier) => this.directlyAfter.get(earlier) ?? []);
+  }
+
+  private directlyBefore(registration: Registration): Registration[] {
+    return registration.after.flatMap((name) => this.byName.get(name) ?? []);
   }
 
   private routeTo(
@@ -93,13 +114,19 @@ export class Registrations {
 
   // Cycles are found through `after` alone, so one that ran through `afterExternal` would hang unseen.
   private assertNotExternal(): void {
-    for (const { key, afterExternal } of this.rules) {
+    for (const { key, afterExternal } of this.all) {
       const own = afterExternal.find((name) => this.names.includes(name));
       if (own === undefined) continue;
       const message = `${key} has ${own} in \`afterExternal\`, but that key is this registry's. Use \`after\`.`;
       throw new Fault('INVALID_OPTION', message, { key });
     }
   }
+}
+
+function reachable<N>(from: readonly N[], next: (node: N) => readonly N[]): Set<N> {
+  const found = new Set(from.flatMap(next));
+  for (const node of found) for (const further of next(node)) found.add(further);
+  return found;
 }
 
 function unknownKey(key: string, name: string): Fault {

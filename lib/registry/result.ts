@@ -1,18 +1,74 @@
+// From what a run found and did to what the caller is told. Nothing here has side effects.
 import type { Fault } from '../base/fault';
 import { isRecord } from '../base/json';
 import { isTerminating, type KubeObject } from '../base/object';
-import { WAIT_MS } from './answer';
+import type { PendingKey } from '../reporting/types';
+import { SOON_MS, WAIT_MS } from './answer';
 import { FinalizeError } from './error';
+import type { KeyState } from './key-states';
 import type { ObjectMemory } from './memory';
 import type { FinalizeResult } from './types';
 
 type State = FinalizeResult<unknown>['state'];
 
+export type Outcome<T> = Readonly<{
+  object: T;
+  state: State;
+  /** A wrapper asked for the live half only, and the object is terminating. */
+  handedOver: boolean;
+  /** One for each key that needs another call. */
+  keys: readonly KeyState[];
+  /** The faults and the delay that are no one key's. */
+  faults: readonly Fault[];
+  delayMs: number | undefined;
+  added: readonly string[];
+  removed: readonly string[];
+  updated: boolean;
+  statusUpdated: boolean;
+  /** False if the caller has yet to store the changes. */
+  stored: boolean;
+  holdsItsKeys: boolean;
+}>;
+
+export function resultOf<T>(outcome: Outcome<T>): FinalizeResult<T> {
+  const { object, state, keys, updated, statusUpdated, stored } = outcome;
+  const faults = [...new Set([...keys.flatMap((key) => key.faults), ...outcome.faults])];
+  const keysReady = outcome.holdsItsKeys && (stored || !updated);
+  const unfinished =
+    state === 'finalizing' || (state === 'live' && !keysReady) || (!stored && (updated || statusUpdated));
+  const delays = state === 'live' && !outcome.holdsItsKeys && faults.length === 0 ? [SOON_MS] : [];
+  const delayMs = soonestOf(outcome, ...delays) ?? (unfinished ? SOON_MS : undefined);
+  return {
+    proceed: state === 'live' && keysReady && faults.length === 0,
+    requeue: delayMs !== undefined,
+    ...(delayMs !== undefined && { requeueAfterMs: delayMs }),
+    ...(faults.length > 0 && { err: new FinalizeError(faults) }),
+    state,
+    object,
+    updated,
+    statusUpdated,
+    added: [...outcome.added],
+    removed: [...outcome.removed],
+    pending: pendingOf(outcome),
+  };
+}
+
+/** The time until something falls due, if anything will. */
+export function soonestOf<T>({ keys, delayMs }: Outcome<T>, ...others: number[]): number | undefined {
+  const soonest = Math.min(delayMs ?? Infinity, ...keys.map((key) => key.delayMs ?? Infinity), ...others);
+  return soonest < Infinity ? soonest : undefined;
+}
+
+export function pendingOf<T>({ keys }: Outcome<T>): PendingKey[] {
+  return keys.flatMap(({ key, reason, message, heldAs }) =>
+    heldAs === undefined ? [] : { key, reason, message },
+  );
+}
+
 /** The result of a call that changed nothing and needs no other. */
 export function quietResult<T>(object: T, state: State): FinalizeResult<T> {
-  const proceed = state === 'live';
   return {
-    proceed,
+    proceed: state === 'live',
     requeue: false,
     state,
     object,
@@ -27,7 +83,8 @@ export function quietResult<T>(object: T, state: State): FinalizeResult<T> {
 /** The result of a call that could not start. Its object may not be one at all. */
 export function refusedResult<T extends KubeObject>(object: T, fault: Fault): FinalizeResult<T> {
   const state = isRecord(object) && isTerminating(object) ? 'finalizing' : 'live';
-  return withTrouble(quietResult(object, state), [WAIT_MS], [fault]);
+  const err = new FinalizeError([fault]);
+  return { ...quietResult(object, state), proceed: false, requeue: true, requeueAfterMs: WAIT_MS, err };
 }
 
 /** The answer to a live copy of an object that is known to be past that. */
@@ -38,17 +95,6 @@ export function lastKnownResult<T>(
 ): FinalizeResult<T> {
   const result = quietResult(object, state);
   if (state !== 'finalizing') return result;
-  result.pending = known.pending.map((entry) => ({ ...entry }));
-  return withTrouble(result, [known.requeueAfterMs ?? WAIT_MS], []);
-}
-
-/** Adds the shortest delay and the faults, if there are any, to a result. */
-export function withTrouble<T>(
-  result: FinalizeResult<T>,
-  delays: readonly number[],
-  faults: readonly Fault[],
-): FinalizeResult<T> {
-  if (delays.length > 0) Object.assign(result, { requeue: true, requeueAfterMs: Math.min(...delays) });
-  if (faults.length > 0) Object.assign(result, { proceed: false, err: new FinalizeError(faults) });
-  return result;
+  const pending = known.pending.map((entry) => ({ ...entry }));
+  return { ...result, pending, requeue: true, requeueAfterMs: known.requeueAfterMs ?? WAIT_MS };
 }

@@ -24,8 +24,8 @@ export interface Finalizer<T> {
    * uid run one at a time. No other controller's key is lost, restored or moved, and a later object of
    * the same name is never written to.
    *
-   * Assumes: you call again after `requeueAfterMs`, and on every change of the object. An early call runs
-   * the handlers early. Do your own work only when `proceed` is true, and do it on the result's `object`.
+   * Assumes: you call again after `requeueAfterMs`, and on every change of the object. Each key has its
+   * own due time, but a call outside `reconcileLoop` at which no key is due runs them all. Do your own work only when `proceed` is true, and do it on the result's `object`.
    *
    * Caveats: a live copy that holds its keys is believed without a request. Someone with `patch` can
    * remove a key by force, and then no handler runs.
@@ -60,6 +60,12 @@ export interface FinalizersOptions {
   annotate?: boolean | undefined;
   /** The type of a status condition that is True while keys are unfinished. Default: none is written. */
   condition?: string | undefined;
+  /**
+   * How an object's last key is removed. A slow patch can delete a new object of the same name. An update
+   * cannot, but needs the `update` verb.
+   * @default 'patch'
+   */
+  lastKey?: 'patch' | 'update' | undefined;
   /** What others may read of an error that a handler or `when` threw. Default: its message. */
   describeError?: ((err: unknown) => string) | undefined;
   /** Told of each handler run and each unfinished key. What it throws is ignored. */
@@ -116,6 +122,19 @@ export type KeyOptions<T> = {
   formerly?: readonly string[] | undefined;
   /** This long after the deletion, a run that does not finish removes the key anyway. Default: never. */
   giveUpAfterMs?: number | undefined;
+  /**
+   * Which runs count for `giveUpAfterMs`. With `failed`, a handler that is waiting is never given up.
+   * @default 'unfinished'
+   */
+  giveUpOn?: 'unfinished' | 'failed' | undefined;
+  /** The most handlers of this key that run at once, over all objects. The rest are `waiting`. Default: any number. */
+  concurrency?: number | undefined;
+  /**
+   * Run the handler even if the deletion came before the key was stored, provided that another of this
+   * registry's keys holds the object and no key `after` this one may have started.
+   * @default false
+   */
+  catchUp?: boolean | undefined;
 } & (
   | { when?: undefined; unmatched?: undefined }
   | {

@@ -4,6 +4,7 @@ import { keyProblem } from '../base/key';
 import { hasFinalizer, type KubeObject } from '../base/object';
 import { cut } from '../base/text';
 import { changeOps, type PatchOp, stillHolds } from '../cluster/patches';
+import { recordOf, stillCaughtUp } from './catch-up';
 import type { Unfinished } from './types';
 
 const PATH = '/metadata/annotations';
@@ -30,7 +31,9 @@ export function annotationOps(
 ): PatchOp[] {
   const current = object.metadata?.annotations;
   const explained = unfinished.filter(
-    ({ heldAs }) => hasFinalizer(object, heldAs) && !keyProblem(annotationName(heldAs)),
+    ({ heldAs }) =>
+      (hasFinalizer(object, heldAs) || recordOf(object, heldAs) === 'pending') &&
+      !keyProblem(annotationName(heldAs)),
   );
   if (!current && explained.length === 0) return [];
   const patch: Record<string, string | null> = {};
@@ -39,5 +42,12 @@ export function annotationOps(
     patch[annotationName(heldAs)] = cut(`${reason}: ${message}`);
   const ops = changeOps(PATH, current, merge(current, patch) as Record<string, string>);
   // A slow report must not explain a key that has gone in the meantime.
-  return ops.length === 0 ? ops : [...explained.map(({ heldAs }) => stillHolds(object, heldAs)), ...ops];
+  return ops.length === 0
+    ? ops
+    : [
+        ...explained.map(({ heldAs }) =>
+          (hasFinalizer(object, heldAs) ? stillHolds : stillCaughtUp)(object, heldAs),
+        ),
+        ...ops,
+      ];
 }

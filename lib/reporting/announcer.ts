@@ -1,11 +1,12 @@
+import { BoundedMap } from '../base/bounded-map';
 import { notify } from '../base/callback';
 import { toFault } from '../base/fault';
 import { logger } from '../base/log';
 import { describeRef, type ObjectRef } from '../base/object';
-import { printable } from '../base/text';
+import { cut, printable, some } from '../base/text';
 import type { Api } from '../cluster/api';
 import { REASONS } from './condition';
-import { EventRecorder } from './events';
+import { EventRecorder, type Note } from './events';
 import type { FinalizerEvent } from './types';
 
 const log = logger('decision');
@@ -20,6 +21,7 @@ export interface AnnouncerSettings {
 /** Tells `observe`, the debug log and Kubernetes Events what happened. Nothing here waits or throws. */
 export class Announcer {
   private readonly recorder: EventRecorder | undefined;
+  private readonly prunedFields = new BoundedMap<string, true>(1000);
 
   constructor(private readonly settings: AnnouncerSettings) {
     this.recorder = settings.api && new EventRecorder(settings.api, settings.name);
@@ -27,18 +29,52 @@ export class Announcer {
 
   emit(event: FinalizerEvent): void {
     const { object, key } = event;
-    const { events, observe } = this.settings;
+    const { observe } = this.settings;
     // Messages stay out of the log: a handler may have built one from the object's contents.
     const detail = event.type === 'handled' ? event.outcome : event.type === 'pending' ? event.reason : '';
     log(() => `${describeRef(object)}: ${key} ${event.type} ${detail}`);
     if (observe) notify(() => observe({ ...event, object: { ...object } }));
 
-    if (event.type === 'gaveUp') this.warnOfGivingUp(object, key, event.message);
-    if (event.type !== 'pending' || events === 'off') return;
-    const failed = event.reason === 'failed';
-    if (!failed && events !== 'all') return;
-    const type = failed ? 'Warning' : 'Normal';
-    this.recorder?.record(object, { type, reason: REASONS[event.reason], key, message: event.message });
+    if (event.type !== 'gaveUp') return;
+    const note = { reason: 'CleanupAbandoned', key, message: `gave up: ${event.message}` };
+    this.warn(
+      object,
+      note,
+      'KUBE_FINALIZERS_GAVE_UP',
+      `Gave up on ${key} of ${describeRef(object)}: its cleanup is unfinished.`,
+    );
+  }
+
+  /** `count` is for a repeat that is not worth a request. */
+  pending(event: FinalizerEvent & { type: 'pending' }, asEvent: 'write' | 'count' | 'none'): void {
+    const { object, key, reason, message } = event;
+    const { events } = this.settings;
+    this.emit(event);
+    if (asEvent === 'none' || events === 'off' || (reason !== 'failed' && events !== 'all')) return;
+    const type = reason === 'failed' ? 'Warning' : 'Normal';
+    this.recorder?.record(object, { type, reason: REASONS[reason], key, message }, asEvent === 'count');
+  }
+
+  /** A key went without its handler, and nobody meant it to. The object may be gone, so this is no Event. */
+  skipped(object: ObjectRef, key: string, message: string): void {
+    this.emit({ type: 'skipped', object, key, message });
+    const text = printable(`Skipped ${key} of ${describeRef(object)}: ${message}.`);
+    process.emitWarning(text, { code: 'KUBE_FINALIZERS_SKIPPED' });
+  }
+
+  /** The fault is in the kind's schema, so each field is reported once, on the first object to show it. */
+  pruned(object: ObjectRef, fields: readonly string[]): void {
+    const idOf = (name: string): string => `${object.apiVersion} ${object.kind} ${name}`;
+    const unreported = fields.filter((name) => !this.prunedFields.has(idOf(name)));
+    if (unreported.length === 0) return;
+    for (const name of unreported) this.prunedFields.set(idOf(name), true);
+    const message = printable(
+      `the schema of ${object.kind} prunes ${cut(some(unreported))}. Add what is missing to its CRD`,
+    );
+    const text = `The status of ${describeRef(object)} was not stored whole: ${message}.`;
+    const code = 'KUBE_FINALIZERS_STATUS_PRUNED';
+    if (this.settings.events === 'off') process.emitWarning(printable(text), { code });
+    else this.warn(object, { reason: 'StatusPruned', key: this.settings.name, message }, code, text);
   }
 
   changed(object: ObjectRef, change: 'Added' | 'Removed', keys: readonly string[]): void {
@@ -50,19 +86,12 @@ export class Announcer {
     }
   }
 
-  // Something has probably leaked, so this is said even with `events: 'off'`. Where no Event can be
-  // stored, as in a terminating namespace, it goes to the process's warnings.
-  private warnOfGivingUp(object: ObjectRef, key: string, message: string): void {
-    const warn = (detail: string): void => {
-      const text = printable(`Gave up on ${key} of ${describeRef(object)}: its cleanup is unfinished.`);
-      process.emitWarning(text, { code: 'KUBE_FINALIZERS_GAVE_UP', detail });
-    };
-    if (!this.recorder) {
-      warn('A registry without `client` writes no Event.');
-      return;
-    }
+  /** A Warning past every limit. Where no Event can be stored, as in a terminating namespace, the process warns. */
+  private warn(object: ObjectRef, note: Omit<Note, 'type'>, code: string, text: string): void {
+    const fallBack = (detail: string): void => process.emitWarning(printable(text), { code, detail });
+    if (!this.recorder) fallBack('A registry without `client` writes no Event.');
     this.recorder
-      .insist(object, { type: 'Warning', reason: 'CleanupAbandoned', key, message: `gave up: ${message}` })
-      .catch((err: unknown) => warn(toFault(err).message));
+      ?.insist(object, { type: 'Warning', ...note })
+      .catch((err: unknown) => fallBack(toFault(err).message));
   }
 }

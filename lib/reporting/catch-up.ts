@@ -50,6 +50,11 @@ export function recordOps(object: KubeObject, records: ReadonlyMap<string, Catch
   ]);
 }
 
+/** Fails the patch unless the key is still being caught up. */
+export function stillCaughtUp(object: KubeObject, key: string): PatchOp {
+  return { op: 'test', path: pointerTo(PATH, CATCH_UP_PREFIX + key), value: textOf(object, 'pending') };
+}
+
 /** The keys that are being caught up: they hold the object without being in its list. */
 export function caughtUpKeys(object: KubeObject): string[] {
   if (!isTerminating(object)) return [];

@@ -23,9 +23,14 @@ interface Change {
 }
 
 /** True while keys are pending. It turns False afterwards, and is never added to a clean deletion. */
-function changeOf(object: KubeObject, type: string, pending: readonly PendingKey[]): Change | undefined {
+function changeOf(
+  object: KubeObject,
+  type: string,
+  pending: readonly PendingKey[],
+  pruned?: ReadonlySet<string>,
+): Change | undefined {
   const stored = field(field(object, 'status'), 'conditions') ?? [];
-  if (!Array.isArray(stored)) return undefined;
+  if (!Array.isArray(stored) || pruned?.has('type')) return undefined;
   const index = stored.findIndex((condition) => field(condition, 'type') === type);
   const old: unknown = stored[index];
   if (index < 0 && pending.length === 0) return undefined;
@@ -36,17 +41,25 @@ function changeOf(object: KubeObject, type: string, pending: readonly PendingKey
   const lines = pending.map((entry) => `${entry.key} ${entry.reason}: ${entry.message}`);
   const message = cut(lines.join('; '), MAX_CONDITION_MESSAGE);
   const sameStatus = field(old, 'status') === status;
-  if (sameStatus && field(old, 'reason') === reason && (field(old, 'message') ?? '') === message)
-    return undefined;
+  const isStored = ([name, value]: [string, string]): boolean =>
+    pruned?.has(name) === true || (field(old, name) ?? '') === value;
+  if (index >= 0 && Object.entries({ status, reason, message }).every(isStored)) return undefined;
   const lastTransitionTime = (sameStatus ? field(old, 'lastTransitionTime') : undefined) ?? timestamp();
   return { conditions: stored, index, wanted: { type, status, reason, message, lastTransitionTime } };
 }
 
-/** Sets our condition and touches no other. Empty if it is as it should be. */
-export function conditionOps(object: KubeObject, type: string, pending: readonly PendingKey[]): PatchOp[] {
-  const change = changeOf(object, type, pending);
-  if (!change) return [];
-  const { conditions, index, wanted } = change;
+/** Sets our condition and touches no other. Undefined if it is as it should be, but for the `pruned` fields. */
+export function conditionChange(
+  object: KubeObject,
+  type: string,
+  pending: readonly PendingKey[],
+  pruned: ReadonlySet<string> | undefined,
+): { wanted: JsonObject; ops: PatchOp[] } | undefined {
+  const change = changeOf(object, type, pending, pruned);
+  return change && { wanted: change.wanted, ops: opsFor(object, type, change) };
+}
+
+function opsFor(object: KubeObject, type: string, { conditions, index, wanted }: Change): PatchOp[] {
   if (index >= 0) {
     return [
       { op: 'test', path: `${PATH}/${index}/type`, value: type },

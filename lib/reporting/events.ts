@@ -12,6 +12,8 @@ const EVENT = { apiVersion: 'v1', kind: 'Event' };
 const MAX_SERIES = 4096;
 /** How many repeats of one Event are written at once, before they are spaced out. */
 const PROMPT_WRITES = 3;
+/** How often an unchanged Event is written again. The server deletes Events after an hour. */
+const REFRESH_MS = 600_000;
 const BURST = 25;
 const PER_SECOND = 5;
 /** Under the client's connections for reports, so that stalled Events leave room for annotations. */
@@ -30,13 +32,14 @@ interface Series {
   count: number;
   writes: number;
   dueAt: number;
+  triedAt: number;
 }
 
 /** Writes core/v1 Events, which is what `kubectl describe` shows. */
 export class EventRecorder {
   private readonly series = new BoundedMap<string, Series>(MAX_SERIES);
   private tokens = BURST;
-  private refilledAt = Date.now();
+  private refilledAt = performance.now();
   private inFlight = 0;
 
   constructor(
@@ -45,12 +48,14 @@ export class EventRecorder {
   ) {}
 
   /** In the background, and only within the rate limits. A repeat that is not written still counts. */
-  record(object: ObjectRef, note: Note): void {
+  record(object: ObjectRef, note: Note, unchanged = false): void {
     const id = `${object.uid} ${note.key} ${note.reason}`;
-    const series = this.series.get(id) ?? { count: 0, writes: 0, dueAt: 0 };
+    const series = this.series.get(id) ?? { count: 0, writes: 0, dueAt: 0, triedAt: performance.now() };
     this.series.set(id, series);
     series.count++;
-    if (Date.now() < series.dueAt || this.inFlight >= MAX_UNANSWERED || !this.takeToken()) return;
+    if (unchanged && performance.now() - series.triedAt < REFRESH_MS) return;
+    series.triedAt = performance.now();
+    if (performance.now() < series.dueAt || this.inFlight >= MAX_UNANSWERED || !this.takeToken()) return;
     series.dueAt = Infinity;
     this.inFlight++;
     void this.write(object, note, series)
@@ -58,7 +63,7 @@ export class EventRecorder {
       .finally(() => {
         this.inFlight--;
         const spaced = ++series.writes - PROMPT_WRITES;
-        series.dueAt = spaced < 0 ? 0 : Date.now() + backoffMs(spaced + 1);
+        series.dueAt = spaced < 0 ? 0 : performance.now() + backoffMs(spaced + 1);
       });
   }
 
@@ -68,7 +73,7 @@ export class EventRecorder {
   }
 
   private takeToken(): boolean {
-    const now = Date.now();
+    const now = performance.now();
     this.tokens = Math.min(BURST, this.tokens + (Math.max(0, now - this.refilledAt) * PER_SECOND) / 1000);
     this.refilledAt = now;
     return this.tokens >= 1 && this.tokens-- > 0;

@@ -6,3 +6,5 @@ export type { FakeInformer } from './fake/informer';
 export type { FakeFault, FakeRequest } from './fake/transport';
 export { finalizeResult, mockFinalizers, terminating } from './mock';
 export type { Outcome } from './mock';
+export { runHandler } from './run-handler';
+export type { HandlerOutcome } from './run-handler';

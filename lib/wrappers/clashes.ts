@@ -1,32 +1,42 @@
+import type { RegistryDescription } from '../base/context';
 import { Fault } from '../base/fault';
-import { rulebookOf } from '../registry/finalizers';
-import type { Registrations } from '../registry/registrations';
+import { type Describe, describerOf } from '../registry/description';
 import type { Finalizer } from '../registry/types';
 
-/**
- * A check that nested registries, given in the order of their cleanup, do not get in each other's way.
- * Keys may be registered after the wrapper is made, so it looks again whenever one of them has changed.
- */
-export function clashCheck<T>(registries: readonly Finalizer<T>[]): () => void {
-  let checked: (Registrations | undefined)[] = [];
-  return () => {
-    const books = registries.map(rulebookOf);
-    if (books.every((book, index) => book === checked[index])) return;
-    const distinct = [...new Set(books)].filter((book) => book !== undefined);
+/** Checks that nested registries, given in the order of their cleanup, do not get in each other's way. */
+export class ClashCheck<T> {
+  private readonly describers: (Describe | undefined)[];
+  private checked: (RegistryDescription | undefined)[] = [];
+
+  constructor(private readonly registries: readonly Finalizer<T>[]) {
+    this.describers = registries.map(describerOf);
+  }
+
+  /** Keys may be registered after the wrapper is made, so this looks again whenever any have been. */
+  assert(): void {
+    const descriptions = this.describers.map((describe) => describe?.());
+    if (descriptions.every((description, index) => description === this.checked[index])) return;
+    const distinct = [...new Set(descriptions)].filter((description) => description !== undefined);
     for (const [index, earlier] of distinct.entries()) {
       for (const later of distinct.slice(index + 1)) assertCompatible(earlier, later);
     }
-    checked = books;
-  };
+    this.checked = descriptions;
+  }
+
+  /** A registry behind a decorator is known only once it is called. */
+  introduce(finalizers: Finalizer<T>, describe: Describe): void {
+    this.describers[this.registries.indexOf(finalizers)] = describe;
+    this.assert();
+  }
 }
 
-function assertCompatible(earlier: Registrations, later: Registrations): void {
+function assertCompatible(earlier: RegistryDescription, later: RegistryDescription): void {
   const shared = earlier.names.find((name) => later.names.includes(name));
   if (shared !== undefined) {
     const why = "The first cleanup would remove it and skip the other's. Give each its own key";
     throw new Fault('DUPLICATE_KEY', `${shared} is claimed by two nested wrappers. ${why}.`, { key: shared });
   }
-  for (const { key, afterExternal } of earlier.rules) {
+  for (const { key, afterExternal } of earlier.all) {
     const awaited = afterExternal.find((name) => later.names.includes(name));
     if (awaited === undefined) continue;
     const why =

@@ -1,9 +1,11 @@
 // Wrappers nest. This walks the layers: outside in on a live object, inside out on a terminating one.
+import { currentContext, inContext } from '../base/context';
 import { isRecord } from '../base/json';
 import type { KubeObject } from '../base/object';
+import { backoffMs } from '../base/time';
 import { SOON_MS } from '../registry/answer';
-import { type FinalizeOptions, LIVE_ONLY } from '../registry/engine';
 import type { FinalizeResult, Finalizer, HandlerResult, Reconcile } from '../registry/types';
+import type { ClashCheck } from './clashes';
 import { asPlainApply } from './hidden';
 import { verdictOf } from '../registry/verdict';
 
@@ -16,8 +18,8 @@ export interface Layer<T> {
 /** One walk over the layers with a live object. */
 export interface Walk<T> {
   object: T;
-  /** Whether there is more than one layer, so that the order of cleanup matters. */
-  nested: boolean;
+  /** Set if there is more than one layer, so that the order of cleanup matters. */
+  nest: ClashCheck<T> | undefined;
   /** The soonest requeue from a registry that let us proceed, as one with a cleanup under way does. */
   requeue?: FinalizeResult<T>;
 }
@@ -47,10 +49,7 @@ export async function buildUp<T extends KubeObject>(
 }
 
 async function ask<T extends KubeObject>(gate: Gate<T>, walk: Walk<T>): Promise<HandlerResult | undefined> {
-  const liveOnly: FinalizeOptions = { [LIVE_ONLY]: true };
-  const result = await (walk.nested
-    ? gate.finalizers.finalize(walk.object, liveOnly)
-    : gate.finalizers.finalize(walk.object));
+  const result = await finalizeIn(walk.nest, gate.finalizers, walk.object, true);
   walk.object = result.object;
   gate.version = result.object.metadata?.resourceVersion;
   if (!result.proceed) return result;
@@ -83,18 +82,31 @@ async function runPlain<T extends KubeObject>(
 }
 
 /** Inner layers first, last to first. Stops at one whose keys are not all gone from the stored object. */
-export async function tearDown<T>(
+export async function tearDown<T extends KubeObject>(
   { finalizers, steps }: Layer<T>,
   terminating: T,
+  nest: ClashCheck<T>,
 ): Promise<FinalizeResult<T>> {
   let object = terminating;
   for (const step of steps.toReversed()) {
     if (typeof step === 'function') continue;
-    const result = await tearDown(step, object);
+    const result = await tearDown(step, object, nest);
     if (result.requeue || result.state === 'finalizing') return result;
     object = result.object;
   }
-  return finalizers.finalize(object);
+  return finalizeIn(nest, finalizers, object, false);
+}
+
+/** The nest goes in the context, not in an argument, which a decorator could drop. */
+function finalizeIn<T extends KubeObject>(
+  nest: ClashCheck<T> | undefined,
+  finalizers: Finalizer<T>,
+  object: T,
+  liveOnly: boolean,
+): Promise<FinalizeResult<T>> {
+  if (!nest) return finalizers.finalize(object);
+  const nesting = { object, liveOnly, introduce: nest.introduce.bind(nest, finalizers) };
+  return inContext({ ...currentContext(), nesting }, () => finalizers.finalize(object));
 }
 
 /** Every registry, in the order in which `tearDown` reaches it. */
@@ -112,7 +124,8 @@ export function soonest(
 ): HandlerResult | undefined {
   if (!answer || !other) return answer ?? other;
   const { requeueAfterMs = Infinity } = other;
-  return !answer.err && requeueAfterMs < (answer.requeueAfterMs ?? 0)
+  // A bare `requeue` means a backoff, which is at least this long.
+  return !answer.err && requeueAfterMs < (answer.requeueAfterMs ?? backoffMs(1))
     ? { ...answer, requeueAfterMs }
     : answer;
 }

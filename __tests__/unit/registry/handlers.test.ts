@@ -107,8 +107,11 @@ test('one error covers every fault', async () => {
 test('counts attempts, and backs off exponentially up to a cap until the handler stops failing', async () => {
   const finalizers = registry((_object, { attempt }) => (attempt === 13 ? { requeueAfterMs: 7 } : throws()));
   const delays = [];
-  for (let call = 0; call < 14; call++)
-    delays.push((await finalizers.finalize(object)).requeueAfterMs / 1000);
+  for (let call = 0; call < 14; call++) {
+    const { requeueAfterMs } = await finalizers.finalize(object);
+    delays.push(requeueAfterMs / 1000);
+    jest.advanceTimersByTime(requeueAfterMs);
+  }
   expect(delays).toEqual([0.5, 1, 2, 4, 8, 16, 32, 64, 128, 256, 300, 300, 0.007, 0.5]);
   expect((await finalizers.finalize({ metadata: { ...object.metadata, uid: 'other' } })).requeueAfterMs).toBe(
     500,

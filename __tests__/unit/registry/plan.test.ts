@@ -19,7 +19,7 @@ function planOf(rules, finalizers, { deletionTimestamp, finished = [] } = {}) {
   return {
     ...next,
     run: next.run.map(({ key }) => key),
-    blocked: next.blocked.map(({ rule, by }) => [rule.key, by]),
+    blocked: next.blocked.map(({ registration, by }) => [registration.key, by()]),
   };
 }
 

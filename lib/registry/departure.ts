@@ -1,0 +1,170 @@
+// An object has left the loop's informer. Usually its cleanup is over. But a DELETE that has found an object
+// free of keys goes through even if keys are stored before it does, and people remove keys by force.
+import { currentContext } from '../base/context';
+import { isFault, toFault } from '../base/fault';
+import { identify } from '../base/identity';
+import type { Departure, Repair } from '../base/job';
+import {
+  finalizersOf,
+  isTerminating,
+  type KubeObject,
+  type ObjectRef,
+  withFinalizerList,
+} from '../base/object';
+import { timestamp } from '../base/time';
+import type { Api } from '../cluster/api';
+import { matches, type Registration } from './registration';
+import type { Registrations } from './registrations';
+import { resultOf } from './result';
+import { Run } from './run';
+import type { Services } from './services';
+import { GoneStore } from './stores/gone';
+
+const PASSED = 'the object was deleted without waiting for the key';
+
+export function repairFor(
+  departure: Departure,
+  registrations: Registrations,
+  services: Services,
+): Repair | undefined {
+  const { last, held, witnessed } = departure;
+  const { memory, api, options } = services;
+  const known = memory.find(last.metadata?.uid ?? '');
+  const live = !isTerminating(last) && held !== 'terminating';
+  const lost = live ? lostKeys(registrations, last, held ?? []) : (known?.unfinishedKeys() ?? []);
+  if (!api || lost.length === 0 || (witnessed && !live)) {
+    if (known) memory.close(known, witnessed);
+    return undefined;
+  }
+  if (known) memory.close(known, false);
+  const ref = known?.ref ?? identify(last, options.resource);
+  const repairable = live && witnessed ? repairableKeys(registrations, last, lost) : [];
+  const why = live ? PASSED : 'someone else removed the key before its cleanup had finished';
+  return new GoneObject({ api, ref, last, registrations, services, why, witnessed }, lost, repairable);
+}
+
+/** The keys whose cleanup a live object was owed. `held` may list some that were stripped just before. */
+function lostKeys(registrations: Registrations, last: KubeObject, held: readonly string[]): string[] {
+  const shown = finalizersOf(last);
+  return registrations.all
+    .filter((registration) => {
+      const isIn = (list: readonly string[]): boolean =>
+        registration.names.some((name) => list.includes(name));
+      if (!isIn(shown) && !isIn(held)) return false;
+      return matches(registration, last) !== false || (isIn(shown) && registration.unmatched !== 'drop');
+    })
+    .map(({ key }) => key);
+}
+
+/** The `catchUp` keys that come after no key which is skipped, ours or another controller's. */
+function repairableKeys(registrations: Registrations, last: KubeObject, lost: readonly string[]): string[] {
+  const shown = finalizersOf(last);
+  // Someone who strips the keys from a live object wants no cleanup.
+  if (!lost.some((key) => registrations.get(key)?.names.some((name) => shown.includes(name)))) return [];
+  const owed = (registration: Registration): boolean =>
+    lost.includes(registration.key) || (registration.catchUp && matches(registration, last) !== false);
+  const waitsOutside = ({ afterExternal }: Registration): boolean =>
+    afterExternal.some((name) => shown.includes(name));
+  const skipped = registrations.all.filter(
+    (registration) => waitsOutside(registration) || (owed(registration) && !registration.catchUp),
+  );
+  const behind = registrations.allAfter(skipped);
+  return registrations.all
+    .filter(
+      (registration) => owed(registration) && !skipped.includes(registration) && !behind.has(registration),
+    )
+    .map(({ key }) => key);
+}
+
+interface Subject {
+  api: Api;
+  ref: ObjectRef;
+  last: KubeObject;
+  registrations: Registrations;
+  services: Services;
+  why: string;
+  witnessed: boolean;
+}
+
+/** Confirms that the object is gone, reports the keys that it lost, and runs the handlers that may still run. */
+class GoneObject implements Repair {
+  skipped = false;
+  /** The object is known to be gone. */
+  private confirmed: boolean;
+  private readonly unrepairable: string[];
+  /** Stands in for the object: terminating, and holding the keys that are left to repair. */
+  private copy: KubeObject;
+
+  constructor(
+    private readonly subject: Subject,
+    lost: readonly string[],
+    repairable: string[],
+  ) {
+    const { metadata } = withFinalizerList(subject.last, repairable);
+    const { apiVersion, kind } = subject.ref;
+    this.copy = {
+      ...subject.last,
+      apiVersion,
+      kind,
+      metadata: { ...metadata, deletionTimestamp: timestamp() },
+    };
+    this.confirmed = subject.witnessed;
+    this.unrepairable = lost.filter((key) => !repairable.includes(key));
+  }
+
+  async run(): Promise<{ requeueAfterMs?: number | undefined; err?: unknown }> {
+    const { api, ref, services, why } = this.subject;
+    const { job } = currentContext();
+    const signal = job?.signal;
+    if (!this.confirmed) {
+      try {
+        // It may only have left the informer's selector.
+        if (await api.read(ref, { signal, metadataOnly: true })) return this.forget();
+      } catch (err) {
+        // With its CRD gone, so is the object.
+        if (!isFault(err, 'UNKNOWN_KIND')) return { err: toFault(err) };
+      }
+      this.confirmed = true;
+    }
+    this.skip(this.unrepairable.splice(0), why);
+    if (finalizersOf(this.copy).length === 0) return {};
+
+    const known = services.memory.recall(ref.uid, ref);
+    const store = new GoneStore(api, ref, signal);
+    // Every key is on the copy, so none needs catching up.
+    const registrations = this.subject.registrations.withoutCatchUp();
+    const outcome = await new Run(this.copy, {
+      ...services,
+      registrations,
+      known,
+      store,
+      signal,
+      job,
+      liveOnly: false,
+    }).toEnd();
+    this.copy = outcome.object;
+    if (outcome.state !== 'gone') return services.memory.remember(known, resultOf(outcome));
+    this.abandon('its name is in use again');
+    return {};
+  }
+
+  abandon(cause: string): void {
+    const { services, ref, why } = this.subject;
+    if (this.confirmed) this.skip([...this.unrepairable, ...finalizersOf(this.copy)], `${why}, and ${cause}`);
+    this.forget();
+    const known = services.memory.find(ref.uid);
+    if (known) services.memory.close(known, false);
+  }
+
+  private forget(): Record<string, never> {
+    this.unrepairable.length = 0;
+    this.copy = withFinalizerList(this.copy, []);
+    return {};
+  }
+
+  private skip(keys: readonly string[], message: string): void {
+    const { services, ref } = this.subject;
+    this.skipped ||= keys.length > 0;
+    for (const key of keys) services.announcer.skipped(ref, key, message);
+  }
+}

@@ -1,0 +1,97 @@
+// The handlers that one call has started.
+import type { JsonObject } from '../base/json';
+import type { KubeObject } from '../base/object';
+import { type Ending, invoke } from './invoke';
+import type { Registration } from './registration';
+import { type Call, ownJob } from './services';
+
+/** A handler that has run for this long is slow, and its siblings no longer wait for it. */
+export const SLOW_MS = 900;
+
+export interface HandlerRun {
+  registration: Registration;
+  /** The copy that it was shown. */
+  given: KubeObject;
+  /** The loop's mark for the last `enqueue` before it started. */
+  enqueued: object | undefined;
+  ending: Ending;
+  /** The merge patches given to `setStatus`, in order. */
+  status: JsonObject[];
+}
+
+export class Handlers<T extends KubeObject> {
+  private readonly running = new Map<string, { slow: boolean; first: boolean }>();
+  private ended: HandlerRun[] = [];
+  private readonly started = new Set<string>();
+  private readonly wereSlow = new Set<string>();
+  private notify: (() => void) | undefined;
+
+  constructor(private readonly call: Call<T>) {}
+
+  get idle(): boolean {
+    return this.running.size === 0 && this.ended.length === 0;
+  }
+
+  /** There is nothing to do but wait for slow handlers. */
+  get onlySlow(): boolean {
+    return this.ended.length === 0 && !this.anyPrompt();
+  }
+
+  isRunning(key: string): boolean {
+    return this.running.has(key);
+  }
+
+  /** Whether the key may run once more beside a slow one. Two slow keys must not keep a call open by turns. */
+  mayRunAgain(key: string): boolean {
+    const running = [...this.running.values()];
+    return running.length > 0 && (!this.wereSlow.has(key) || running.some(({ first }) => first));
+  }
+
+  /** `releases` give each key's slot back. */
+  start(registrations: readonly Registration[], object: T, releases: ReadonlyMap<string, () => void>): void {
+    const job = ownJob(this.call);
+    if (registrations.length > 0) this.call.store.handlersStarted();
+    for (const registration of registrations) {
+      const { key } = registration;
+      const run = { slow: false, first: !this.started.has(key) };
+      const enqueued = job?.enqueued;
+      this.started.add(key);
+      this.running.set(key, run);
+      const timer = setTimeout(() => {
+        run.slow = true;
+        this.wereSlow.add(key);
+        job?.handlerSlow(key);
+        this.notify?.();
+      }, SLOW_MS);
+      void invoke(registration, object, this.call, releases.get(key)).then(({ ending, status }) => {
+        clearTimeout(timer);
+        this.running.delete(key);
+        this.ended.push({ registration, given: object, enqueued, ending, status });
+        if (ending.kind !== 'still running') job?.handlerEnded(key, run.slow || ending.kind === 'timeout');
+        this.notify?.();
+      });
+    }
+  }
+
+  /** In the order of registration. */
+  takeEnded(): HandlerRun[] {
+    const { all } = this.call.registrations;
+    const { ended } = this;
+    this.ended = [];
+    return ended.sort((a, b) => all.indexOf(a.registration) - all.indexOf(b.registration));
+  }
+
+  async untilEndedOrSlow(): Promise<void> {
+    while (this.anyPrompt()) await this.nextChange();
+  }
+
+  /** Resolves when a handler ends or turns slow. Only the latest caller is told. */
+  nextChange(): Promise<void> {
+    return new Promise((resolve) => (this.notify = resolve));
+  }
+
+  private anyPrompt(): boolean {
+    for (const { slow } of this.running.values()) if (!slow) return true;
+    return false;
+  }
+}

@@ -1,0 +1,300 @@
+// Which of the plan's handlers may run now, and what each outcome does to the object's schedule.
+import type { Fault } from '../base/fault';
+import type { Job } from '../base/job';
+import { graceEndsAt, isTerminating, type KubeObject } from '../base/object';
+import { backoffMs, MAX_TIMER_MS } from '../base/time';
+import { WAIT_MS } from './answer';
+import type { HandlerRun, Handlers } from './handlers';
+import type { KeyState, Reason } from './key-states';
+import { type Fingerprint, fingerprintOf, isNoNewer, newsBetween } from './news';
+import type { Plan } from './plan';
+import { failedReason, reasonFor, waitingReason } from './reasons';
+import type { Registration } from './registration';
+import { type Outcome, soonestOf } from './result';
+import { type Call, ownJob } from './services';
+
+/** The schedule's name for what is no one key's: a read or a write that failed. */
+const CALL = '';
+/** How soon a direct call should look for a free slot again. The loop is woken, so its delay is a fallback. */
+const SLOT_DELAY_MS = { direct: 1000, loop: 300_000 };
+/** A handler that has run for this long is explained on the object. */
+const EXPLAIN_AFTER_MS = 30_500;
+const MAX_UNSTORED_RUNS = 32;
+
+export class Pacer<T extends KubeObject> {
+  /** What stops a key although its handler has not run: a broken `when`, or an earlier run that goes on. */
+  readonly obstacles = new Map<string, Reason>();
+  /** A handler has failed in a new way since the server was last heard from, perhaps as the object vanished. */
+  inDoubt = false;
+  private readonly job: Job | undefined;
+  /** Delays that were set since then are given to the caller whole. */
+  private since = performance.now();
+  /** A direct call at which nothing is due runs every handler. */
+  private runsAll: boolean | undefined;
+  private woken = false;
+  private fingerprint: Fingerprint | undefined;
+  /** Keys whose handlers have had their run. */
+  private readonly ran = new Set<string>();
+  private readonly queued = new Set<string>();
+  private readonly slots = new Map<string, () => void>();
+  private readonly statusDue = new Set<string>();
+
+  constructor(
+    private readonly call: Call<T>,
+    private readonly handlers: Handlers<T>,
+    object: T,
+  ) {
+    this.job = ownJob(call);
+    this.saw(object);
+    for (const key of call.known.finished) {
+      // What was cleaned up for a live object may be wanted, and made, again.
+      if (!isTerminating(object) && this.hasNews(key, object)) call.known.finished.delete(key);
+      else if (call.known.of(key).unstoredStatus.length > 0) this.statusDue.add(key);
+    }
+  }
+
+  /** The handlers to start. A key with `concurrency` gets its slot here, before it costs a request. */
+  ready(plan: Plan, object: T): Registration[] {
+    const { known, store, job } = this.call;
+    this.runsAll ??=
+      !this.job && !known.schedule.anyDue() && plan.run.every(({ key }) => known.schedule.has(key));
+    this.queued.clear();
+    if (!store.acceptsHandlers || job?.stopping) return [];
+    return plan.run.filter((registration) => {
+      const { key } = registration;
+      if (this.ran.has(key) || this.handlers.isRunning(key)) return false;
+      if (known.peek(key)?.last && !this.isDue(key) && !this.hasNews(key, object)) return false;
+      if (this.admit(registration)) return true;
+      this.queued.add(key);
+      return false;
+    });
+  }
+
+  /** Whether a key that only a change can unblock is due for a look at the server's copy. */
+  wantsLook(plan: Plan, object: T): boolean {
+    if (this.woken) return true;
+    const polled = [...plan.blocked.filter(({ external }) => external), ...plan.undecided];
+    return isTerminating(object) && polled.some(({ registration }) => this.isDue(registration.key));
+  }
+
+  /** Hands the slots over to handlers that are starting. */
+  takeSlots(ready: readonly Registration[]): Map<string, () => void> {
+    const taken = new Map<string, () => void>();
+    for (const { key } of ready) {
+      const release = this.slots.get(key);
+      if (release) taken.set(key, release);
+      this.slots.delete(key);
+      this.ran.add(key);
+      if (this.call.known.terminating) this.call.known.seen.started.add(key);
+    }
+    return taken;
+  }
+
+  releaseSlots(): void {
+    for (const release of this.slots.values()) release();
+    this.slots.clear();
+  }
+
+  saw(object: T): void {
+    this.fingerprint = undefined;
+    if (!this.call.known.saw(object)) return;
+    this.ran.clear();
+    this.statusDue.clear();
+    this.obstacles.clear();
+  }
+
+  heardFromServer(): void {
+    this.inDoubt = this.woken = false;
+  }
+
+  /** Marks the key as finished, or sets its next due time. */
+  settle({ registration, given, enqueued, ending, status }: HandlerRun): void {
+    const { known, describe, registrations, store } = this.call;
+    const { key, giveUpAfterMs = Infinity, giveUpOn } = registration;
+    const memory = known.of(key);
+    const reason = reasonFor(ending, registration, describe);
+    if (reason?.reason === 'failed' && reason.message !== memory.last?.message) this.inDoubt = true;
+    Object.assign(memory, { last: reason, enqueued, tried: true });
+    if (reason || !isTerminating(given)) memory.seen = fingerprintOf(given, registrations.nameSet);
+
+    // NaN on a live object, which has no deadline.
+    const graceMs = graceEndsAt(given) + giveUpAfterMs - Date.now();
+    const mayGiveUp = ending.kind !== 'waiting' || giveUpOn !== 'failed';
+    const fullyTried = ending.kind !== 'still running' || ending.overdue;
+    if (!reason || (mayGiveUp && fullyTried && graceMs <= 0)) known.finished.add(key);
+    else if (ending.kind === 'waiting') known.schedule.wait(key, ending.delayMs ?? WAIT_MS);
+    else known.schedule.fail(key, ending.kind === 'failed' ? ending.delayMs : 0);
+    if (mayGiveUp && graceMs > 0) known.schedule.cap(key, graceMs);
+
+    if (status.length > 0) memory.unstoredStatus.push(status);
+    if (memory.unstoredStatus.length === 0) return;
+    const urgent =
+      known.finished.has(key) || !store.storesAtOnce || memory.unstoredStatus.length > MAX_UNSTORED_RUNS;
+    if (urgent || memory.statusPace.takeStatus(this.delayMs(key))) this.statusDue.add(key);
+  }
+
+  /** A key whose status must be stored now. */
+  nextStatus(): string | undefined {
+    for (const key of this.statusDue) {
+      if (this.call.known.of(key).unstoredStatus.length > 0) return key;
+      this.statusDue.delete(key);
+    }
+    return undefined;
+  }
+
+  statusRefused(key: string, fault: Fault): void {
+    const { known } = this.call;
+    const memory = known.of(key);
+    const refused = failedReason(key, fault.code, fault.message, fault);
+    memory.unstoredStatus = [];
+    this.unfinish(key, { ...refused, faults: [...(memory.last?.faults ?? []), ...refused.faults] });
+  }
+
+  /** A read or a write failed. The handlers of the keys that were `leaving` must run again, unless it was throttled. */
+  callFailed(fault: Fault, leaving: readonly string[]): void {
+    const { known } = this.call;
+    if (fault === known.schedule.throttled) return;
+    // A direct caller chooses its own time to try again; the loop may have been woken by any change.
+    if (fault.code !== 'ABORTED')
+      known.schedule.fail(CALL, fault.retryAfterMs, !this.job || known.schedule.isDue(CALL));
+    known.schedule.obey(fault);
+    if (fault.code === 'THROTTLED') return;
+    const reason: Reason = { reason: 'failed', message: fault.message, faults: [fault] };
+    for (const key of [...known.finished]) {
+      if (fault.code === 'ABORTED' || leaving.includes(key) || this.statusDue.has(key))
+        this.unfinish(key, reason);
+    }
+  }
+
+  /** Gives a due time to each key that waits for something other than its handler. */
+  noteObstacles(plan: Plan, object: T, fault: Fault | undefined): void {
+    const { known, registrations, describe } = this.call;
+    const { schedule } = known;
+    const before = new Map(this.obstacles);
+    const note = (key: string, reason: Reason | undefined): void => {
+      if (!before.has(key)) schedule.fail(key);
+      if (reason) this.obstacles.set(key, before.get(key) ?? reason);
+    };
+    this.obstacles.clear();
+    for (const { registration, cause } of plan.undecided) {
+      const { key } = registration;
+      note(key, failedReason(key, 'WHEN_FAILED', `\`when\` failed: ${describe(cause)}`, cause));
+    }
+    for (const registration of isTerminating(object) ? [] : registrations.all) {
+      const { key } = registration;
+      // A cleanup that outlived its call could delete what the caller is about to provision.
+      if (
+        known.peek(key)?.runningSince === undefined ||
+        this.handlers.isRunning(key) ||
+        this.obstacles.has(key)
+      )
+        continue;
+      if (plan.run.includes(registration) && known.peek(key)?.last) continue;
+      note(key, reasonFor({ kind: 'still running', overdue: true }, registration, describe));
+    }
+    const polled = plan.blocked.filter(({ external }) => external);
+    for (const { registration, by } of polled) {
+      if (this.isDue(registration.key)) schedule.wait(registration.key, WAIT_MS);
+      this.job?.echoes.await(by());
+    }
+    const active = [...plan.run, ...polled.map(({ registration }) => registration)].map(({ key }) => key);
+    known.keepOnly(new Set([...active, ...this.obstacles.keys(), ...plan.leaving, ...(fault ? [CALL] : [])]));
+  }
+
+  /** The state of a key that is running, or that waits for a slot or for its turn in the loop. */
+  waitingState({ key, slots }: Registration): (Reason & Pick<KeyState, 'delayMs' | 'quiet'>) | undefined {
+    if (this.handlers.isRunning(key)) {
+      const runningMs = performance.now() - (this.call.known.of(key).runningSince ?? 0);
+      const delayMs = runningMs < EXPLAIN_AFTER_MS ? Math.ceil(EXPLAIN_AFTER_MS - runningMs) : undefined;
+      return { ...waitingReason('the handler is running'), delayMs, quiet: delayMs !== undefined };
+    }
+    if (!this.queued.has(key)) return undefined;
+    const message = slots ? `waits for a slot: \`concurrency\` is ${slots.limit}` : 'waits for a worker';
+    return { ...waitingReason(message), delayMs: SLOT_DELAY_MS[this.job ? 'loop' : 'direct'], quiet: true };
+  }
+
+  /** Whether the key should have run in this call, but the call failed first. */
+  missedItsTurn(key: string): boolean {
+    return !this.ran.has(key) && this.call.known.schedule.isDue(key);
+  }
+
+  delayMs(key: string): number {
+    return this.call.known.schedule.delayMs(key, this.since);
+  }
+
+  beyondKeys(plan: Plan, fault: Fault | undefined): Pick<Outcome<T>, 'faults' | 'delayMs'> {
+    const { registrations, memory, known } = this.call;
+    const migrationMs = plan.outdated.length > 0 ? memory.migrationDelay(known) : 0;
+    if (!fault) return { faults: [], delayMs: migrationMs || undefined };
+    const faults = registrations.unknown.includes(fault) ? registrations.unknown : [fault];
+    const delayMs = fault.code === 'ABORTED' ? backoffMs(1) : this.delayMs(CALL);
+    return { faults, delayMs };
+  }
+
+  /** Beside slow handlers: waits until one of them ends, another key falls due, or the object changes. */
+  async sleep(outcome: Outcome<T>, plan: Plan): Promise<void> {
+    const { handlers, job } = this;
+    const mayAct = ({ key }: KeyState): boolean =>
+      handlers.isRunning(key) || !this.ran.has(key) || handlers.mayRunAgain(key);
+    const delayMs =
+      outcome.state === 'gone' || job?.stopping
+        ? undefined
+        : soonestOf({ ...outcome, keys: outcome.keys.filter(mayAct) });
+    // On a live object any change may need a key, or be the deletion.
+    const waiting =
+      outcome.state === 'live' ||
+      outcome.keys.some(({ key }) => !handlers.isRunning(key)) ||
+      plan.undecided.length > 0;
+    let timer: NodeJS.Timeout | undefined;
+    let forget: (() => void) | undefined;
+    if (handlers.onlySlow && !handlers.idle) {
+      await new Promise<void>((resolve) => {
+        void handlers.nextChange().then(resolve);
+        if (delayMs !== undefined) timer = setTimeout(resolve, Math.min(delayMs, MAX_TIMER_MS));
+        if (waiting) forget = job?.onWake(() => ((this.woken = true), resolve()));
+      });
+    }
+    clearTimeout(timer);
+    forget?.();
+    this.since = performance.now();
+    this.runsAll = false;
+    this.obstacles.clear();
+    for (const key of this.ran) if (handlers.mayRunAgain(key)) this.ran.delete(key);
+  }
+
+  private isDue(key: string): boolean {
+    return this.runsAll === true || this.call.known.schedule.isDue(key);
+  }
+
+  /** For a failed key, a change of status alone is no news. */
+  private hasNews(key: string, object: T): boolean {
+    const { known, registrations } = this.call;
+    const memory = known.of(key);
+    if (this.job?.enqueued && this.job.enqueued !== memory.enqueued) return true;
+    if (!memory.seen || isNoNewer(object, memory.seen)) return false;
+    this.fingerprint ??= fingerprintOf(object, registrations.nameSet);
+    const news = newsBetween(memory.seen, this.fingerprint, this.job?.echoes.statuses ?? known.ownStatuses);
+    if (news === 'none') memory.seen = this.fingerprint;
+    return news === 'more' || (news === 'status' && memory.last?.reason !== 'failed');
+  }
+
+  private admit({ key, slots }: Registration): boolean {
+    const { job } = this;
+    const { known } = this.call;
+    // Nothing will be started, so it needs no slot.
+    if (known.peek(key)?.runningSince !== undefined) return true;
+    const release = this.slots.get(key) ?? slots?.take(known.id, job && (() => job.wake(key)));
+    if (slots && !release) return false;
+    if (release) this.slots.set(key, release);
+    return job?.admit(key) ?? true;
+  }
+
+  private unfinish(key: string, reason: Reason): void {
+    const { known } = this.call;
+    const memory = known.of(key);
+    // A handler that has just failed has its backoff already.
+    if (known.finished.delete(key) || memory.last?.reason !== 'failed') known.schedule.fail(key);
+    memory.last = reason;
+    this.ran.add(key);
+  }
+}

@@ -1,0 +1,162 @@
+// The one owner of "when next" for an object: absolute due times, on a monotonic clock.
+import { BoundedMap } from '../base/bounded-map';
+import type { Fault } from '../base/fault';
+import { backoffMs } from '../base/time';
+
+/** A timer can fire a little before the clock says so. */
+const SLACK_MS = 5;
+/** How many writes may go ahead of their time. Each is a watch event, which may bring the next early call. */
+const MAX_EARLY_WRITES = 4;
+
+/** Retries that fall due within this long of each other fall due together. */
+const WINDOW_MS = 100;
+/** So many of them keep their exact time. */
+const EXACT_PER_WINDOW = 4;
+
+interface Clock {
+  setAt: number;
+  delayMs: number;
+  /** In a row. */
+  failures: number;
+}
+
+/** Spreads retries that would hit a recovering provider all at once. A registry has one. */
+export class Spreader {
+  private readonly windows = new BoundedMap<string, Set<string>>(4096);
+
+  /** The delay, or up to half as much again. Never less: a backoff is a floor. */
+  spread(owner: string, name: string, delayMs: number): number {
+    const window = `${name} ${Math.floor((performance.now() + delayMs) / WINDOW_MS)}`;
+    const owners = this.windows.get(window) ?? new Set();
+    if (owners.size >= EXACT_PER_WINDOW && !owners.has(owner))
+      return Math.round(delayMs * (1 + Math.random() / 2));
+    this.windows.set(window, owners.add(owner));
+    return delayMs;
+  }
+}
+
+/** A due time for each name. A name that has none is due. */
+export class Schedule {
+  private readonly clocks = new Map<string, Clock>();
+  private throttle: { until: number; fault: Fault } | undefined;
+
+  constructor(
+    private readonly spreader: Spreader,
+    private readonly id: string,
+  ) {}
+
+  has(name: string): boolean {
+    return this.clocks.has(name);
+  }
+
+  isDue(name: string): boolean {
+    return this.remainingMs(name) <= SLACK_MS;
+  }
+
+  anyDue(): boolean {
+    return [...this.clocks.keys()].some((name) => this.isDue(name));
+  }
+
+  /** How long a caller should wait. A delay that was set at or after `since` is given whole, and so stays exact. */
+  delayMs(name: string, since: number): number {
+    const clock = this.clocks.get(name);
+    const own = clock && clock.setAt >= since ? clock.delayMs : Math.ceil(this.remainingMs(name));
+    return Math.max(own, this.throttledMs(), 1);
+  }
+
+  /** Due after exactly this long. It ends a run of failures. */
+  wait(name: string, delayMs: number): void {
+    this.clocks.set(name, { setAt: performance.now(), delayMs, failures: 0 });
+  }
+
+  /** Due after the next backoff, or `floorMs` if that is longer. A failure ahead of its time adds no backoff. */
+  fail(name: string, floorMs = 0, due = this.isDue(name)): void {
+    const before = this.clocks.get(name)?.failures ?? 0;
+    const early = before > 0 && !due;
+    if (early && floorMs <= this.remainingMs(name)) return;
+    const failures = early ? before : before + 1;
+    const backoff = backoffMs(failures);
+    const delayMs = early || floorMs >= backoff ? floorMs : this.spreader.spread(this.id, name, backoff);
+    this.clocks.set(name, { setAt: performance.now(), delayMs, failures });
+  }
+
+  /** Due in this long at the latest. */
+  cap(name: string, delayMs: number): void {
+    const clock = this.clocks.get(name);
+    if (clock && delayMs < this.remainingMs(name))
+      this.clocks.set(name, { ...clock, setAt: performance.now(), delayMs });
+  }
+
+  keepOnly(keep: (name: string) => boolean): void {
+    for (const name of this.clocks.keys()) if (!keep(name)) this.clocks.delete(name);
+  }
+
+  /** The server's Retry-After is a floor under every due time. */
+  obey(fault: Fault): void {
+    if (fault.retryAfterMs) this.throttle = { until: performance.now() + fault.retryAfterMs, fault };
+  }
+
+  /** The refusal that still forbids any request. */
+  get throttled(): Fault | undefined {
+    return this.throttledMs() > SLACK_MS ? this.throttle?.fault : undefined;
+  }
+
+  private throttledMs(): number {
+    return this.throttle ? Math.ceil(this.throttle.until - performance.now()) : 0;
+  }
+
+  private remainingMs(name: string): number {
+    const clock = this.clocks.get(name);
+    return clock ? clock.delayMs - (performance.now() - clock.setAt) : 0;
+  }
+}
+
+/**
+ * When something that we write on the object may change again. A caller that reconciles on every event runs
+ * the handler again after each write, and if its text differs every time, that never ends.
+ */
+export class WritePace {
+  private dueAt = 0;
+  private notBefore = 0;
+  private early: string[] = [];
+
+  /** For a report. A new set of reasons is news and goes ahead; a new message for the old ones waits. */
+  takeReport(reasons: string, delayMs: number): boolean {
+    if (performance.now() < this.notBefore) return false;
+    if (this.isDue()) {
+      this.early = [reasons];
+      this.dueAt = dueAfter(delayMs);
+      return true;
+    }
+    if (reasons === '') return true;
+    if (this.early.includes(reasons) || this.early.length > MAX_EARLY_WRITES) return false;
+    this.early.push(reasons);
+    this.dueAt = Math.min(this.dueAt, dueAfter(delayMs));
+    return true;
+  }
+
+  /** For a status. The first few early ones go ahead. */
+  takeStatus(delayMs: number): boolean {
+    if (!this.isDue()) {
+      if (this.early.length >= MAX_EARLY_WRITES) return false;
+      this.early.push('');
+    }
+    this.dueAt = dueAfter(delayMs);
+    return true;
+  }
+
+  /** A write that failed made no watch event, so it may be tried again as soon as the server allows. */
+  failed(retryAfterMs = 0): void {
+    this.dueAt = 0;
+    this.notBefore = performance.now() + retryAfterMs;
+  }
+
+  private isDue(): boolean {
+    return performance.now() >= this.dueAt;
+  }
+}
+
+// The caller's delay began when the handler ended, which was a write or two ago.
+function dueAfter(delayMs: number): number {
+  return performance.now() + delayMs * 0.9;
+}

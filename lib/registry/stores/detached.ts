@@ -1,0 +1,57 @@
+import { Fault } from '../../base/fault';
+import { field, type JsonObject, merge, sameJson } from '../../base/json';
+import { type KubeObject, withFinalizerList } from '../../base/object';
+import { recordAnnotations } from '../../reporting/catch-up';
+import { withCondition } from '../../reporting/condition';
+import type { Explained, Explanation } from '../../reporting/explain';
+import { changesObject, type Plan } from '../plan';
+import type { Store } from './store';
+
+/** Changes copies, for the caller to store. */
+export class DetachedStore<T extends KubeObject> implements Store<T> {
+  readonly storesAtOnce: boolean = false;
+  acceptsHandlers = true;
+
+  constructor(private readonly options: { condition?: string | undefined }) {}
+
+  /** Their keys' removals must be stored before any later handler starts, so each call runs one link of a chain. */
+  handlersStarted(): void {
+    this.acceptsHandlers = this.storesAtOnce;
+  }
+
+  read(object: T): Promise<T | undefined> {
+    return Promise.resolve(object);
+  }
+
+  writeKeys(object: T, planFor: (copy: T) => Plan, onStored: (plan: Plan) => void): Promise<T | undefined> {
+    const plan = planFor(object);
+    let changed = withFinalizerList(object, plan.keys);
+    if (plan.records.size > 0) {
+      const annotations = { ...object.metadata?.annotations, ...recordAnnotations(object, plan.records) };
+      changed = { ...changed, metadata: { ...changed.metadata, annotations } };
+      this.acceptsHandlers = this.storesAtOnce;
+    }
+    onStored(plan);
+    const next = planFor(changed);
+    const undone =
+      next.add.some((key) => plan.remove.includes(key)) || next.remove.some((key) => plan.add.includes(key));
+    if (!changesObject(next) || !undone) return Promise.resolve(changed);
+    const fix = 'It must be pure, and must not look at the finalizers';
+    return Promise.reject(
+      new Fault('WHEN_FAILED', `A \`when\` changed its answer for the same object. ${fix}.`),
+    );
+  }
+
+  writeStatus(object: T, patches: readonly JsonObject[]): Promise<{ object: T; changed: boolean }> {
+    const before = field(object, 'status') ?? {};
+    const status = patches.reduce<unknown>(merge, before);
+    const changed = !sameJson(before, status);
+    return Promise.resolve({ object: changed ? { ...object, status } : object, changed });
+  }
+
+  explain(object: T, { unfinished }: Explanation): Promise<Explained<T>> {
+    const { condition } = this.options;
+    const explained = condition ? withCondition(object, condition, unfinished) : object;
+    return Promise.resolve({ object: explained, statusUpdated: explained !== object });
+  }
+}
