@@ -42,8 +42,10 @@ export class ObjectMemory {
   readonly reportPace = new WritePace();
   /** A report is under way. */
   reporting = false;
-  /** Keys that may go: the handler succeeded, or has had its last chance. Only throttling carries them to another call. */
+  /** Keys that may go: the handler succeeded, or has had its last chance. */
   readonly finished = new Set<string>();
+  /** The last call was only throttled, so the next need not run those handlers again. */
+  keepFinished = false;
   /** Keys that were seen on the terminating object, and those of them whose handlers have started. */
   readonly seen = { held: new Set<string>(), started: new Set<string>() };
   terminating = false;
@@ -100,7 +102,6 @@ export class ObjectMemory {
   /** Forgets the due time and the last run of every other key. */
   keepOnly(keys: ReadonlySet<string>): void {
     this.schedule.keepOnly((name) => keys.has(name));
-    for (const key of this.finished) if (!keys.has(key) && !this.terminating) this.finished.delete(key);
     for (const [key, memory] of this.keys) if (!keys.has(key)) memory.last = memory.seen = undefined;
   }
 

@@ -46,11 +46,10 @@ export class Pacer<T extends KubeObject> {
   ) {
     this.job = ownJob(call);
     this.saw(object);
-    for (const key of call.known.finished) {
-      // What was cleaned up for a live object may be wanted, and made, again.
-      if (!isTerminating(object) && this.hasNews(key, object)) call.known.finished.delete(key);
-      else if (call.known.of(key).unstoredStatus.length > 0) this.statusDue.add(key);
-    }
+    const { known } = call;
+    if (!known.keepFinished) known.finished.clear();
+    known.keepFinished = false;
+    for (const key of known.finished) this.statusDue.add(key);
   }
 
   /** The handlers to start. A key with `concurrency` gets its slot here, before it costs a request. */
@@ -115,7 +114,7 @@ export class Pacer<T extends KubeObject> {
     const reason = reasonFor(ending, registration, describe);
     if (reason?.reason === 'failed' && reason.message !== memory.last?.message) this.inDoubt = true;
     Object.assign(memory, { last: reason, enqueued, tried: true });
-    if (reason || !isTerminating(given)) memory.seen = fingerprintOf(given, registrations.nameSet);
+    if (reason) memory.seen = fingerprintOf(given, registrations.nameSet);
 
     // NaN on a live object, which has no deadline.
     const graceMs = graceEndsAt(given) + giveUpAfterMs - Date.now();
@@ -153,12 +152,13 @@ export class Pacer<T extends KubeObject> {
   /** A read or a write failed. The handlers of the keys that were `leaving` must run again, unless it was throttled. */
   callFailed(fault: Fault, leaving: readonly string[]): void {
     const { known } = this.call;
+    known.keepFinished = fault.code === 'THROTTLED';
     if (fault === known.schedule.throttled) return;
     // A direct caller chooses its own time to try again; the loop may have been woken by any change.
     if (fault.code !== 'ABORTED')
       known.schedule.fail(CALL, fault.retryAfterMs, !this.job || known.schedule.isDue(CALL));
     known.schedule.obey(fault);
-    if (fault.code === 'THROTTLED') return;
+    if (known.keepFinished) return;
     const reason: Reason = { reason: 'failed', message: fault.message, faults: [fault] };
     for (const key of [...known.finished]) {
       if (fault.code === 'ABORTED' || leaving.includes(key) || this.statusDue.has(key))
