@@ -17,6 +17,7 @@ const BENCHMARKS = [
   'dependents',
   'operator',
   'holds',
+  'mass-deletion',
   'stuck',
 ];
 

@@ -61,6 +61,7 @@ describeReal("dependents' options", () => {
     await Promise.all(owners.map(async (owner) => expect(await dependents.finalize(owner)).toBeUndefined()));
     expect(await admin.list(SECRET, away)).toMatchObject([{ metadata: kept.metadata }]);
     expect(proxy.requests.some(({ path }) => decodeURIComponent(path).includes(' in ('))).toBe(true);
+    expect(proxy.requests.some(({ path }) => path.includes('resourceVersion=0'))).toBe(true);
   });
 
   describe('prune', () => {

@@ -1,5 +1,6 @@
 import { createDependents } from 'kube-finalizers';
 import { fakeCluster } from 'kube-finalizers/testing';
+import { apiOf } from '../../../lib/cluster/client';
 
 export const BUCKET = { apiVersion: 'demo.example.com/v1', kind: 'Bucket' };
 export const SECRET = { apiVersion: 'v1', kind: 'Secret' };
@@ -32,4 +33,43 @@ export function setUp(options = {}) {
       before: () => cluster.update({ ...cluster.get(object), data: { at: String(cluster.requests.length) } }),
     });
   return { cluster, dependents, bucket, child, litter, sent, keepChanging };
+}
+
+/**
+ * Gives the fake an API server's cache. A snapshot is taken at each request and by the function that is returned;
+ * `pick(snapshots, request)` chooses the one that answers a list from the cache.
+ */
+export function addCache(cluster, pick) {
+  const { transport } = apiOf(cluster.client);
+  const send = transport.send.bind(transport);
+  const snapshots = [];
+  function snapshot() {
+    // Any write tells the cluster's resourceVersion.
+    const { metadata } = cluster.create({
+      apiVersion: 'v1',
+      kind: 'Probe',
+      metadata: { name: `p${snapshots.length}` },
+    });
+    snapshots.push({
+      version: metadata.resourceVersion,
+      objects: [SECRET, CONFIG_MAP].flatMap(cluster.list),
+    });
+  }
+  transport.send = async (request) => {
+    snapshot();
+    const { kind, namespace, query } = request;
+    if (query?.resourceVersion !== '0') return send(request);
+    const { version, objects } = pick(snapshots, request);
+    const reply = await send(request);
+    const items = objects.filter(
+      ({ kind: own, metadata }) =>
+        own === kind.kind &&
+        (namespace ?? metadata.namespace) === metadata.namespace &&
+        query.labelSelector.includes(metadata.labels?.['kube-finalizers/owner-uid']),
+    );
+    return reply.status === 200
+      ? { ...reply, body: { metadata: { resourceVersion: version }, items } }
+      : reply;
+  };
+  return snapshot;
 }

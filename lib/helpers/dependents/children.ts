@@ -10,6 +10,7 @@ import {
   type Resource,
 } from '../../base/object';
 import type { Api } from '../../cluster/api';
+import { unchanged } from '../../cluster/patches';
 import { CHILD_LABEL } from './child-label';
 import { type Mark, readMark, unmarkOps } from './marks';
 
@@ -27,7 +28,7 @@ export interface Child {
   hasChildLabel: boolean;
 }
 
-type Outcome = 'done' | 'missing' | 'changed';
+export type Outcome = 'done' | 'missing' | 'changed';
 
 /** Throws if the listed object's mark is malformed, or if no write to it could be guarded. */
 export function toChild(kind: Resource, object: KubeObject): Child {
@@ -54,12 +55,18 @@ export function deleteChild(
   return outcomeOf(api.delete(ref, { resourceVersion, signal }));
 }
 
+/** Unmarks the child only as it was listed, so that a new owner's mark stays. */
 export function removeMark(
   api: Api,
-  { ref, mark, hasChildLabel }: Child,
+  { ref, resourceVersion, hasChildLabel }: Child,
   signal?: AbortSignal,
 ): Promise<Outcome> {
-  return outcomeOf(api.patch(ref, unmarkOps(mark, hasChildLabel), { metadataOnly: true, signal }));
+  return outcomeOf(
+    api.patch(ref, [unchanged({ metadata: { resourceVersion } }), ...unmarkOps(hasChildLabel)], {
+      metadataOnly: true,
+      signal,
+    }),
+  );
 }
 
 async function outcomeOf(write: Promise<unknown>): Promise<Outcome> {

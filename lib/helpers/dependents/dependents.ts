@@ -10,7 +10,7 @@ import {
 } from '../../base/validate';
 import { apiOf, clientSchema, type KubeClient } from '../../cluster/client';
 import type { Handler } from '../../registry/types';
-import { cleanUp } from './cleanup';
+import { createCleanup } from './cleanup';
 import { markChild, ownerOf, unmarkChild } from './marking';
 import { prune, type PruneResult } from './prune';
 import { mayBe, type Settings } from './settings';
@@ -122,12 +122,13 @@ export function createDependents<T extends KubeObject = KubeObject>(
 ): FullDependents {
   const { client, ...rest } = parseOptions(optionsSchema, options, 'createDependents');
   const settings: Settings = { api: apiOf(client), ...rest };
-  const lists = settings.kinds.map((kind) => new SharedList(settings, kind));
+  const lists = settings.kinds.map((kind) => new SharedList(settings, kind, 'current'));
+  const cleanUp = createCleanup(settings);
   return {
     mark: (owner, child) => markChild(settings, owner, child),
     unmark: unmarkChild,
     ownerOf: (child) => ownerOf(settings, child),
-    finalize: (owner, context?: { signal: AbortSignal }) => cleanUp(settings, lists, owner, context?.signal),
+    finalize: (owner, context?: { signal: AbortSignal }) => cleanUp(owner, context?.signal),
     prune: (owner, keep, pruneOptions) => prune(settings, lists, owner, keep, pruneOptions),
     sweep: (sweepOptions) => sweep(settings, sweepOptions),
   };

@@ -1,14 +1,15 @@
 // Lists one kind's children, and decides when a refused list still proves that there are none.
 import { Fault, isFault, toFault } from '../../base/fault';
 import { field } from '../../base/json';
-import { groupOf, type Resource } from '../../base/object';
+import { groupOf, type KubeObject, type Resource } from '../../base/object';
 import { forEachBounded } from '../../base/pool';
 import { quote } from '../../base/text';
 import { orAbort } from '../../base/time';
 import type { Api } from '../../cluster/api';
 import { listMetadata } from '../../cluster/list';
-import { refusalOf } from '../../cluster/refusals';
-import { badReply, isSuccess } from '../../cluster/replies';
+import { actionOf, refusal, refusalOf } from '../../cluster/refusals';
+import { badReply, bodyOf, isSuccess, listSchema } from '../../cluster/replies';
+import type { ApiRequest } from '../../cluster/transport';
 import { isCopy } from './child-label';
 import { type Child, IN_FLIGHT, toChild } from './children';
 import { uidValueOn } from './marks';
@@ -18,7 +19,15 @@ export interface Listing {
   children: Child[];
   /** With `uid`, the uid label of the one child at fault. Without, the list may be incomplete. */
   faults: { fault: Fault; uid?: unknown }[];
+  /** The resourceVersions of the cache's answers, one for each namespace listed. Absent unless all are numbers. */
+  versions?: { oldest: bigint; newest: bigint } | undefined;
 }
+
+/** `cache` is whatever the API server has in memory, however old. */
+export type Source = 'current' | 'cache';
+
+/** Kubernetes' own resourceVersions are numbers that grow within a kind. An aggregated API's may be anything. */
+export const NUMBER = /^[1-9]\d*$/;
 
 /** The selected children, without objects that only carry a copy of a mark. Never rejects. */
 export async function listChildren(
@@ -26,11 +35,29 @@ export async function listChildren(
   kind: ChildKind,
   labelSelector: string,
   signal: AbortSignal | undefined,
+  source: Source = 'current',
 ): Promise<Listing> {
   const listing: Listing = { children: [], faults: [] };
+  const versions: unknown[] = [];
+
+  async function* listCached(namespace: string | undefined): AsyncGenerator<KubeObject> {
+    // The cache does not page. A reply that is too large is a fault, and the caller asks for a current list.
+    const query = { labelSelector, resourceVersion: '0' };
+    const served = await api.transport.serve(kind, signal);
+    const request: ApiRequest = { verb: 'list', kind: served, namespace, query, metadataOnly: true, signal };
+    const reply = await api.send(request);
+    if (!isSuccess(reply)) throw refusal(request, reply);
+    const { metadata, items } = bodyOf(reply, listSchema, () => actionOf(request));
+    versions.push(metadata.continue ? undefined : field(metadata, 'resourceVersion'));
+    yield* (items ?? []) as KubeObject[];
+  }
 
   async function listIn(namespace: string | undefined): Promise<void> {
-    for await (const object of listMetadata(api, kind, { namespace, labelSelector, signal })) {
+    const objects =
+      source === 'cache'
+        ? listCached(namespace)
+        : listMetadata(api, kind, { namespace, labelSelector, signal });
+    for await (const object of objects) {
       if (isCopy(object, kind)) continue;
       try {
         listing.children.push(toChild(kind, object));
@@ -60,7 +87,15 @@ export async function listChildren(
   } catch (err) {
     await failed(err);
   }
-  return listing;
+  return { ...listing, versions: rangeOf(versions) };
+}
+
+function rangeOf(versions: unknown[]): Listing['versions'] {
+  if (!versions.every((text): text is string => typeof text === 'string' && NUMBER.test(text)))
+    return undefined;
+  const sorted = versions.map(BigInt).sort((a, b) => Number(a - b));
+  const [oldest, newest] = [sorted[0], sorted.at(-1)];
+  return oldest && newest ? { oldest, newest } : undefined;
 }
 
 /** A Role goes with its namespace, so a list there is forbidden for ever after. */

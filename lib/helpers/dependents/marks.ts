@@ -80,11 +80,10 @@ export function withoutMark<C extends KubeObject>(child: C): C {
   return { ...child, metadata: { ...rest, ...Object.fromEntries(left) } };
 }
 
-/** Removes a stored mark, unless another owner has claimed the child. Other changes to it do not get in the way. */
-export function unmarkOps(mark: Mark, hasChildLabel: boolean): PatchOp[] {
+/** Removes a stored mark that is whole. */
+export function unmarkOps(hasChildLabel: boolean): PatchOp[] {
   const labels = hasChildLabel ? [...OWNER_LABELS, CHILD_LABEL] : OWNER_LABELS;
   return [
-    { op: 'test', path: pointerTo('/metadata/labels', UID_LABEL), value: uidValue(mark) },
     ...labels.map((label): PatchOp => ({ op: 'remove', path: pointerTo('/metadata/labels', label) })),
     { op: 'remove', path: pointerTo('/metadata/annotations', ANNOTATION) },
   ];

@@ -3,7 +3,7 @@
 import { abortedBy, type Fault } from '../../base/fault';
 import { onAbort } from '../../base/time';
 import type { Child } from './children';
-import { type Listing, listChildren } from './listing';
+import { type Listing, listChildren, type Source } from './listing';
 import { addressOf, malformed, type Mark, uidSelector, uidValue } from './marks';
 import type { ChildKind, Settings } from './settings';
 
@@ -14,6 +14,7 @@ const MAX_PAUSE_MS = 1000;
 export interface OwnedChildren {
   children: Child[];
   faults: Fault[];
+  versions?: Listing['versions'];
 }
 
 interface Caller {
@@ -30,6 +31,7 @@ export class SharedList {
   constructor(
     private readonly settings: Settings,
     private readonly kind: ChildKind,
+    private readonly source: Source,
   ) {}
 
   /**
@@ -46,7 +48,7 @@ export class SharedList {
       if (addressOf(child.mark) === addressOf(owner)) children.push(child);
       else faults.push(malformed(child.ref, "its mark has this owner's uid but another kind or name"));
     }
-    return { children, faults };
+    return { children, faults, versions: listing.versions };
   }
 
   private async nextListing(uid: string, signal: AbortSignal | undefined): Promise<Listing> {
@@ -81,7 +83,7 @@ export class SharedList {
       this.inFlight = { callers, controller };
       const started = performance.now();
       const selector = uidSelector([...new Set([...callers].map(({ uid }) => uid))]);
-      const listing = await listChildren(this.settings, this.kind, selector, controller.signal);
+      const listing = await listChildren(this.settings, this.kind, selector, controller.signal, this.source);
       this.inFlight = undefined;
       for (const { answer } of callers) answer(listing);
       // Those just answered, or the loop's next owners, will ask again soon. Without a pause the callers
