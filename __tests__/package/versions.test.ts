@@ -6,7 +6,7 @@ import { startControlPlane } from '../../lib/testing/control-plane';
 import { adminFor, installTestKinds } from '../support/admin';
 import { condaEnvironment, kubernetesEnvironment } from '../support/binaries';
 import { attempt, consumerOf, INSTALL_TIMEOUT_MS, pack, shellIn } from '../support/installed';
-import { compileSnippets } from '../support/snippets';
+import { errorsIn } from './compile';
 import { expectLifecycle } from './lifecycle';
 
 const CLIENT_NODES = ['1.4.0', '2.0.2'];
@@ -41,12 +41,6 @@ describe('types', () => {
   const node16 = { module: ts.ModuleKind.Node16 };
   const bundler = { module: ts.ModuleKind.ESNext, moduleResolution: ts.ModuleResolutionKind.Bundler };
   const exact = { exactOptionalPropertyTypes: true, noUncheckedIndexedAccess: true };
-
-  function errorsIn(consumer, file, options) {
-    const typeRoots = [path.join(consumer, 'node_modules/@types')];
-    const installed = { paths: undefined, types: ['node'], typeRoots };
-    return compileSnippets([], { files: [path.join(consumer, file)], options: { ...installed, ...options } });
-  }
 
   test.each([
     ['CommonJS', 'types.cts', node16],

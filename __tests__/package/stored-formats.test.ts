@@ -1,0 +1,145 @@
+// What one version stores on objects, the other reads: after an upgrade from release 0.1.0, and after a rollback.
+import path from 'node:path';
+import { draft, ownBucketKind, refOf, SECRET, store } from '../integration/dependents-support';
+import { INSTALL_TIMEOUT_MS, run } from '../support/installed';
+import { loadKubeConfig } from '../support/kubeconfig';
+import { admin, afterTest, describeReal, kubeconfigPath } from '../support/real';
+import { ROOT } from '../support/snippets';
+import { until } from '../support/until';
+import { buildRelease } from './release';
+
+const BUCKET = ownBucketKind();
+const RIVAL = 'rival.example.com/hold';
+const NOTHING = { deleted: [], unclaimed: [], errors: [] };
+
+describeReal('stored formats', () => {
+  const folders = { today: ROOT };
+  beforeAll(async () => {
+    [folders.released] = await Promise.all([buildRelease(), admin.installCrd(BUCKET)]);
+  }, INSTALL_TIMEOUT_MS);
+
+  function load(version) {
+    const library = jest.requireActual(path.join(folders[version], 'dist'));
+    const client = library.connect(loadKubeConfig(admin.kubeconfig()));
+    afterTest(() => client.close());
+    const dependents = (options?) =>
+      library.createDependents({ client, owner: BUCKET, kinds: [SECRET], ...options });
+    return { ...library, client, dependents };
+  }
+
+  /** An operator whose three keys are failed, waiting and blocked, unless they are named in `done`. */
+  function operator(version, done = []) {
+    const { createFinalizers, finalizerKey, client } = load(version);
+    const finalizers = createFinalizers({ client, condition: 'Finalizing', events: 'off' });
+    const keys = ['dns', 'data', 'last'].map((purpose) => finalizerKey(BUCKET, purpose));
+    const unless = (purpose, answer) => () => (done.includes(purpose) ? undefined : answer);
+    finalizers.register(keys[0], unless('dns', { err: new Error('DNS is <down>') }));
+    finalizers.register(keys[1], unless('data', { requeue: true, message: '3 objects left' }));
+    finalizers.register(keys[2], () => {}, { after: [keys[1]] });
+    return { keys, reconcile: async (object) => finalizers.finalize(await admin.get(object)) };
+  }
+
+  /** An object that this version has left in the middle of its cleanup, with every report stored. */
+  async function halfDeleted(version) {
+    const { keys, reconcile } = operator(version);
+    const bucket = await store(draft(BUCKET, await admin.namespace(), { finalizers: [RIVAL] }));
+    await reconcile(bucket);
+    await admin.delete(bucket);
+    await reconcile(bucket);
+    await until(async () => (await admin.get(bucket)).status?.conditions);
+    return { keys, bucket: await admin.get(bucket) };
+  }
+
+  test.each([
+    [BUCKET, undefined],
+    [SECRET, 'backup'],
+    [{ apiVersion: `${Array(5).fill('g'.repeat(49)).join('.')}/v1`, kind: 'LongGroup' }, 'a.b'],
+  ])('finalizerKey is the same for case %#', (resource, purpose) => {
+    expect(load('today').finalizerKey(resource, purpose)).toBe(
+      load('released').finalizerKey(resource, purpose),
+    );
+  });
+
+  describe.each([
+    ['an upgrade', 'released', 'today'],
+    ['a rollback', 'today', 'released'],
+  ])('after %s', (_, before, after) => {
+    test('a cleanup goes on with the same annotations and condition, and leaves none behind', async () => {
+      const { keys, bucket } = await halfDeleted(before);
+      expect(Object.keys(bucket.metadata.annotations).sort()).toEqual(
+        keys.map((key) => `pending.${key}`).sort(),
+      );
+      expect(bucket.status.conditions).toMatchObject([
+        { type: 'Finalizing', status: 'True', reason: 'CleanupFailed' },
+      ]);
+
+      await operator(after).reconcile(bucket);
+      expect(await admin.get(bucket)).toEqual(bucket);
+
+      const { reconcile } = operator(after, ['dns', 'data']);
+      await until(async () => (await reconcile(bucket)).state === 'finalized');
+      await until(async () => (await admin.get(bucket)).status.conditions[0].status === 'False');
+      const { metadata, status } = await admin.get(bucket);
+      expect([metadata.finalizers, metadata.annotations]).toEqual([[RIVAL], undefined]);
+      expect(status.conditions).toMatchObject([{ type: 'Finalizing', reason: 'CleanupFinished' }]);
+    });
+
+    test('the command shows the stored reasons', async () => {
+      const { keys, bucket } = await halfDeleted(before);
+      const command = [
+        path.join(folders[after], 'dist/cli/main.js'),
+        'stuck',
+        '-n',
+        bucket.metadata.namespace,
+      ];
+      const output = await run(process.execPath, [...command, '-o', 'json'], {
+        env: { KUBECONFIG: kubeconfigPath },
+      });
+      const { finalizers } = JSON.parse(output).items[0];
+      expect(keys.map((key) => finalizers.find((entry) => entry.key === key).reason)).toEqual([
+        'failed: DNS is <down>',
+        'waiting: 3 objects left',
+        expect.stringMatching(/^blocked: /),
+      ]);
+    });
+
+    test.each([
+      ['short', 'photos'],
+      ['hashed', 'a'.repeat(200)],
+    ])('marks with a %s owner name are kept, claimed, cleaned up and swept', async (_, name) => {
+      const [writer, reader] = [load(before).dependents(), load(after).dependents()];
+      const namespace = await admin.namespace();
+      const first = await admin.create(draft(BUCKET, namespace, { name }));
+      const child = () => store(writer.mark(first, draft(SECRET, namespace)));
+      const cleaned = await child();
+      expect(await reader.sweep()).toEqual(NOTHING);
+      expect(await reader.finalize(first)).toBeUndefined();
+      expect(await admin.get(cleaned)).toBeUndefined();
+
+      const [claimed, orphan] = [await child(), await child()];
+      await admin.delete(first);
+      const second = await admin.create(draft(BUCKET, namespace, { name }));
+      await admin.patch(claimed, { metadata: reader.mark(second, claimed).metadata });
+      expect(await reader.sweep()).toEqual({ ...NOTHING, unclaimed: [refOf(orphan)] });
+      // A mark that both versions have written to is still whole for the first.
+      expect(await writer.finalize(second)).toBeUndefined();
+      await admin.delete(second);
+      expect(await reader.sweep()).toEqual({ ...NOTHING, deleted: [refOf(orphan)] });
+      expect(await admin.list(SECRET, namespace)).toEqual([]);
+    });
+  });
+
+  test('released marks serve ownerOf, prune and retain, and a rollback keeps the retained child', async () => {
+    const [released, today] = [load('released').dependents(), load('today')];
+    const namespace = await admin.namespace();
+    const owner = await admin.create(draft(BUCKET, namespace));
+    const child = () => store(released.mark(owner, draft(SECRET, namespace)));
+    const [old, kept] = [await child(), await child()];
+    expect(today.dependents().ownerOf(kept).uid).toBe(owner.metadata.uid);
+    expect(await today.dependents().prune(owner, [kept])).toEqual({ deleted: [refOf(old)], errors: [] });
+    expect(await today.dependents({ retain: () => true }).finalize(owner)).toBeUndefined();
+    await admin.delete(owner);
+    expect(await released.sweep()).toEqual(NOTHING);
+    expect(await admin.list(SECRET, namespace)).toMatchObject([{ metadata: { uid: kept.metadata.uid } }]);
+  });
+});
