@@ -1,3 +1,4 @@
+import { createFinalizers } from 'kube-finalizers';
 import { refTo } from '../../lib/base/object';
 import { apiOf } from '../../lib/cluster/client';
 import { patchOnce, patchUntilSettled } from '../../lib/cluster/guarded';
@@ -185,6 +186,57 @@ describeReal('writes that name a uid', () => {
       expect(text).toContain(`"tolerationSeconds":${BIG}`);
     },
   );
+
+  describe('through a registry', () => {
+    function registry(client, handler = () => undefined) {
+      const finalizers = createFinalizers({ client, lastKey: 'update', events: 'off' });
+      finalizers.register(KEY, handler);
+      return finalizers;
+    }
+
+    test('a life still takes three requests', async () => {
+      const { proxy, client } = await proxiedClient();
+      const finalizers = registry(client);
+      const object = await create(WIDGET);
+      await finalizers.finalize(object);
+      expect((await finalizers.finalize(await admin.delete(object))).err).toBeUndefined();
+      expect([methodsOf(proxy), await admin.get(object)]).toEqual([['PATCH', 'GET', 'PUT'], undefined]);
+    });
+
+    test('a namesake survives', async () => {
+      const object = await deleted(WIDGET);
+      const race = await raceWithNamesake(object);
+      expect(await registry(realClient()).finalize(object)).toMatchObject({ state: 'gone' });
+      expect(race.namesake).toBeDefined();
+      expect(await admin.get(object)).toEqual(race.namesake);
+    });
+
+    test('a status is stored before the key goes, and a lost race does not run the handler again', async () => {
+      const object = await deleted(WIDGET);
+      const { proxy, client } = await proxiedClient();
+      proxy.once(
+        ({ method }) => method === 'PUT',
+        async () => void (await admin.patch(object, { status: { beat: 1 } }, '/status')),
+      );
+      const handler = jest.fn((_, { setStatus }) => setStatus({ phase: 'Clean' }));
+      expect((await registry(client, handler).finalize(object)).err).toBeUndefined();
+      expect(methodsOf(proxy)).toEqual(['GET', 'PATCH', 'PUT', 'GET', 'PUT']);
+      expect([handler.mock.calls.length, await admin.get(object)]).toEqual([1, undefined]);
+    });
+
+    test('every patch tests that a key still holds the object', async () => {
+      const object = await deleted(WIDGET);
+      const { proxy, client } = await proxiedClient();
+      await registry(client, (_, { setStatus }) => {
+        setStatus({ phase: 'Stuck' });
+        throw new Error('not yet');
+      }).finalize(object);
+      const patches = proxy.requests.filter(({ method }) => method === 'PATCH');
+      expect(patches.map(({ status }) => status)).toEqual([200, 200]);
+      for (const { body } of patches)
+        expect(JSON.parse(body)).toContainEqual({ op: 'test', path: '/metadata/finalizers/0', value: KEY });
+    });
+  });
 
   test('a missing update verb is named with the option that needs it, and the key stays', async () => {
     const token = await admin.tokenWith([

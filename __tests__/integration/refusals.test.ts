@@ -2,6 +2,7 @@ import { CoreV1Api } from '@kubernetes/client-node';
 import { connect } from 'kube-finalizers';
 import { startControlPlane } from 'kube-finalizers/testing';
 import { refTo } from '../../lib/base/object';
+import { applyPatch } from '../../lib/cluster/apply-patch';
 import { apiOf } from '../../lib/cluster/client';
 import { adminFor, GROUP, unique, WIDGET } from '../support/admin';
 import { everythingIn, finalize, KEY } from '../support/connecting';
@@ -207,6 +208,19 @@ describeReal('refusals', () => {
     ];
     await apiOf(realClient()).patch(refTo(WIDGET, object), ops, { status: true });
     expect((await admin.get(object)).status.conditions).toEqual([theirs, { ...theirs, type: 'Ours' }]);
+  });
+
+  test('a test against null fails where a patch in memory says that it does', async () => {
+    const object = await create();
+    const ops = [{ op: 'test', path: '/metadata/annotations/absent', value: null }];
+    const passes = (copy) =>
+      admin.patch(copy, ops).then(
+        () => true,
+        () => false,
+      );
+    expect([await passes(object), applyPatch(object, ops)]).toEqual([false, undefined]);
+    const annotated = await admin.patch(object, { metadata: { annotations: { other: 'x' } } });
+    expect([await passes(annotated), applyPatch(annotated, ops)]).toEqual([true, annotated]);
   });
 
   test("a handler's own client is told from missing RBAC when its namespace is terminating", async () => {
