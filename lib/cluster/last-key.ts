@@ -5,12 +5,10 @@ import { Fault, isFault } from '../base/fault';
 import { describeRef, finalizersOf, isTerminating, type KubeObject, type ObjectRef } from '../base/object';
 import type { Api, PatchOptions } from './api';
 import { applyPatch } from './apply-patch';
-import { isAboutKeys, type PatchOp, sameKeys, stillHolds } from './patches';
+import { isAboutKeys, type PatchOp, sameKeys, STILL_LIVE, stillHolds } from './patches';
 
 /** How an object's last key is removed. */
 export type LastKey = 'patch' | 'update';
-
-const STILL_LIVE: PatchOp = { op: 'test', path: '/metadata/deletionTimestamp', value: null };
 
 /**
  * How to send these operations so that no patch can make the server delete: as a patch with further

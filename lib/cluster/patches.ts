@@ -43,6 +43,9 @@ export function stillHolds(object: KubeObject, key: string): PatchOp {
   return { op: 'test', path: `${LIST}/${finalizersOf(object).indexOf(key)}`, value: key };
 }
 
+/** Fails the patch if the object has been deleted since it was read. */
+export const STILL_LIVE: PatchOp = { op: 'test', path: '/metadata/deletionTimestamp', value: null };
+
 /** Fails the patch if anything has changed since the object was read. */
 export function unchanged(object: KubeObject): PatchOp {
   return { op: 'test', path: '/metadata/resourceVersion', value: object.metadata?.resourceVersion ?? '' };

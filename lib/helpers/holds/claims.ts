@@ -8,7 +8,7 @@ import {
   type KubeObject,
   type ObjectRef,
 } from '../../base/object';
-import { type PatchOp, removeKeys, setKeys, stillHolds } from '../../cluster/patches';
+import { type PatchOp, removeKeys, setKeys, stillHolds, STILL_LIVE } from '../../cluster/patches';
 import {
   bytesOf,
   formatHolders,
@@ -18,7 +18,7 @@ import {
   readHolders,
 } from '../../reporting/holds';
 import { readMark } from '../dependents/marks';
-import { STILL_LIVE, swapAnnotation } from './swap';
+import { swapAnnotation } from './swap';
 
 /** The server allows 256 KiB of annotations on an object. The rest is left for other writers. */
 const MAX_ANNOTATION_BYTES = 248 * 1024;

@@ -11,7 +11,7 @@ import {
 } from '../../base/object';
 import type { Api } from '../../cluster/api';
 import { type GuardedOptions, patchUntilSettled } from '../../cluster/guarded';
-import { type PatchOp, unchanged } from '../../cluster/patches';
+import { type PatchOp, unchanged, STILL_LIVE } from '../../cluster/patches';
 import type { Holder } from '../../reporting/holds';
 import { mayBe } from '../dependents/settings';
 import type { HeldObjects } from './held-objects';
@@ -26,7 +26,6 @@ import {
   without,
   writeNeeds,
 } from './needs';
-import { STILL_LIVE } from './swap';
 
 export interface Settings {
   api: Api;

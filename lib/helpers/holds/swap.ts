@@ -16,9 +16,6 @@ export function swapAnnotation(object: KubeObject, name: string, text: string | 
   ];
 }
 
-/** Fails the patch if the object has been deleted since it was read. */
-export const STILL_LIVE: PatchOp = { op: 'test', path: '/metadata/deletionTimestamp', value: null };
-
 /**
  * Tests the resourceVersion in place of a long text, which halves the request. It is for a first try only,
  * since it loses every race against a busy status writer.
