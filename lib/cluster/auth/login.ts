@@ -13,7 +13,8 @@ const ILLEGAL_IN_HEADER = /[^\t\x20-\x7e\x80-\xff]/;
 
 export interface Login {
   options: AgentOptions;
-  headers: http.OutgoingHttpHeaders;
+  /** Names and values in turn. */
+  headers: string[];
   /** A digest of the TLS options: connections are kept for as long as it stays the same. */
   tls: string;
   /** 0 once the server has refused it. */
@@ -91,19 +92,19 @@ export class Logins {
   }
 }
 
-function headersOf(given: https.RequestOptions): http.OutgoingHttpHeaders {
+function headersOf(given: https.RequestOptions): string[] {
   const headers = { ...(given.headers as http.OutgoingHttpHeaders) };
   // A token file often ends in a newline, which is not legal in a header.
   if (typeof headers.Authorization === 'string') headers.Authorization = headers.Authorization.trim();
   else if (given.auth) headers.Authorization = `Basic ${Buffer.from(given.auth).toString('base64')}`;
-  for (const [name, value] of Object.entries(headers)) {
-    if (!/^impersonate-/i.test(name) || value === undefined) continue;
-    headers[name] = Array.isArray(value) ? value.map(utf8Bytes) : utf8Bytes(String(value));
-  }
-  if (Object.values(headers).some((value) => ILLEGAL_IN_HEADER.test(String(value)))) {
+  const list = Object.entries(headers).flatMap(([name, values = []]) => {
+    const encode = /^impersonate-/i.test(name) ? utf8Bytes : String;
+    return [values].flat().flatMap((value) => [name, encode(String(value))]);
+  });
+  if (list.some((text) => ILLEGAL_IN_HEADER.test(text))) {
     throw loginFailed('its token or user name holds a character that HTTP does not allow');
   }
-  return headers;
+  return list;
 }
 
 /** Node sends each character of a header as one byte, and the server reads names as UTF-8. */

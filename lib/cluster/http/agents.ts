@@ -20,7 +20,11 @@ export function createAgent(server: Server, given: https.RequestOptions, timeout
   const { url, proxyUrl } = server;
   const secure = tlsOptionsOf(given);
   const options = { ...secure, ...KEEP_ALIVE };
-  if (!proxyUrl) return { agent: new (builtin(url.protocol === 'https:' ? 'https' : 'http').Agent)(options) };
+  if (!proxyUrl) {
+    const agent = new (builtin(url.protocol === 'https:' ? 'https' : 'http').Agent)(options);
+    // Node names a pool by some twenty options, several times a request. This agent has only one pool.
+    return { agent: Object.assign(agent, { getName: () => 'server' }) };
+  }
   if (!isRecord(given.agent)) {
     const fix = "Use client-node's KubeConfig";
     throw new Fault('LOGIN_FAILED', `The KubeConfig names a proxy but gave no agent. ${fix}.`);

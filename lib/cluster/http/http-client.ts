@@ -1,4 +1,4 @@
-import type { ClientRequest, OutgoingHttpHeaders, RequestOptions } from 'node:http';
+import type { ClientRequest, RequestOptions } from 'node:http';
 import { urlToHttpOptions } from 'node:url';
 import { abortedBy, Fault } from '../../base/fault';
 import { orAbort } from '../../base/time';
@@ -20,6 +20,7 @@ export class HttpClient {
   private readonly logins: Logins;
   private readonly target: RequestOptions;
   private readonly prefix: string;
+  private readonly headers: string[];
   private readonly slots = new Semaphore(MAX_IN_FLIGHT);
   private readonly reportSlots = new Semaphore(MAX_REPORTS_IN_FLIGHT);
   private readonly closing = new AbortController();
@@ -29,6 +30,7 @@ export class HttpClient {
     const { protocol, hostname, port } = urlToHttpOptions(server.url);
     this.target = { protocol, hostname, port };
     this.prefix = server.url.pathname.replace(/\/+$/, '');
+    this.headers = ['host', server.url.host, 'user-agent', 'kube-finalizers'];
     this.logins = new Logins(kubeConfig, server, limits.timeoutMs);
     this.connection = {
       ...limits,
@@ -79,16 +81,15 @@ export class HttpClient {
   }
 
   private open(request: HttpRequest, login: Login): ClientRequest {
-    const { method, path, accept, contentType } = request;
-    const headers: OutgoingHttpHeaders = { ...login.headers, accept, 'user-agent': 'kube-finalizers' };
+    const { method, path, accept, contentType = 'application/json' } = request;
+    // A flat list is written out as it is. An object would cost a `setHeader` for each entry.
+    const headers = [...this.headers, ...login.headers, 'accept', accept];
     // Not a string: Node would then encode the headers along with it, and a user's name twice.
     const body = request.body === undefined ? undefined : Buffer.from(request.body);
-    if (body) {
-      headers['content-type'] = contentType;
-      headers['content-length'] = body.length;
-    }
-    const options = { ...this.target, ...login.options, method, path: this.prefix + path, headers };
-    return builtin(this.target.protocol === 'https:' ? 'https' : 'http')
+    if (body) headers.push('content-type', contentType, 'content-length', String(body.length));
+    const { protocol, hostname, port } = this.target;
+    const options = { protocol, hostname, port, method, path: this.prefix + path, headers, ...login.options };
+    return builtin(protocol === 'https:' ? 'https' : 'http')
       .request(options)
       .end(body);
   }
