@@ -9,6 +9,7 @@ import { ensureBinaries, NO_BINARIES } from '../support/binaries';
 // `needsCluster` gets { admin, kubeconfigPath } for a control plane of its own.
 const BENCHMARKS = [
   'steady',
+  'import',
   'throughput',
   'requests',
   'loop',

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { builtin } from './builtin';
 import * as v from 'valibot';
 import { Fault } from './fault';
 import { groupOf, type Resource } from './object';
@@ -81,6 +81,6 @@ export function finalizerKey(resource: Resource, purpose = 'finalizer'): string 
 // A legal group may leave no room for the kind. The hash keeps such keys distinct.
 function fitDomain(domain: string): string {
   if (domain.length <= MAX_DOMAIN) return domain;
-  const hash = createHash('sha256').update(domain).digest('hex').slice(0, 16);
+  const hash = builtin('crypto').createHash('sha256').update(domain).digest('hex').slice(0, 16);
   return `${domain.slice(0, 200).replace(/[.-]+$/, '')}.${hash}`;
 }
