@@ -53,6 +53,11 @@ const optionsSchema = v.strictObject({
 });
 
 /**
+ * Cannot be called. TypeScript puts off a generic call that may return a function until it has seen the
+ * arguments beside it, so with this the next signature's `T` is inferred from `reconcileLoop`'s reconcile.
+ */
+export function watch<T>(client: never, resource: never, options: never, unused: never): () => T;
+/**
  * An informer for `reconcileLoop`, on the client's own connections and login. It needs the verbs `list` and
  * `watch`. Nothing is sent until it is started, which the loop does.
  *
@@ -62,8 +67,13 @@ const optionsSchema = v.strictObject({
 export function watch<T extends KubeObject = KubeObject>(
   client: KubeClient,
   resource: Resource,
+  options?: WatchOptions,
+): Watch<T>;
+export function watch<T>(
+  client: KubeClient,
+  resource: Resource,
   options: WatchOptions = {},
-): Watch<T> {
+): Watch<T> | (() => T) {
   const given = parseOptions(argumentsSchema, { client, resource }, 'watch');
   const settings = parseOptions(optionsSchema, options, 'watch');
   return new Informer<T>({ api: apiOf(client), resource: given.resource, ...settings });

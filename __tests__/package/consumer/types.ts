@@ -10,6 +10,7 @@ import {
   reconcileLoop,
   releaseKeys,
   removeFinalizer,
+  watch,
   whileInUse,
   withFinalizer,
   withFinalizers,
@@ -63,6 +64,10 @@ async function reconcile(object: Bucket) {
   if (!result.proceed) return result;
   await provision(result.object);
 }
+reconcileLoop(cluster.informer(resource), reconcile, { onGone: (last) => last.spec.retain });
+reconcileLoop(watch(client, resource, { namespace: 'shop' }), reconcile);
+typeOf(watch<Bucket>(client, resource).get({ name: 'a' })).is<Bucket | undefined>(true);
+void cluster.get<Bucket>({ ...resource, namespace: 'shop', name: 'a' })?.spec.retain;
 reconcileLoop(cluster.informer<Bucket>(resource), reconcile, { onGone: (last) => last.spec.retain });
 ((object) => finalizers.finalize(object)) satisfies Reconcile<Bucket>;
 (hasFinalizer(bucket, KEY) && isTerminating(bucket)) satisfies boolean;

@@ -129,6 +129,14 @@ test('with metadataOnly, `get` gives the kind and the metadata alone', async () 
   expect([informer.get(metadata), informer.get({ name: 'a' })]).toEqual([{ ...WIDGET, metadata }, undefined]);
 });
 
+test("the fake's `get` takes a plain reference, as a watch's does", async () => {
+  const object = create('a');
+  await start();
+  const ref = { ...WIDGET, namespace: 'shop', name: 'a' };
+  expect([cluster.get(ref), informer.get(ref)]).toEqual([object, object]);
+  expect(cluster.get({ ...ref, name: 'b' })).toBeUndefined();
+});
+
 test.each(['list', 'watch'])('names a missing "%s" verb, backs off, and recovers', async (verb) => {
   jest.spyOn(Math, 'random').mockReturnValue(1);
   const grant = cluster.inject({ verb, answer: 403 });

@@ -1,6 +1,6 @@
 import { Fault } from '../../base/fault';
 import { shapeProblem } from '../../base/identity';
-import { clone } from '../../base/json';
+import { clone, isRecord } from '../../base/json';
 import { type AnyObject, describeRef, type KubeObject, type Resource } from '../../base/object';
 import { parseOptions, resourceSchema } from '../../base/validate';
 import { createClient, type KubeClient } from '../../cluster/client';
@@ -8,11 +8,16 @@ import { createInformer, type FakeInformer } from './informer';
 import { addressOf, Refused, Storage, type Stored } from './storage';
 import { type FakeFault, type FakeRequest, FakeTransport } from './transport';
 
+/** Any `uid` is ignored. */
+type Reference = Resource & { namespace?: string | undefined; name: string; uid?: string; metadata?: never };
+
 export interface FakeCluster {
   /** For `createFinalizers`, `createDependents` and the rest. Only its requests are logged and can fail. */
   client: KubeClient;
   /** Stores a copy with a new uid and returns it. Unlike a server, it keeps a status and a deletionTimestamp. */
   create<T extends KubeObject>(object: T): T & KubeObject;
+  /** A copy of whatever object is now at this reference: `{ apiVersion, kind, namespace, name }`. */
+  get<T extends KubeObject = KubeObject>(ref: Reference): (T & KubeObject) | undefined;
   /** A copy of whatever object now has this one's kind, namespace and name. */
   get<T extends KubeObject>(object: T): (T & KubeObject) | undefined;
   /** Replaces the object, status included. Throws if it carries a uid or resourceVersion that is out of date. */
@@ -21,6 +26,8 @@ export interface FakeCluster {
   delete(object: AnyObject): void;
   /** Copies of all objects of a kind. `{ apiVersion: 'v1', kind: 'Event' }` gives the Events. */
   list<T extends KubeObject = KubeObject>(resource: Resource): T[];
+  /** Cannot be called. It makes TypeScript infer the next signature's `T` from `reconcileLoop`'s reconcile. */
+  informer<T>(resource: never, unused: never): () => T;
   /** An informer on every namespace, for `reconcileLoop`. */
   informer<T extends KubeObject = KubeObject>(resource: Resource): FakeInformer<T>;
   /** The client's requests, oldest first, up to the last 10,000. Set its length to 0 to clear it. */
@@ -39,7 +46,7 @@ export function fakeCluster(): FakeCluster {
   return {
     client: createClient(transport),
     create: (object) => act('create', object, (given) => storage.create(given)),
-    get: (object) => act('get', object, (given) => storage.find(addressOf(given))),
+    get: (target: KubeObject) => act('get', objectAt(target), (given) => storage.find(addressOf(given))),
     update: (object) =>
       act('update', object, (given) => storage.replace(storage.get(addressOf(given)), given)),
     delete(object) {
@@ -52,11 +59,20 @@ export function fakeCluster(): FakeCluster {
       clone([
         ...storage.shelf(parseOptions(resourceSchema, resource, 'cluster.list')).objects.values(),
       ]) as T[],
-    informer: (resource) =>
-      createInformer(storage, parseOptions(resourceSchema, resource, 'cluster.informer')),
+    informer: ((resource: Resource) =>
+      createInformer(
+        storage,
+        parseOptions(resourceSchema, resource, 'cluster.informer'),
+      )) as FakeCluster['informer'],
     requests: transport.requests,
     inject: (fault) => transport.inject(fault),
   };
+}
+
+function objectAt(target: KubeObject): KubeObject {
+  if (!isRecord(target) || target.metadata !== undefined) return target;
+  const { apiVersion, kind, namespace, name } = target as unknown as Reference;
+  return { apiVersion, kind, metadata: { namespace, name } };
 }
 
 /** Works on a JSON copy of the object, as a server would, and answers with another. */
