@@ -1,4 +1,6 @@
-import { changed, CONFIG_MAP, fault, KEY, SECRET, setUp } from './dependents-support';
+import { reconcileLoop } from 'kube-finalizers';
+import { until } from '../../support/until';
+import { BUCKET, changed, CONFIG_MAP, fault, KEY, SECRET, setUp } from './dependents-support';
 
 const names = (refs) => refs.map(({ kind, namespace, name }) => `${kind} ${namespace}/${name}`).sort();
 const NOTHING = { deleted: [], errors: [] };
@@ -109,5 +111,22 @@ test('starts no delete once its signal has aborted', async () => {
   expect((await dependents.prune(owner, [], { signal: controller.signal })).errors).toEqual([
     fault('ABORTED'),
   ]);
+  expect(sent('delete')).toHaveLength(1);
+});
+
+test("under a loop, it starts no delete once the loop's signal has aborted", async () => {
+  const { cluster, dependents, bucket, litter, sent } = setUp();
+  litter(bucket(), 50);
+  const controller = new AbortController();
+  cluster.inject({ verb: 'delete', before: () => controller.abort() });
+  let result;
+  reconcileLoop(
+    cluster.informer(BUCKET),
+    async (owner) => void (result = await dependents.prune(owner, [])),
+    {
+      signal: controller.signal,
+    },
+  );
+  expect((await until(() => result)).errors).toEqual([fault('ABORTED')]);
   expect(sent('delete')).toHaveLength(1);
 });

@@ -2,27 +2,43 @@
 import { Fault } from '../../base/fault';
 import { shapeProblem } from '../../base/identity';
 import { clone } from '../../base/json';
-import { describeRef, groupOf, type KubeObject, refTo, type Resource } from '../../base/object';
+import {
+  describeRef,
+  groupOf,
+  type KubeObject,
+  type ObjectRef,
+  refTo,
+  type Resource,
+} from '../../base/object';
 import { quote } from '../../base/text';
 import { childLabelOf, isCopy } from './child-label';
 import { type Mark, markOf, readMark, rivalOf, withMark, withoutMark } from './marks';
 import { mayBe, retains, type Settings } from './settings';
 
-/** The mark of this owner's children. Throws unless it is a stored object of the owners' kind. */
-export function markFor(settings: Settings, owner: KubeObject): Mark {
+/** Throws unless the owner is a stored object of this kind. `factory` is the call that was given the kind. */
+export function ownerRef(
+  kind: Resource,
+  owner: KubeObject,
+  factory: 'createDependents' | 'createHolds',
+): ObjectRef {
   assertObject(owner, 'owner');
-  if (!mayBe(owner, settings.owner)) {
+  if (!mayBe(owner, kind)) {
     throw invalid(
-      `The owner is ${kindOf(owner)}, but these dependents belong to ${kindOf(settings.owner)}. Pass the ` +
-        'owner first, and call createDependents once for each kind of owner.',
+      `The owner is ${kindOf(owner)}, but ${factory} was given ${kindOf(kind)}. Pass the owner first, and ` +
+        `call ${factory} once for each kind of owner.`,
     );
   }
-  const ref = refTo(settings.owner, owner);
+  const ref = refTo(kind, owner);
   for (const part of ['name', 'uid'] as const) {
     if (typeof ref[part] === 'string' && ref[part]) continue;
     throw invalid(`The owner has no metadata.${part}. Create it first, and pass the server's copy.`);
   }
-  return markOf(ref);
+  return ref;
+}
+
+/** The mark of this owner's children. */
+export function markFor(settings: Settings, owner: KubeObject): Mark {
+  return markOf(ownerRef(settings.owner, owner, 'createDependents'));
 }
 
 export function markChild<C extends KubeObject>(settings: Settings, owner: KubeObject, child: C): C {

@@ -1,15 +1,6 @@
 // Checks what `hold` and `finalize` are given, before anything is written.
 import * as v from 'valibot';
-import { shapeProblem } from '../../base/identity';
-import {
-  describeRef,
-  groupOf,
-  type KubeObject,
-  type ObjectRef,
-  refTo,
-  type Resource,
-} from '../../base/object';
-import { quote } from '../../base/text';
+import { describeRef, groupOf, type ObjectRef, type Resource } from '../../base/object';
 import { parseOptions } from '../../base/validate';
 import { type Api, pathSegment } from '../../cluster/api';
 import { invalid } from '../dependents/marking';
@@ -19,23 +10,6 @@ import { idOf, type Need, needSchema, without } from './needs';
 const argumentsSchema = v.object({
   needs: v.array(needSchema, 'must be a list of { apiVersion, kind, namespace, name }'),
 });
-
-/** Throws unless the owner is a stored object of this kind. */
-export function ownerRef(kind: Resource, owner: KubeObject): ObjectRef {
-  const problem = shapeProblem(owner);
-  if (problem) throw invalid(`The owner is unusable. ${problem}`);
-  if (!mayBe(owner, kind)) {
-    throw invalid(
-      `The owner is kind ${quote(owner.kind)} in ${quote(owner.apiVersion)}, but these holds are for ` +
-        `${kind.kind}. Call createHolds once for each kind of owner.`,
-    );
-  }
-  const ref = refTo(kind, owner);
-  if ([ref.name, ref.uid].every((part) => typeof part === 'string' && /^\S/.test(part))) return ref;
-  throw invalid(
-    "The owner has no metadata.name or no metadata.uid. Create it first, and pass the server's copy.",
-  );
-}
 
 /** The needs in the API versions of `kinds`, each once, and by default in the owner's namespace. */
 export function parseNeeds(kinds: readonly Resource[], owner: ObjectRef, given: unknown): Need[] {

@@ -15,7 +15,8 @@ import { type PatchOp, unchanged, STILL_LIVE } from '../../cluster/patches';
 import type { Holder } from '../../reporting/holds';
 import { mayBe } from '../dependents/settings';
 import type { HeldObjects } from './held-objects';
-import { locateNeeds, ownerRef, parseNeeds } from './input';
+import { ownerRef } from '../dependents/marking';
+import { locateNeeds, parseNeeds } from './input';
 import {
   idOf,
   listedIn,
@@ -55,7 +56,7 @@ export class Owners {
   /** Lists the needs on the owner, claims them, releases the former ones, and checks that it was not overtaken. */
   async hold(copy: KubeObject, given: unknown, signal: Signal): Promise<void> {
     const { api, owner, kinds, key, objects } = this.settings;
-    const ref = ownerRef(owner, copy);
+    const ref = ownerRef(owner, copy, 'createHolds');
     const asked = parseNeeds(kinds, ref, given);
     if (isTerminating(copy)) throw ownerTerminating(ref);
     if (this.isRepeat(copy, ref, asked)) return;
@@ -84,7 +85,7 @@ export class Owners {
   /** Empties the owner's list before any release, so that a slow `hold` learns that it must undo its claims. */
   async finalize(copy: KubeObject, signal: Signal): Promise<void> {
     const { api, owner, key, writeOptions } = this.settings;
-    const ref = ownerRef(owner, copy);
+    const ref = ownerRef(owner, copy, 'createHolds');
     let record = readNeeds(copy, ref, key);
     // No need is added to a terminating owner, so a record on its copy is as good as a new one.
     const start = record && isTerminating(copy) ? copy : await api.read(ref, { ...writeOptions, signal });
