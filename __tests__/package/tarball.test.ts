@@ -92,7 +92,7 @@ test.each(Object.entries(EXPORTS))(
 test.each(['kube-finalizers', 'kube-finalizers/testing'])(
   '%s loads no peer, and nothing of the command',
   async (entry) => {
-    expect((await load(entry)).packages).toEqual(['debug', 'kube-finalizers', 'ms', 'valibot']);
+    expect((await load(entry)).packages).toEqual(['kube-finalizers', 'valibot']);
   },
 );
 

@@ -83,7 +83,10 @@ function open(
   function receive(type: string, object: unknown, event?: unknown): void {
     if (over) return;
     silence.refresh();
-    if (type !== 'ERROR') return ignoreRejection(onEvent(type, object, event));
+    if (type !== 'ERROR') {
+      ignoreRejection(onEvent(type, object, event));
+      return;
+    }
     const reply = replyOfErrorEvent(object);
     end(reply.status === 410 ? { statusCode: 410 } : refusalOf(action, reply));
   }

@@ -56,6 +56,7 @@ const optionsSchema = v.strictObject({
  * Cannot be called. TypeScript puts off a generic call that may return a function until it has seen the
  * arguments beside it, so with this the next signature's `T` is inferred from `reconcileLoop`'s reconcile.
  */
+// eslint-disable-next-line @typescript-eslint/no-unnecessary-type-parameters -- It must be generic.
 export function watch<T>(client: never, resource: never, options: never, unused: never): () => T;
 /**
  * An informer for `reconcileLoop`, on the client's own connections and login. It needs the verbs `list` and

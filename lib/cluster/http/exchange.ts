@@ -93,7 +93,8 @@ export class Exchange {
     try {
       this.outgoing = this.connection.open(request, this.login);
     } catch (err) {
-      return this.broken(err);
+      this.broken(err);
+      return;
     }
     this.outgoing.on('error', this.broken).on('response', (incoming) => this.read(incoming));
   };
@@ -114,7 +115,10 @@ export class Exchange {
       tooLarge: () => this.settle(this.tooLarge(buffer.size > limit ? limit : undefined)),
     };
     this.incoming = incoming.on('error', this.broken);
-    if (!stream || incoming.statusCode !== 200) return readDocument(incoming, buffer, keepText, listeners);
+    if (!stream || incoming.statusCode !== 200) {
+      readDocument(incoming, buffer, keepText, listeners);
+      return;
+    }
 
     this.streaming = true;
     clearTimeout(this.timer);

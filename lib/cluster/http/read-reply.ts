@@ -22,7 +22,10 @@ export function readDocument(
   incoming.on('end', () => {
     const bytes = buffer.size;
     const text = buffer.take();
-    if (text === TOO_LARGE) return listeners.tooLarge();
+    if (text === TOO_LARGE) {
+      listeners.tooLarge();
+      return;
+    }
     const reply: Reply = { status: incoming.statusCode ?? 0, body: parse(text), bytes };
     if (keepText && reply.body !== undefined) reply.text = text;
     if (reply.status >= 429) reply.retryAfterMs = retryAfterOf(incoming.headers);
@@ -41,11 +44,17 @@ export function readLines(
     try {
       for (const line of linesOf(buffer, chunk)) {
         if (listeners.isOver()) return;
-        if (line === TOO_LARGE) return listeners.tooLarge();
+        if (line === TOO_LARGE) {
+          listeners.tooLarge();
+          return;
+        }
         if (!line.trim()) continue;
         listeners.heard();
         const reply = stream.onLine(parse(line));
-        if (reply) return listeners.done(reply);
+        if (reply) {
+          listeners.done(reply);
+          return;
+        }
       }
     } catch (err) {
       listeners.failed(err);

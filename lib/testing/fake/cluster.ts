@@ -17,8 +17,10 @@ export interface FakeCluster {
   /** Stores a copy with a new uid and returns it. Unlike a server, it keeps a status and a deletionTimestamp. */
   create<T extends KubeObject>(object: T): T & KubeObject;
   /** A copy of whatever object is now at this reference: `{ apiVersion, kind, namespace, name }`. */
+  // eslint-disable-next-line @typescript-eslint/no-unnecessary-type-parameters -- The caller knows the kind.
   get<T extends KubeObject = KubeObject>(ref: Reference): (T & KubeObject) | undefined;
   /** A copy of whatever object now has this one's kind, namespace and name. */
+  // eslint-disable-next-line @typescript-eslint/unified-signatures -- A union would infer `T` from a reference.
   get<T extends KubeObject>(object: T): (T & KubeObject) | undefined;
   /** Replaces the object, status included. Throws if it carries a uid or resourceVersion that is out of date. */
   update<T extends KubeObject>(object: T): T & KubeObject;
@@ -27,6 +29,7 @@ export interface FakeCluster {
   /** Copies of all objects of a kind. `{ apiVersion: 'v1', kind: 'Event' }` gives the Events. */
   list<T extends KubeObject = KubeObject>(resource: Resource): T[];
   /** Cannot be called. It makes TypeScript infer the next signature's `T` from `reconcileLoop`'s reconcile. */
+  // eslint-disable-next-line @typescript-eslint/no-unnecessary-type-parameters -- It must be generic.
   informer<T>(resource: never, unused: never): () => T;
   /** An informer on every namespace, for `reconcileLoop`. */
   informer<T extends KubeObject = KubeObject>(resource: Resource): FakeInformer<T>;
