@@ -87,7 +87,9 @@ export async function loadCatalog(reader: Reader): Promise<Catalog> {
       const { code } = toFault(err);
       const { apiVersion } = entry;
       entry.gap =
-        code === 'SERVER_ERROR' ? down(apiVersion) : { apiVersion, code, message: describeError(err) };
+        code === 'SERVER_ERROR'
+          ? down(apiVersion)
+          : { apiVersion, code, message: describeError(err, `discover the kinds in ${apiVersion}`) };
     }
   });
   return { kinds: served.flatMap(({ kinds }) => kinds ?? []), gaps: served.flatMap(({ gap }) => gap ?? []) };

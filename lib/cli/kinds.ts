@@ -4,6 +4,22 @@ import { quote, some } from '../base/text';
 import { apiServiceOf, type Catalog, type Kind } from './catalog';
 
 export const NAMESPACE: Resource = { apiVersion: 'v1', kind: 'Namespace' };
+export const POD: Resource = { apiVersion: 'v1', kind: 'Pod' };
+export const CRD: Resource = { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition' };
+export const API_SERVICE: Resource = { apiVersion: 'apiregistration.k8s.io/v1', kind: 'APIService' };
+
+export function isCrd(resource: Resource): boolean {
+  return isKind(resource, CRD.kind, groupOf(CRD.apiVersion));
+}
+
+export function isAttachment(resource: Resource): boolean {
+  return isKind(resource, 'VolumeAttachment', 'storage.k8s.io');
+}
+
+/** Every served version of a kind, the preferred one first. */
+export function versionsOf({ kinds }: Catalog, { apiVersion, kind }: Resource): Kind[] {
+  return kinds.filter((served) => isKind(served, kind, groupOf(apiVersion)));
+}
 
 export function isKind(resource: Resource, kind: string, group = ''): boolean {
   return resource.kind === kind && groupOf(resource.apiVersion) === group;

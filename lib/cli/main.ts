@@ -25,5 +25,5 @@ createProgram(asPlugin ? 'kubectl finalizers' : 'kube-finalizers')
       return;
     }
     // A login plugin that hangs would otherwise hold the process open.
-    tell(`error: ${describeError(err)}`, () => process.exit(1));
+    tell(`error: ${describeError(err)}`, [], () => process.exit(1));
   });

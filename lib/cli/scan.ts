@@ -1,39 +1,53 @@
 import { toFault } from '../base/fault';
-import type { KubeObject } from '../base/object';
+import type { KubeObject, Resource } from '../base/object';
 import { forEachBounded } from '../base/pool';
-import { listMetadata } from '../cluster/list';
+import { some } from '../base/text';
+import { listPages } from '../cluster/list';
 import type { Gap, Kind } from './catalog';
 import { typeName } from './kinds';
-import { some } from '../base/text';
 import type { Found, Session } from './session';
 import { describeError, showProgress, tell } from './terminal';
+import { trim } from './trim';
+import { atReadableVersion } from './versions';
 
 const KINDS_AT_ONCE = 8;
+
+export interface ScanOptions {
+  /** Default: every namespace. */
+  namespace?: string | undefined;
+  labelSelector?: string | undefined;
+  /** Whether `keep` sees whole objects. Either way, only metadata is kept. */
+  whole?: boolean;
+  keep?: (object: KubeObject) => boolean;
+}
 
 export interface Scan {
   found: Found[];
   gaps: Gap[];
 }
 
-/** Lists the kinds' metadata, and keeps the objects that pass. A kind that fails becomes a gap. */
-export async function scan(
-  { api }: Session,
-  kinds: readonly Kind[],
-  namespace: string | undefined,
-  keep: (object: KubeObject) => boolean,
-): Promise<Scan> {
+/** Lists the kinds, and keeps the objects that pass. A kind that fails becomes a gap. */
+export async function scan(session: Session, kinds: readonly Kind[], options: ScanOptions): Promise<Scan> {
+  const { namespace, labelSelector, whole, keep = () => true } = options;
   const parts = kinds.map((kind) => ({ kind, found: [] as Found[], gaps: [] as Gap[] }));
   let [done, objects] = [0, 0];
   const progress = (): void => showProgress(`Scanned ${done} of ${kinds.length} kinds, ${objects} objects`);
   progress();
-  await forEachBounded(parts, KINDS_AT_ONCE, async ({ kind, found, gaps }) => {
+  await forEachBounded(parts, KINDS_AT_ONCE, async ({ kind: preferred, found, gaps }) => {
     try {
-      for await (const object of listMetadata(api, kind, { namespace })) {
-        if (keep(object)) found.push({ kind, object });
-        if (++objects % 500 === 0) progress();
-      }
+      await atReadableVersion(session, preferred, async (kind) => {
+        for await (const { items } of listPages(session.api, kind, {
+          namespace,
+          labelSelector,
+          metadataOnly: !whole,
+        })) {
+          for (const object of items) if (keep(object)) found.push({ kind, object: trim(object) });
+          objects += items.length;
+          progress();
+        }
+      });
     } catch (err) {
-      gaps.push(gapFor(kind, err));
+      gaps.push(gapFor(preferred, err));
     }
     done++;
     progress();
@@ -49,8 +63,19 @@ export async function scan(
   };
 }
 
-export function gapFor({ apiVersion, kind }: { apiVersion: string; kind: string }, err: unknown): Gap {
-  return { apiVersion, kind, code: toFault(err).code, message: describeError(err) };
+export function gapFor({ apiVersion, kind }: Resource, err: unknown): Gap {
+  return {
+    apiVersion,
+    kind,
+    code: toFault(err).code,
+    message: describeError(err, `read ${typeName({ apiVersion, kind })}`),
+  };
+}
+
+/** The server's 400 says only "refused", and a selector is the one part of a list that the user typed. */
+export function explainGap({ code, message }: Gap, selector: string | undefined): string {
+  if (!selector || code !== 'REJECTED') return message;
+  return `The server refused the selector ${JSON.stringify(selector)}. Write it like app=shop,tier!=db.`;
 }
 
 /** A user with few rights is refused dozens of kinds, so those share a line. */
@@ -58,7 +83,21 @@ export function warnOf(gaps: readonly Gap[]): void {
   const refused = gaps.filter(({ code, kind }) => code === 'FORBIDDEN' && kind);
   const folded = refused.length > 3 ? refused : [];
   for (const gap of gaps) if (!folded.includes(gap)) tell(`warning: ${gap.message}`);
-  if (folded.length === 0) return;
-  const types = folded.map(({ apiVersion, kind = '' }) => typeName({ apiVersion, kind }));
-  tell(`warning: You may not list ${types.length} kinds (403): ${some(types)}. "-o json" names them all.`);
+  if (folded.length > 0)
+    tell(
+      `warning: You may not list ${folded.length} kinds (403): ${some(folded.map(typeOf))}. "-o json" names them all.`,
+    );
+}
+
+/** One line for all the look-ups that failed and only cost detail. */
+export function noteUnchecked(unchecked: readonly Gap[]): void {
+  if (unchecked.length === 0) return;
+  const why = unchecked.every(({ code }) => code === 'FORBIDDEN')
+    ? 'you lack rights on'
+    : 'look-ups failed for';
+  tell(`note: Some detail is missing, because ${why} ${some(unchecked.map(typeOf).sort(), 12)}.`);
+}
+
+function typeOf({ apiVersion, kind = '' }: Gap): string {
+  return typeName({ apiVersion, kind });
 }

@@ -1,13 +1,16 @@
-import { Fault } from '../base/fault';
+import { Fault, isFault } from '../base/fault';
 import { describeRef, type KubeObject, type Resource } from '../base/object';
 import { type Address, Api, pathSegment } from '../cluster/api';
+import type { KubeConfigLike } from '../cluster/auth/kubeconfig';
 import { openTransport } from '../cluster/connect';
-import { type Flags, shellWord, type Target } from './arguments';
+import type { HttpTransport } from '../cluster/http/http-transport';
+import type { Flags } from './arguments';
 import { type Catalog, loadCatalog } from './catalog';
-import { resolveType, typeName } from './kinds';
 import { checkClientNode } from './kubeconfig/client-node';
 import { kubeConfigFor } from './kubeconfig/credentials';
-import { selectContext } from './kubeconfig/select';
+import { impersonating, selectContext, tlsWarning } from './kubeconfig/select';
+import { tell } from './terminal';
+import type { ConversionFailure } from './versions';
 
 /** One run's cluster. */
 export interface Session {
@@ -16,6 +19,8 @@ export interface Session {
   flags: Flags;
   context: string;
   namespace: string;
+  /** The kinds whose preferred version could not be read so far, by their CRD's name. */
+  conversionFailures: Map<string, ConversionFailure>;
 }
 
 /** An object with its kind, which a metadata-only copy does not carry. */
@@ -26,16 +31,14 @@ export interface Found {
 
 export async function openSession(flags: Flags): Promise<Session> {
   checkClientNode();
-  const selection = selectContext(flags);
+  const selection = impersonating(selectContext(flags), flags);
   const namespace = pathSegment(flags.namespace ?? selection.namespace ?? 'default', 'namespace');
-  const transport = openTransport(await kubeConfigFor(selection), { timeoutMs: flags.requestTimeout });
+  const warning = tlsWarning(selection);
+  if (warning) tell(`warning: ${warning}`);
+  const transport = transportFor(await kubeConfigFor(selection), flags);
   const catalog = await loadCatalog(transport);
-  return { api: new Api(transport), catalog, flags, context: selection.context, namespace };
-}
-
-export function addressOf({ catalog, namespace }: Session, { type, name }: Target): Address {
-  const { apiVersion, kind, namespaced } = resolveType(catalog, type);
-  return { apiVersion, kind, namespace: namespaced ? namespace : undefined, name };
+  const { context } = selection;
+  return { api: new Api(transport), catalog, flags, context, namespace, conversionFailures: new Map() };
 }
 
 export function notFound(address: Address): Fault {
@@ -43,14 +46,15 @@ export function notFound(address: Address): Fault {
   return new Fault('INVALID_OBJECT', `${describeRef(address)} does not exist. Check ${check}.`);
 }
 
-/** A command to paste. It repeats the flags that chose the cluster, so that it cannot reach another. */
-export function commandLine({ flags }: Session, program: string, ...words: string[]): string {
-  if (flags.kubeconfig) words.push('--kubeconfig', flags.kubeconfig);
-  if (flags.context) words.push('--context', flags.context);
-  return [program, ...words.map(shellWord)].join(' ');
-}
-
-/** The words that name an object, for kubectl and for this command. */
-export function wordsFor(address: Address): string[] {
-  return [`${typeName(address)}/${address.name}`, ...(address.namespace ? ['-n', address.namespace] : [])];
+function transportFor(kubeConfig: KubeConfigLike, { requestTimeout }: Flags): HttpTransport {
+  try {
+    return openTransport(kubeConfig, { timeoutMs: requestTimeout });
+  } catch (cause) {
+    if (!isFault(cause, 'INVALID_OPTION')) throw cause;
+    const proxy = kubeConfig.getCurrentCluster()?.proxyUrl
+      ? ', and its proxy-url one like http://host:3128'
+      : '';
+    const message = `In the kubeconfig, the cluster's server must be a URL like https://host:6443${proxy}.`;
+    throw new Fault('INVALID_OPTION', message, { cause });
+  }
 }

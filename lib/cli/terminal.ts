@@ -3,13 +3,18 @@ import { createInterface } from 'node:readline';
 import { isFault } from '../base/fault';
 import { messageOf } from '../base/describe-error';
 import { printable, publicText } from '../base/text';
+import { wrap, wrapCommand } from './layout';
 
 // JSON.stringify escapes only the controls below U+0020.
 const RAW_IN_JSON = /[\u007f-\u009f\p{Zl}\p{Zp}\p{Bidi_Control}]/gu;
 
 /** Results, on standard output. */
 export function print(lines: readonly string[]): void {
-  process.stdout.write(lines.map((line) => `${printable(line)}\n`).join(''));
+  process.stdout.write(joined(lines));
+}
+
+function joined(lines: readonly string[]): string {
+  return lines.map((line) => `${printable(line)}\n`).join('');
 }
 
 export function printJson(value: unknown): void {
@@ -22,14 +27,31 @@ export function safeJson(value: unknown): string {
   return JSON.stringify(value, null, 2).replace(RAW_IN_JSON, escape);
 }
 
-/** A warning, an error or a hint, on standard error. */
-export function tell(line: string, written?: () => void): void {
-  process.stderr.write(`${printable(line)}\n`, written);
+/** Lines that are laid out already, on standard error. */
+export function printAside(lines: readonly string[], written?: () => void): void {
+  process.stderr.write(joined(lines), written);
+}
+
+/** A warning, an error or a hint, on standard error, and the commands that go with it. */
+export function tell(text: string, commands: readonly string[] = [], written?: () => void): void {
+  const width = columns(process.stderr);
+  printAside(
+    [...wrap(text, width, '', '  '), ...commands.flatMap((line) => wrapCommand(line, width))],
+    written,
+  );
+}
+
+/** The width to lay text out for. A pipe has none, so that grep sees whole rows, unless COLUMNS is set. */
+export function columns(stream: NodeJS.WriteStream = process.stdout): number {
+  const width = Number(process.env.COLUMNS) || (stream.isTTY ? stream.columns : 0);
+  return width > 0 ? width : Infinity;
 }
 
 /** Overwrites the progress line; the empty string clears it. Only a terminal gets one. */
 export function showProgress(text: string): void {
-  if (process.stderr.isTTY && process.env.TERM !== 'dumb') process.stderr.write(`\r\x1b[K${printable(text)}`);
+  if (!process.stderr.isTTY || process.env.TERM === 'dumb') return;
+  // A line that wraps cannot be overwritten.
+  process.stderr.write(`\r\x1b[K${printable(text).slice(0, columns(process.stderr) - 1)}`);
 }
 
 /** True only for an explicit yes. Input that ends is a no. */
@@ -45,11 +67,11 @@ export async function confirm(question: string): Promise<boolean> {
   }
 }
 
-/** One line for the user. The library's advice to programmers becomes the flag that does the same. */
-export function describeError(err: unknown): string {
+/** One line for the user. Where the library's advice is for programmers, the command gives its own. */
+export function describeError(err: unknown, action = 'finish a request'): string {
   if (!isFault(err)) return `Unexpected failure: ${publicText(messageOf(err))}`;
-  return err.message
-    .replace('`timeoutMs` in connect()', '--request-timeout')
-    .replace(/ Raise `maxReplyBytes`.*/, '')
-    .replace(/^connect: /, 'In the kubeconfig, ');
+  if (err.code === 'TIMEOUT')
+    return `Could not ${action}: no answer came in time. Check the API server and its webhooks, or raise --request-timeout.`;
+  if (err.code === 'REPLY_TOO_LARGE') return `Could not ${action}: the reply is too large to read.`;
+  return err.message;
 }

@@ -5,6 +5,7 @@ import https from 'node:https';
 import net from 'node:net';
 import path from 'node:path';
 import { findBinary } from '../../../lib/testing/binaries';
+import { unique } from '../../support/admin';
 import { admin, afterTest, describeReal, kubeconfigPath } from '../../support/real';
 import { A, CONFIG_MAP, folderWith, json, oneLine, ROOT, run, stuckObject } from './command';
 
@@ -129,14 +130,46 @@ describeReal('reaching the cluster', () => {
     });
   });
 
-  it('sends no credentials over plain HTTP', async () => {
+  it('acts as the user and groups of --as and --as-group, in any alphabet', async () => {
+    expect(oneLine(await run([...PROBE, '--as', 'nobody']))).toContain('forbidden');
+    await works({}, '--as', 'nobody', '--as-group', 'others', '--as-group', 'system:masters');
+    const name = `José ${unique()}`;
+    const apiGroup = 'rbac.authorization.k8s.io';
+    await admin.create({
+      apiVersion: `${apiGroup}/v1`,
+      kind: 'ClusterRoleBinding',
+      metadata: { name: unique() },
+      roleRef: { apiGroup, kind: 'ClusterRole', name: 'cluster-admin' },
+      subjects: [{ apiGroup, kind: 'User', name }],
+    });
+    await works({ config: admin.kubeconfig({ user: { token: admin.token, as: name } }) });
+  });
+
+  it('uses the token of a user who also has an exec plugin, as kubectl does', async () => {
+    const answer = JSON.stringify({ status: { token: 'someone-else' } });
+    const exec = { command: process.execPath, args: ['-p', JSON.stringify(answer)] };
+    await works({ config: admin.kubeconfig({ user: { token: admin.token, exec } }) });
+  });
+
+  it('warns when insecure-skip-tls-verify overrides a certificate authority', async () => {
+    const config = admin.kubeconfig({ cluster: { 'insecure-skip-tls-verify': true } });
+    expect(await run(PROBE, { config })).toMatchObject({
+      code: 0,
+      stderr: expect.stringMatching(/^warning: .* NOT verified/),
+    });
+  });
+
+  it('sends no credentials over plain HTTP, but still impersonates', async () => {
     const sent = [];
     const server = http.createServer(
-      ({ headers }, reply) => sent.push(headers.authorization) && reply.end('<html>'),
+      ({ headers }, reply) =>
+        sent.push(`${headers.authorization} as ${headers['impersonate-user']}`) && reply.end('<html>'),
     );
     const cluster = { server: `http://127.0.0.1:${await listening(server)}` };
-    expect(oneLine(await run(PROBE, { config: admin.kubeconfig({ cluster }) }))).toContain('is not JSON');
-    expect([...new Set(sent)]).toEqual([undefined]);
+    expect(oneLine(await run([...PROBE, '--as=ops'], { config: admin.kubeconfig({ cluster }) }))).toContain(
+      'is not JSON',
+    );
+    expect([...new Set(sent)]).toEqual(['undefined as ops']);
   });
 
   it('says in one line that the server is dead', async () => {
@@ -176,6 +209,9 @@ describeReal('starting the command', () => {
     [['stuk'], 'Did you mean stuck?'],
     [['stuck', '-o', 'yaml'], 'The only format is json'],
     [['stuck', '--context='], 'must not be empty'],
+    [['stuck', '--older-than', '10'], 'like 10m'],
+    [['stuck', '--as-group', 'ops'], 'needs --as'],
+    [['stuck', '--summary', '-o', 'name'], 'Pass one of them'],
     [['why', 'pods'], '<type>/<name>'],
     [['remove', 'cm/a'], '--key'],
     [['remove', 'cm/a', 'cm/b', '--key', A], 'Name one object'],

@@ -1,13 +1,14 @@
-// An unavailable APIService stops every namespace's deletion, so these tests have a control plane to themselves.
+// A dead APIService or conversion webhook can stop every namespace's deletion, so these tests have a control
+// plane to themselves.
 import { startControlPlane } from 'kube-finalizers/testing';
 import { adminFor } from '../../support/admin';
 import { describeReal } from '../../support/real';
 import { until } from '../../support/until';
-import { CONFIG_MAP, json, namespaceNamed, oneLine, proxied, run, stuckObject } from './command';
+import { A, CONFIG_MAP, json, namespaceNamed, oneLine, proxied, run, stuckObject } from './command';
 
 const NAME = 'v1.down.example.com';
 
-describeReal('with an unavailable APIService', () => {
+describeReal('with an API that does not answer', () => {
   let plane, admin, config, service;
   beforeAll(async () => {
     plane = await startControlPlane();
@@ -59,6 +60,9 @@ describeReal('with an unavailable APIService', () => {
 
   it("why names it as what holds an empty namespace, and why's advice frees the namespace", async () => {
     const namespace = namespaceNamed(await admin.namespace('empty'));
+    expect((await run(['why', 'ns/empty'], { config })).stdout).toMatch(
+      /APIService .* is unavailable[^]*not being deleted/,
+    );
     await admin.delete(namespace);
     await until(async () => (await admin.get(namespace)).status.conditions);
     const { stdout } = await run(['why', 'ns/empty'], { config });
@@ -72,5 +76,44 @@ describeReal('with an unavailable APIService', () => {
 
     await admin.delete(service);
     await until(async () => !(await admin.get(namespace)));
+  });
+
+  it('names a dead conversion webhook, and reads and frees the objects as they are stored', async () => {
+    const resource = { apiVersion: 'old.example.com/v1', kind: 'Crate' };
+    const crd = await admin.installCrd(resource);
+    const namespace = await admin.namespace();
+    const [one, other] = await Promise.all(
+      ['a', 'b'].map((name) => stuckObject(resource, { namespace, name }, admin)),
+    );
+    const [stored] = crd.spec.versions;
+    const clientConfig = { service: { namespace: 'default', name: 'converter' } };
+    const conversion = { strategy: 'Webhook', webhook: { conversionReviewVersions: ['v1'], clientConfig } };
+    await admin.patch(crd, {
+      spec: { conversion, versions: [stored, { ...stored, name: 'v2', storage: false }] },
+    });
+    const here = (...args) => run([...args, '-n', namespace], { config });
+    const named =
+      'the conversion webhook of CRD crates.old.example.com fails: Service default/converter does not exist';
+    await until(async () => (await here('stuck', 'crates')).stderr.includes(named));
+
+    expect(await json(['stuck', 'crates', '-n', namespace], { config })).toMatchObject({
+      items: [resource, resource],
+      errors: [],
+      notes: [{ serverMessage: expect.stringContaining('service "converter" not found') }],
+    });
+    for (const target of ['crate/a', `ns/${namespace}`, `crd/${crd.metadata.name}`]) {
+      const { stdout } = await here('why', target);
+      expect(stdout.split(named)).toHaveLength(2);
+      expect(stdout).toContain(`Crate ${namespace}/a`);
+    }
+    expect((await here('remove', 'crate/a', '--key', A, '-y')).code).toBe(0);
+    expect(await admin.get(one)).toBeUndefined();
+
+    const [, patch] = /kubectl patch crd\S+ --type=merge -p '(.*)'/.exec(
+      (await here('why', 'crate/b')).stdout,
+    );
+    await admin.patch(crd, JSON.parse(patch));
+    await until(async () => !(await here('stuck', 'crates')).stderr.includes('conversion'));
+    expect(await admin.keys(other)).toEqual([A]);
   });
 });

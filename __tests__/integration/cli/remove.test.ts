@@ -1,7 +1,7 @@
 import { WIDGET } from '../../support/admin';
 import { admin, describeReal } from '../../support/real';
 import { until } from '../../support/until';
-import { A, B, CONFIG_MAP, namespaceNamed, oneLine, proxied, run, start, stuckObject } from './command';
+import { A, B, CONFIG_MAP, json, namespaceNamed, oneLine, proxied, run, start, stuckObject } from './command';
 
 describeReal('remove', () => {
   let namespace;
@@ -18,7 +18,7 @@ describeReal('remove', () => {
     return (answer?) => (answer === undefined ? child.stdin.end() : child.stdin.write(answer)) && done;
   }
 
-  it('removes every copy of the key and its annotation, and nothing else', async () => {
+  it('removes every copy of the key and its annotation, and keeps it from being caught up', async () => {
     const object = await widget([A, B, A], {
       [`pending.${A}`]: 'waiting: a',
       [`pending.${B}`]: 'waiting: b',
@@ -31,7 +31,7 @@ describeReal('remove', () => {
     const { finalizers, annotations } = (await admin.get(object)).metadata;
     expect({ finalizers, annotations }).toEqual({
       finalizers: [B],
-      annotations: { [`pending.${B}`]: 'waiting: b' },
+      annotations: { [`pending.${B}`]: 'waiting: b', [`catch-up.${A}`]: `skipped ${object.metadata.uid}` },
     });
   });
 
@@ -148,4 +148,43 @@ describeReal('remove', () => {
     expect(await admin.keys(self)).toEqual([]);
     expect((await admin.get(self)).spec.finalizers).toEqual(['kubernetes']);
   });
+
+  it("lists a namespace's keys as stuck does, when it lacks the one asked for", async () => {
+    expect(oneLine(await run(['remove', `ns/${namespace}`, '--key', B]))).toContain(
+      'Its keys are: kubernetes (in its spec).',
+    );
+  });
+
+  it('removes a last key by an update, and any other by a patch', async () => {
+    const object = await widget([A, B]);
+    const { proxy, config } = await proxied();
+    for (const key of [A, B])
+      await run(['remove', 'widget/w', '-n', namespace, '--key', key, '-y'], { config });
+    expect(proxy.all.map(({ method }) => method).filter((method) => method !== 'GET')).toEqual([
+      'PATCH',
+      'PUT',
+    ]);
+    expect(await admin.get(object)).toBeUndefined();
+  });
+
+  it.each([[['widget/w']], [['widgets', '--all']]])(
+    'cancels a caught-up key that stuck and why show, given %j',
+    async (target) => {
+      const object = await widget([B]);
+      const { uid } = object.metadata;
+      const annotations = { [`catch-up.${A}`]: `pending ${uid}`, [`pending.${A}`]: 'failed: no space' };
+      await admin.patch(object, { metadata: { annotations } }, '?fieldManager=backup');
+      const keys = [{ key: B }, { key: A, caughtUp: true, manager: 'backup', reason: 'failed: no space' }];
+      expect((await json(['stuck', '-n', namespace, '--key', A])).items).toMatchObject([
+        { finalizers: keys },
+      ]);
+      expect((await json(['why', 'widget/w', '-n', namespace])).object.finalizers).toMatchObject(keys);
+      expect((await run(['remove', ...target, '-n', namespace, '--key', A, '-y'])).code).toBe(0);
+      const { metadata } = await admin.get(object);
+      expect([metadata.finalizers, metadata.annotations]).toEqual([
+        [B],
+        { [`catch-up.${A}`]: `skipped ${uid}` },
+      ]);
+    },
+  );
 });

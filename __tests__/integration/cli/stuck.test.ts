@@ -88,16 +88,17 @@ describeReal('stuck', () => {
     expect((await run(['stuck', 'cm', '-n', namespace])).stderr).toContain(`why namespace/${namespace}`);
   });
 
-  it('reads metadata alone, a page at a time', async () => {
+  it('reads metadata alone but for Warning Events, a page at a time', async () => {
     const create = (_, index) => admin.create({ ...CONFIG_MAP, metadata: { namespace, name: `a-${index}` } });
     await inParallel(Array.from({ length: 501 }), 8, create);
     await stuckObject(CONFIG_MAP, { namespace, name: 'z-last' });
     const { proxy, config } = await proxied();
     expect(names(await json(['stuck', '-n', namespace], { config }))).toEqual(['z-last']);
     expect(proxy.requests.filter(({ path }) => path.includes('/configmaps?'))).toHaveLength(2);
-    expect(proxy.requests.filter(({ headers }) => !headers.accept.includes('PartialObjectMetadata'))).toEqual(
-      [],
-    );
+    const whole = proxy.requests.filter(({ headers }) => !headers.accept.includes('PartialObjectMetadata'));
+    expect(whole.map(({ path }) => path)).toEqual([
+      expect.stringMatching(/\/events\?fieldSelector=type%3DWarning/),
+    ]);
     expect(
       proxy.all
         .filter(({ discovery }) => discovery)
@@ -198,5 +199,48 @@ describeReal('stuck', () => {
     }
     const { items } = await json(['stuck', 'roles', '-n', namespace]);
     expect(items).toMatchObject([{ name, finalizers: [{ reason: `a${odd}\nb` }] }]);
+  });
+
+  it('narrows the list by key, label and age, and prints names or an exit code for scripts', async () => {
+    await stuckObject(CONFIG_MAP, { namespace, name: 'a', labels: { app: 'shop' } });
+    const { metadata } = await stuckObject(WIDGET, { namespace, name: 'b', finalizers: [B] });
+    await until(() => Date.now() > Date.parse(metadata.deletionTimestamp) + 1000);
+    const names = async (...flags) => {
+      const { code, stdout } = await run(['stuck', 'cm,widgets', '-n', namespace, '-o', 'name', ...flags]);
+      return [code, stdout];
+    };
+    expect(await names('--key', B)).toEqual([0, 'widget.test.example.com/b\n']);
+    expect(await names('-l', 'app=shop', '--older-than', '1s', '--exit-code')).toEqual([3, 'configmap/a\n']);
+    expect(await names('--older-than', '1h', '--exit-code')).toEqual([0, '']);
+    expect(oneLine(await run(['stuck', '-l', 'a in b']))).toContain('refused the selector');
+  });
+
+  it('sums up by key', async () => {
+    const key = `${unique()}.example.com/x`;
+    await stuckObject(CONFIG_MAP, { namespace, finalizers: [key, A] });
+    await stuckObject(WIDGET, { namespace: await admin.namespace(), finalizers: [key] });
+    const args = ['stuck', 'cm,widgets', '-A', '--summary', '--key', key];
+    expect((await run(args)).stdout).toMatch(
+      new RegExp(`^KEY +OBJECTS +NAMESPACES +OLDEST +CONTROLLER\n${key} +2 +2 +\\w+ +unknown: .*\n$`),
+    );
+    expect((await json(args)).keys).toMatchObject([
+      { key, objects: 2, namespaces: 2, controller: { verdict: 'unknown' } },
+    ]);
+  });
+
+  it.each([80, 100])('fits %d columns with every word, as do why and remove', async (width) => {
+    const reason = `failed: ${'the provider says that the account is closed, '.repeat(4)}sorry`;
+    await stuckObject(WIDGET, { namespace, name: 'w', annotations: { [`pending.${A}`]: reason } });
+    await stuckObject(CONFIG_MAP, { namespace, name: 'long-name-'.repeat(9) + 'x', finalizers: [B] });
+    for (const args of [
+      ['stuck', '-A'],
+      ['why', 'widget/w', '-n', namespace],
+      ['remove', 'widget/w', '-n', namespace, '--key', A, '--dry-run'],
+      ['remove', 'widget', '--all', '-n', namespace, '--key', A, '--dry-run'],
+    ]) {
+      const { stdout, stderr } = await run(args, { env: { COLUMNS: String(width) } });
+      expect(`${stdout}${stderr}`.split('\n').filter((line) => line.length > width)).toEqual([]);
+      expect(stdout.replace(/[\s│]+/g, ' ')).toContain(reason);
+    }
   });
 });

@@ -123,7 +123,16 @@ describeReal('why', () => {
 
   it('repeats the flags that chose the cluster in the commands that it suggests', async () => {
     await stuckObject(CONFIG_MAP, { namespace, name: 'held' });
-    const flags = ['--kubeconfig', kubeconfigPath, '--context', 'kube-finalizers'];
+    const flags = [
+      '--kubeconfig',
+      kubeconfigPath,
+      '--context',
+      'kube-finalizers',
+      '--as',
+      'ops',
+      '--as-group',
+      'system:masters',
+    ];
     expect(await why('cm/held', ...flags)).toContain(`--key ${A} ${flags.join(' ')}\n`);
   });
 
@@ -160,5 +169,43 @@ describeReal('why', () => {
     expect(oneLine(await run(['why', `ns/${unique()}`]))).toContain('does not exist');
     expect(oneLine(await run(['why', 'wodget/x']))).toContain('no type "wodget"');
     expect(oneLine(await run(['why', 'cm/..']))).toContain('is not a Kubernetes name');
+  });
+
+  describe('on a hold', () => {
+    const KEY = 'db.example.com/in-use';
+    async function heldFor(...owners) {
+      const claims = owners.map(({ metadata: { uid, name } }) => `${uid} 1 ${namespace}/${name}`);
+      const record = {
+        v: 1,
+        object: `Secret ${namespace}/admin`,
+        owners: [{ group: 'test.example.com', kind: 'Widget', claims }],
+      };
+      const annotations = { [`holders.${KEY}`]: JSON.stringify(record) };
+      return stuckObject(
+        { apiVersion: 'v1', kind: 'Secret' },
+        { namespace, name: 'admin', finalizers: [KEY, A], annotations },
+      );
+    }
+    const gone = { metadata: { uid: 'earlier', name: 'orders' } };
+
+    it('follows it to its owners and their keys, and does not offer to force it', async () => {
+      const live = await admin.create({ ...WIDGET, metadata: { namespace, name: 'live' } });
+      await heldFor(live, await stuckObject(WIDGET, { namespace, name: 'going' }), gone);
+      expect(blockersOf(await trace('secret/admin'), KEY)).toMatchObject([
+        { name: 'going', finalizers: [{ key: A }] },
+        { name: 'live', notes: [{ message: 'still in use' }] },
+      ]);
+      expect(await why('secret/admin')).not.toContain(`--key ${KEY}`);
+    });
+
+    it('says when every owner is gone, and its way out leaves no record', async () => {
+      await admin.create({ ...WIDGET, metadata: { namespace, name: 'orders' } });
+      const secret = await heldFor(gone);
+      const text = await why('secret/admin');
+      expect(text).toContain(`held for Widget ${namespace}/orders, now gone`);
+      await run([.../kube-finalizers (remove .*in-use)/.exec(text)[1].split(' '), '-y']);
+      const { finalizers, annotations } = (await admin.get(secret)).metadata;
+      expect([finalizers, annotations[`holders.${KEY}`]]).toEqual([[A], undefined]);
+    });
   });
 });

@@ -93,6 +93,16 @@ describe('choosing a context', () => {
     expect(() => select([], { kubeconfig: path.join(home, 'absent') }, env)).toThrow('No kubeconfig found');
   });
 
+  it("takes a Pod's namespace for a context that names none, as kubectl does", () => {
+    const env = { KUBERNETES_SERVICE_HOST: '::1', KUBERNETES_SERVICE_PORT: '6443' };
+    write('account/token', 't');
+    write('account/namespace', 'shop');
+    const bare = write('bare', yaml('a').replace(', namespace: ns-a', ''));
+    expect(select([bare], {}, env)).toMatchObject({ context: 'a', namespace: 'shop' });
+    expect(select([bare]).namespace).toBeUndefined();
+    expect(select([write('a', yaml('a'))], {}, env).namespace).toBe('ns-a');
+  });
+
   it.each([
     ['UTF-16', (text) => Buffer.from(`\ufeff${text}`, 'utf16le')],
     ['big-endian UTF-16', (text) => Buffer.from(`\ufeff${text}`, 'utf16le').swap16()],
@@ -113,6 +123,7 @@ describe('choosing a context', () => {
     [yaml('a').replace('user: u,', 'user: v,'), 'no user "v"'],
     [yaml('a').replace('server', 'sever'), 'missing or wrong "server"'],
     [yaml('a').replace('token: ', 'token: *'), 'not valid YAML at line 11'],
+    ['{ "current-context": "a"\n  "users": [] }', 'not valid JSON at line 2'],
     ['secret-a', 'is not a mapping'],
   ])('names the cause of broken file %#', (text, message) => {
     expect(() => select([write('a', text)])).toThrow(message);

@@ -1,113 +1,115 @@
 import { Fault } from '../../base/fault';
-import {
-  describeRef,
-  finalizersOf,
-  hasFinalizer,
-  isTerminating,
-  type KubeObject,
-  type ObjectRef,
-  refTo,
-} from '../../base/object';
-import { cut, quote, some } from '../../base/text';
-import { patchUntilSettled } from '../../cluster/guarded';
-import { removeKeys } from '../../cluster/patches';
-import { removeAnnotations } from '../../reporting/annotations';
-import type { Flags, Target } from '../arguments';
-import { knownKey, NAMESPACE_KEY } from '../diagnosis/known-keys';
-import { summarizeKey } from '../diagnosis/summary';
+import { describeRef, isTerminating, refTo } from '../../base/object';
+import { quote, some } from '../../base/text';
+import type { Target } from '../arguments';
+import { assessController, describeController } from '../diagnosis/controller/verdict';
+import { type Detailed, specKeysOf, withDetails } from '../diagnosis/details';
+import { knownKey } from '../diagnosis/known-keys';
+import { nodeNotes } from '../diagnosis/nodes';
+import { ClusterReader } from '../diagnosis/reader';
+import { bestReason, keysOf, summarize, summarizeKey, type Summary } from '../diagnosis/summary';
 import { isKind } from '../kinds';
-import { addressOf, commandLine, notFound, openSession, type Session, wordsFor } from '../session';
-import { confirm, print, tell } from '../terminal';
-
-interface RemoveFlags extends Flags {
-  key: string;
-  yes?: boolean;
-  dryRun?: boolean;
-}
+import { wrap } from '../layout';
+import { type Found, notFound, openSession } from '../session';
+import { whyCommand } from '../suggest';
+import { columns, describeError, print, tell } from '../terminal';
+import {
+  checkCanAsk,
+  confirmRemoval,
+  KeyRemover,
+  type Outcome,
+  type Preview,
+  type RemoveFlags,
+  riskOf,
+  tellCause,
+} from './removal';
+import { readTarget, warnOfConversions } from './target';
 
 export async function remove(target: Target, flags: RemoveFlags): Promise<void> {
-  const { key, yes, dryRun } = flags;
   const session = await openSession(flags);
-  const address = addressOf(session, target);
-  const object = await session.api.get(address, { metadataOnly: true });
+  const reader = new ClusterReader(session);
+  const { address, object } = await readTarget(reader, target);
   if (!object) throw notFound(address);
-  // From here on, every request names this uid: the answer is about the object that was shown.
+  const found = { kind: address, object };
+  if (!keysOf(object).includes(flags.key)) throw notHeld(flags, found);
+  checkCanAsk(flags);
+  await warnOfConversions(reader);
+  const [detailed = found] = await withDetails(reader, [found]);
+  await confirmRemoval(flags, await previewOf(reader, detailed, flags.key), 'Remove it?');
+
   const ref = refTo(address, object);
-  if (!hasFinalizer(object, key)) throw notHeld(session, ref, object, key);
-
-  const asking = !yes && !dryRun;
-  if (asking && !process.stdin.isTTY) {
-    throw new Fault(
-      'INVALID_OPTION',
-      `There is no terminal to ask on. Pass --yes to remove ${key} and skip its cleanup, or --dry-run to preview.`,
-    );
+  try {
+    const outcome = await new KeyRemover(session, flags).remove(ref, object);
+    print(wrap(describeOutcome(outcome, describeRef(ref), flags), columns()));
+  } catch (err) {
+    tell(`error: ${describeError(err, `remove the key from ${describeRef(ref)}`)}`);
+    await tellCause(reader, err);
+    process.exitCode = 1;
   }
-  const preview = previewOf(session, ref, object, key);
-  // The preview goes where the question goes, so that no redirection can hide it.
-  if (asking) for (const line of preview) tell(line);
-  else print(preview);
-  if (asking && !(await confirm('Remove it?')))
-    throw new Fault('ABORTED', 'Not confirmed. Nothing was changed.');
-  print([await removeKey(session, ref, object, flags)]);
 }
 
-async function removeKey(
-  { api }: Session,
-  ref: ObjectRef,
-  object: KubeObject,
-  { key, dryRun }: RemoveFlags,
-): Promise<string> {
-  let patches = 0;
-  const last = await patchUntilSettled(api, ref, object, (copy) => removeKeys(copy, [key]), {
-    dryRun,
-    metadataOnly: true,
-    fieldManager: 'kube-finalizers',
-    extras: (copy) => removeAnnotations(copy, [key]),
-    onPatched: () => patches++,
-  });
-
-  const name = describeRef(ref);
-  if (patches > 0 && dryRun)
-    return `Dry run: the server would remove ${key} from ${name}. Nothing was changed.`;
-  if (patches > 0) return `Removed ${key} from ${name}.`;
-  if (last) return `${name} no longer holds ${key}.`;
-  if (!(await api.get(ref, { metadataOnly: true }))) return `${name} is gone.`;
-  throw new Fault('CONFLICT', `${name} is gone, and a new object has its name. The new one was not changed.`);
+function describeOutcome(outcome: Outcome, name: string, { key, dryRun }: RemoveFlags): string {
+  if (outcome === 'gone') return `${name} is gone.`;
+  if (outcome === 'not held') return `${name} no longer holds ${key}.`;
+  return dryRun
+    ? `Dry run: the server would remove ${key} from ${name}. Nothing was changed.`
+    : `Removed ${key} from ${name}.`;
 }
 
-function previewOf({ context }: Session, ref: ObjectRef, object: KubeObject, key: string): string[] {
-  const { manager, reason } = summarizeKey(object, key);
-  const others = [...new Set(finalizersOf(object))].filter((held) => held !== key);
-  const skipped =
-    knownKey(key)?.skipped ??
-    'Whatever its controller would have deleted or released stays, for you to clean up.';
-  let after =
-    others.length > 0
-      ? `It is still held by ${some(others)}.`
-      : 'This is its last key, so nothing here delays its deletion.';
-  if (isKind(ref, 'Namespace')) after = 'The namespace still waits until it is empty.';
-  if (!isTerminating(object))
-    after = 'It is not being deleted, and a running controller may add the key again.';
-  return [
-    `Object:  ${describeRef(ref)} (uid ${ref.uid}, context ${context})`,
-    `Key:     ${key}${manager ? ` (added by ${manager})` : ''}`,
-    ...(reason ? [`Reason:  ${cut(reason)}`] : []),
-    `Risk:    The key's cleanup will be skipped. ${skipped}`,
-    `After:   ${after}`,
+async function previewOf(reader: ClusterReader, found: Detailed, key: string): Promise<Preview> {
+  const summary = summarize(found);
+  const own = summarizeKey(found.object, key);
+  const facts = [own.caughtUp && 'caught up', own.manager && `added by ${own.manager}`]
+    .filter(Boolean)
+    .join(', ');
+  const reason = bestReason(found.object, summary, key);
+  const preview: Preview = [
+    ['Object', `${describeRef(summary)} (uid ${summary.uid}, context ${reader.session.context})`],
+    ['Key', facts ? `${key} (${facts})` : key],
   ];
+  if (!knownKey(key))
+    preview.push(['Controller', describeController(await assessController(reader, own, [found]))]);
+  if (reason) preview.push(['Reason', reason]);
+  return [...preview, ['Risk', riskOf(key)], ['After', await whatRemains(reader, found, summary, key)]];
 }
 
-function notHeld(session: Session, ref: ObjectRef, object: KubeObject, key: string): Fault {
-  if (key === NAMESPACE_KEY && isKind(ref, 'Namespace')) {
-    const why = commandLine(session, session.flags.program, 'why', ...wordsFor(ref));
+async function whatRemains(
+  reader: ClusterReader,
+  { object }: Found,
+  summary: Summary,
+  key: string,
+): Promise<string> {
+  if (!isTerminating(object))
+    return 'It is not being deleted, and a running controller may add the key again.';
+  if (isKind(summary, 'Namespace')) return 'The namespace still waits until it is empty.';
+  const others = summary.finalizers.filter((held) => held.key !== key);
+  const listed = others.filter(({ caughtUp }) => !caughtUp);
+  const notes = (await nodeNotes(reader, summary)).map(({ message }) => `Also: ${message}.`);
+  let keys = `It is still held by ${some(others.map((held) => held.key))}.`;
+  if (listed.length === 0) {
+    keys =
+      notes.length > 0
+        ? 'This is its last key.'
+        : 'This is its last key, so nothing here delays its deletion.';
+    // A caught-up key runs only while a listed one holds the object.
+    if (others.length > 0)
+      keys += ` The cleanup for ${some(others.map((held) => held.key))} is skipped with it.`;
+  }
+  return [keys, ...notes].join(' ');
+}
+
+function notHeld(flags: RemoveFlags, found: Found): Fault {
+  const ref = refTo(found.kind, found.object);
+  const inSpec = specKeysOf(found);
+  if (inSpec.includes(flags.key)) {
     return new Fault(
       'INVALID_KEY',
-      `This command never forces a namespace: that would strand its objects. See what holds it: ${why}`,
+      `This command never forces a namespace: that would strand its objects. See what holds it: ${whyCommand(flags, ref)}`,
     );
   }
-  const held = some(finalizersOf(object), 20);
+  const held = some([...keysOf(found.object), ...inSpec.map((key) => `${key} (in its spec)`)], 20);
   return new Fault(
     'INVALID_KEY',
-    `${describeRef(ref)} does not hold ${quote(key)}. ${held ? `Its keys are: ${held}.` : 'It has no keys.'}`,
+    `${describeRef(ref)} does not hold ${quote(flags.key)}. ${held ? `Its keys are: ${held}.` : 'It has no keys.'}`,
   );
 }

@@ -1,28 +1,46 @@
 import type { Flags, Target } from '../arguments';
-import { Inquiry } from '../diagnosis/inquiry';
+import { conversionNotes } from '../diagnosis/apis';
+import { withDetails } from '../diagnosis/details';
+import { Inventory } from '../diagnosis/inventory';
+import { ClusterReader } from '../diagnosis/reader';
 import { renderTrace } from '../diagnosis/render';
-import { Tracer } from '../diagnosis/trace';
+import { objectsOf } from '../diagnosis/steps';
+import { type Trace, Tracer } from '../diagnosis/trace';
 import { isKind } from '../kinds';
-import { warnOf } from '../scan';
-import { addressOf, notFound, openSession } from '../session';
-import { print, printJson } from '../terminal';
+import { noteUnchecked, warnOf } from '../scan';
+import { notFound, openSession } from '../session';
+import { columns, print, printJson } from '../terminal';
+import { readTarget } from './target';
 
-export async function why(target: Target, flags: Flags): Promise<void> {
-  const session = await openSession(flags);
-  const address = addressOf(session, target);
-  const isNamespace = isKind(address, 'Namespace');
-  const object = await session.api.get(address, { metadataOnly: !isNamespace });
-  const inquiry = new Inquiry(session);
-  const tracer = new Tracer(inquiry);
-  const trace = object
-    ? await tracer.trace({ kind: address, object })
-    : isNamespace && (await tracer.traceMissingNamespace(address.name));
+export async function why(target: Target, flags: Flags & { output?: 'json' }): Promise<void> {
+  const reader = new ClusterReader(await openSession(flags));
+  const { address, object } = await readTarget(reader, target);
+  const inventory = new Inventory(reader);
+  const tracer = new Tracer(inventory);
+  const [found] = await withDetails(reader, object ? [{ kind: address, object }] : []);
+  const trace = found
+    ? await tracer.traceRoot(found)
+    : isKind(address, 'Namespace') && (await tracer.traceMissingNamespace(address.name));
   if (!trace) throw notFound(address);
+  await addConversionNotes(reader, trace);
 
+  const { gaps } = inventory;
+  const { unchecked } = reader;
   if (flags.output) {
-    printJson({ object: trace, errors: inquiry.gaps });
+    printJson({ object: trace, errors: gaps, ...(unchecked.length > 0 && { unchecked }) });
   } else {
-    print(renderTrace(trace));
-    warnOf(inquiry.gaps);
+    print(renderTrace(trace, flags, columns(), gaps.length > 0));
+    warnOf(gaps);
+    noteUnchecked(unchecked);
   }
+}
+
+/** Any read may have met a dead conversion webhook. Those that no key has claimed go to the top. */
+async function addConversionNotes(reader: ClusterReader, root: Trace): Promise<void> {
+  const all = await conversionNotes(reader);
+  if (all.length === 0) return;
+  const given = [...objectsOf(root)]
+    .flatMap((object) => [object, ...object.finalizers])
+    .flatMap(({ notes }) => notes);
+  root.notes.push(...all.filter(({ message }) => !given.some((note) => note.message === message)));
 }

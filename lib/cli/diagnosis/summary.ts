@@ -1,63 +1,123 @@
 // What one object says about itself. These types are the command's JSON output.
-import { field } from '../../base/json';
-import { finalizersOf, type KubeObject, type ObjectRef, refTo } from '../../base/object';
+import {
+  deletedAt,
+  finalizersOf,
+  graceEndsAt,
+  hasFinalizer,
+  type KubeObject,
+  type ObjectRef,
+  refTo,
+} from '../../base/object';
+import { cut } from '../../base/text';
 import { pendingAnnotation } from '../../reporting/annotations';
-import { isKind } from '../kinds';
-import type { Found } from '../session';
+import { CATCH_UP_PREFIX, caughtUpKeys } from '../../reporting/catch-up';
+import { listAt, textAt, valueAt } from '../fields';
+import { age } from '../layout';
+import { PENDING_PREFIX } from '../trim';
+import type { Detailed, NodeState } from './details';
 import { knownKey } from './known-keys';
+import { describeReport, type Report } from './reports';
+
+/** A reason that is younger than this is shown without its age. */
+const FRESH_MS = 60_000;
 
 export interface KeySummary {
   key: string;
   manager: string | null;
   reason: string | null;
+  /** It is not in `metadata.finalizers`: its controller runs it all the same, while another key holds. */
+  caughtUp?: true;
 }
 
 export interface Summary extends ObjectRef {
   deletionTimestamp: string | null;
+  /** The time of the delete, where a grace period puts `deletionTimestamp` later. */
+  deletedAt?: string;
+  /** It is within its grace period, and so not stuck. */
+  shuttingDown?: true;
   finalizers: KeySummary[];
+  reports?: Report[];
+  node?: NodeState;
 }
 
-export function summarize({ kind, object }: Found): Summary {
-  const inSpec = isKind(kind, 'Namespace') ? listAt(object, 'spec', 'finalizers').map(String) : [];
+export function summarize({ kind, object, specKeys = [], reports = [], node }: Detailed): Summary {
+  const finalizers = [...new Set([...keysOf(object), ...specKeys])].map((key) => summarizeKey(object, key));
+  const hasGrace = deletedAt(object) < graceEndsAt(object);
+  // This library says the same in an annotation, an Event and a condition.
+  const said = finalizers.flatMap(({ key }) => pendingAnnotation(object, key)?.replace(/^\w+: /, '') || []);
+  const news = reports.filter(({ message }) => !said.some((words) => message.endsWith(words)));
   return {
     ...refTo(kind, object),
     deletionTimestamp: (object.metadata?.deletionTimestamp as string | undefined) ?? null,
-    finalizers: [...new Set([...finalizersOf(object), ...inSpec])].map((key) => summarizeKey(object, key)),
+    ...(hasGrace && { deletedAt: new Date(deletedAt(object)).toISOString().replace('.000', '') }),
+    ...(isShuttingDown(object) && { shuttingDown: true }),
+    finalizers,
+    ...(news.length > 0 && { reports: news }),
+    ...(node && { node }),
   };
+}
+
+export function isShuttingDown(object: KubeObject): boolean {
+  return deletedAt(object) < graceEndsAt(object) && Date.now() < graceEndsAt(object);
+}
+
+/** The keys in the object's metadata, and those that are being caught up. */
+export function keysOf(object: KubeObject): string[] {
+  return [...new Set([...finalizersOf(object), ...caughtUpKeys(object)])];
 }
 
 export function summarizeKey(object: KubeObject, key: string): KeySummary {
   const reason = pendingAnnotation(object, key) ?? knownKey(key)?.reason ?? null;
-  return { key, manager: managerOf(object, key), reason };
+  const caughtUp = !hasFinalizer(object, key) && caughtUpKeys(object).includes(key);
+  const writer = caughtUp
+    ? writerOf(object, 'f:annotations', `f:${CATCH_UP_PREFIX}${key}`)
+    : writerOf(object, 'f:finalizers', `v:${JSON.stringify(key)}`);
+  return { key, manager: textAt(writer, 'manager') || null, reason, ...(caughtUp && { caughtUp }) };
+}
+
+/** When the writer of the key's annotation last changed the object. The reason is at least that old. */
+export function reasonTime(object: KubeObject, key: string): string | null {
+  return textAt(writerOf(object, 'f:annotations', `f:${PENDING_PREFIX}${key}`), 'time') || null;
+}
+
+/** The best report that could be about this key: one that names only another of the keys is not. */
+export function reportFor({ reports = [], finalizers }: Summary, key: string): Report | undefined {
+  const known = knownKey(key);
+  if (known && !known.reported) return undefined;
+  const names = ({ message }: Report, other: string): boolean => message.includes(other);
+  return (
+    reports.find((report) => names(report, key)) ??
+    reports.find((report) => !finalizers.some((other) => other.key.includes('/') && names(report, other.key)))
+  );
+}
+
+/** One line on why the key stays: its annotation, else a condition or an Event, else what the key means. */
+export function bestReason(object: KubeObject, summary: Summary, key: string): string | undefined {
+  const pending = pendingAnnotation(object, key);
+  if (pending === undefined) {
+    const report = reportFor(summary, key);
+    return report ? describeReport(report) : knownKey(key)?.reason;
+  }
+  const time = reasonTime(object, key);
+  return cut(pending) + (time && Date.now() - Date.parse(time) >= FRESH_MS ? ` (${age(time)} ago)` : '');
+}
+
+/** When it was deleted. Empty if it is live. */
+export function deleteTime(summary: Summary): string {
+  return summary.deletedAt ?? summary.deletionTimestamp ?? '';
 }
 
 /** Terminating before live, oldest first, and then by name so that two runs agree. */
 export function oldestFirst(a: Summary, b: Summary): number {
-  const rank = ({ deletionTimestamp, namespace = '', kind, name }: Summary): string =>
-    [deletionTimestamp ?? 'live', namespace, kind, name].join(' ');
+  const rank = (summary: Summary): string =>
+    [deleteTime(summary) || 'live', summary.namespace ?? '', summary.kind, summary.name].join(' ');
   const [first, second] = [rank(a), rank(b)];
   return first < second ? -1 : Number(first > second);
 }
 
-export function valueAt(value: unknown, ...path: string[]): unknown {
-  return path.reduce(field, value);
-}
-
-export function textAt(value: unknown, ...path: string[]): string {
-  const found = valueAt(value, ...path);
-  return typeof found === 'string' ? found : '';
-}
-
-export function listAt(value: unknown, ...path: string[]): unknown[] {
-  const found = valueAt(value, ...path);
-  return Array.isArray(found) ? found : [];
-}
-
-/** The server records which field manager wrote each item of the list. */
-function managerOf(object: KubeObject, key: string): string | null {
-  const item = `v:${JSON.stringify(key)}`;
-  const owner = listAt(object, 'metadata', 'managedFields').find((entry) =>
-    valueAt(entry, 'fieldsV1', 'f:metadata', 'f:finalizers', item),
+/** The server records which field manager wrote each key and each annotation. */
+function writerOf(object: KubeObject, ...path: string[]): unknown {
+  return listAt(object, 'metadata', 'managedFields').find((entry) =>
+    valueAt(entry, 'fieldsV1', 'f:metadata', ...path),
   );
-  return textAt(owner, 'manager') || null;
 }

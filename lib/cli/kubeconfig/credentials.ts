@@ -11,7 +11,7 @@ import type { Selection } from './select';
 export async function kubeConfigFor({ cluster, user: named }: Selection): Promise<KubeConfigLike> {
   const { server, 'proxy-url': proxyUrl, 'insecure-skip-tls-verify': insecure } = cluster;
   // Credentials cross plain HTTP only when the kubeconfig has waived security.
-  const user = /^http:/i.test(server) && !insecure ? {} : named;
+  const user = /^http:/i.test(server) && !insecure ? {} : withoutIdlePlugin(named);
   const delegate =
     (user.exec ?? user['auth-provider'] ?? proxyUrl) ? await viaClientNode(cluster, user) : undefined;
   return {
@@ -19,10 +19,20 @@ export async function kubeConfigFor({ cluster, user: named }: Selection): Promis
     async applyToHTTPSOptions(options: RequestOptions) {
       Object.assign(options, tlsOptions(cluster, user));
       if (user.username) options.auth = `${user.username}:${user.password ?? ''}`;
-      options.headers = headersOf(user);
+      options.headers = { ...tokenHeader(user), ...impersonationHeaders(named) };
       await delegate?.applyToHTTPSOptions(options);
     },
   };
+}
+
+/** kubectl runs no exec plugin for a user that has other credentials, and the plugin may be someone else. */
+function withoutIdlePlugin(user: UserEntry): UserEntry {
+  const hasCertificate =
+    (user['client-certificate'] || user['client-certificate-data']) &&
+    (user['client-key'] || user['client-key-data']);
+  return user.token || user.tokenFile || user.username || hasCertificate
+    ? { ...user, exec: undefined }
+    : user;
 }
 
 function tlsOptions(cluster: ClusterEntry, user: UserEntry): RequestOptions {
@@ -37,11 +47,14 @@ function tlsOptions(cluster: ClusterEntry, user: UserEntry): RequestOptions {
   };
 }
 
-function headersOf(user: UserEntry): OutgoingHttpHeaders {
-  const headers: OutgoingHttpHeaders = {};
+function tokenHeader(user: UserEntry): OutgoingHttpHeaders {
   const token = tokenOf(user)?.trim();
-  if (token) headers.Authorization = `Bearer ${token}`;
-  // Leaving any of these out would act with other rights than the kubeconfig asks for.
+  return token ? { Authorization: `Bearer ${token}` } : {};
+}
+
+/** Leaving any of these out would act with other rights than were asked for, also behind `kubectl proxy`. */
+function impersonationHeaders(user: UserEntry): OutgoingHttpHeaders {
+  const headers: OutgoingHttpHeaders = {};
   if (user.as) headers['Impersonate-User'] = user.as;
   if (user['as-uid']) headers['Impersonate-Uid'] = user['as-uid'];
   if (user['as-groups']?.length) headers['Impersonate-Group'] = user['as-groups'];

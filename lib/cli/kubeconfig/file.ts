@@ -68,6 +68,10 @@ function parseYaml(source: string, path: string): unknown {
     // The parser's message and reason both quote the file.
     const { mark } = err as Partial<YAMLException>;
     const where = mark ? ` at line ${mark.line + 1}, column ${mark.column + 1}` : '';
-    throw new Fault('INVALID_OPTION', `The kubeconfig ${path} is not valid YAML${where}. Correct it there.`);
+    const format = source.trimStart().startsWith('{') ? 'JSON' : 'YAML';
+    throw new Fault(
+      'INVALID_OPTION',
+      `The kubeconfig ${path} is not valid ${format}${where}. Correct it there.`,
+    );
   }
 }

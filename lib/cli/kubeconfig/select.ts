@@ -28,8 +28,8 @@ export function selectContext(
   const paths = flags.kubeconfig ? [flags.kubeconfig] : defaultPaths(env);
   const files = paths.flatMap((file) => readConfigFile(file) ?? []);
   const context = flags.context ?? files.find((file) => file['current-context'])?.['current-context'];
-  const own = context || flags.kubeconfig ? undefined : inCluster(env, serviceAccount);
-  if (own) return own;
+  const own = inCluster(env, serviceAccount);
+  if (own && !context && !flags.kubeconfig) return own;
   if (files.length === 0) {
     throw new Fault(
       'INVALID_OPTION',
@@ -44,8 +44,28 @@ export function selectContext(
     context,
     cluster: find(files, 'cluster', cluster, clusterSchema),
     user: user ? find(files, 'user', user, userSchema) : {},
-    namespace,
+    namespace: namespace ?? own?.namespace,
   };
+}
+
+/** As for kubectl, each flag replaces its own field of the kubeconfig's user. */
+export function impersonating(
+  selection: Selection,
+  { as, asGroup }: Pick<Flags, 'as' | 'asGroup'>,
+): Selection {
+  const user = { ...selection.user, ...(as && { as }), ...(asGroup && { 'as-groups': asGroup }) };
+  return { ...selection, user };
+}
+
+/** kubectl refuses this pair. Earlier releases of this command ran with it, so it only earns a warning. */
+export function tlsWarning({ cluster }: Selection): string | undefined {
+  const hasAuthority = cluster['certificate-authority'] || cluster['certificate-authority-data'];
+  if (!hasAuthority || !cluster['insecure-skip-tls-verify'] || /^http:/i.test(cluster.server))
+    return undefined;
+  return (
+    'The kubeconfig names a certificate authority and also sets insecure-skip-tls-verify, so the server is ' +
+    'NOT verified. Remove insecure-skip-tls-verify.'
+  );
 }
 
 function defaultPaths(env: NodeJS.ProcessEnv): string[] {

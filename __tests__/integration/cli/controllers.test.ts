@@ -1,0 +1,280 @@
+import { inParallel } from '../../bench/measure';
+import { unique, WIDGET } from '../../support/admin';
+import { admin, describeReal } from '../../support/real';
+import { json, namespaceNamed, proxied, run } from './command';
+import { ago, event, heldBy, lease, newController, podOf, READY, userWho, workload } from './staging';
+
+describeReal("another controller's key", () => {
+  let namespace, controller;
+  beforeEach(async () => {
+    namespace = await admin.namespace();
+    controller = newController();
+  });
+  const held = (options?, metadata?) => heldBy(controller, { namespace, name: 'w', ...metadata }, options);
+  const why = async (options?) => (await run(['why', 'widget/w', '-n', namespace], options)).stdout;
+  const key = async (options?) =>
+    (await json(['why', 'widget/w', '-n', namespace], options)).object.finalizers[0];
+  const firstStep = (text) => text.split('Next:\n')[1].split('\n- ')[0];
+
+  async function running(name = controller.manager) {
+    const deployment = await workload(namespace, name);
+    await podOf(deployment, READY);
+    return deployment;
+  }
+
+  describe('the verdict', () => {
+    it('is down for a Deployment scaled to 0 with an expired Lease, and scaling comes before forcing', async () => {
+      await held();
+      await workload(namespace, controller.manager, { replicas: 0 });
+      await lease(namespace, 'a1b2c3', `${controller.manager}-7d9f-x2k_1234`, 7200);
+      expect((await key()).controller).toEqual({
+        verdict: 'down',
+        evidence: [
+          `Deployment ${namespace}/${controller.manager} is scaled to 0`,
+          expect.stringMatching(/^Lease \S+a1b2c3 has expired \(last renewed (1h59m|2h) ago\)$/),
+        ],
+      });
+      const text = await why();
+      expect(firstStep(text)).toContain(
+        `kubectl scale deployment.apps/${controller.manager} -n ${namespace} --replicas=1`,
+      );
+      expect(text).toMatch(/can never finish, skip it:\n +kube-finalizers remove /);
+      expect((await run(['stuck', 'widgets', '-n', namespace])).stderr).toMatch(
+        /controller is down: .* scaled to 0/,
+      );
+    });
+
+    it('is down for a StatefulSet that crash-loops', async () => {
+      await held();
+      const state = { waiting: { reason: 'CrashLoopBackOff' } };
+      const containerStatuses = [
+        { name: 'main', image: 'none', imageID: '', ready: false, restartCount: 14, state },
+      ];
+      await podOf(await workload(namespace, controller.manager, { kind: 'StatefulSet' }), {
+        containerStatuses,
+      });
+      const { controller: found, next } = await key();
+      expect(found.verdict).toBe('down');
+      expect(found.evidence[1]).toContain('is crash-looping (CrashLoopBackOff, 14 restarts)');
+      expect(next.commands).toEqual([expect.stringMatching(/^kubectl logs pod\/.* --previous$/)]);
+    });
+
+    it('is down for ready Pods that have let their Lease expire', async () => {
+      await held();
+      await running();
+      await lease(namespace, `${controller.manager}-lock`, 'someone', 600);
+      expect(await key()).toMatchObject({
+        controller: { verdict: 'down' },
+        next: { advice: expect.stringContaining('does not renew its Lease') },
+      });
+    });
+
+    it('is running for ready Pods, names rights that they lack, and offers no removal', async () => {
+      await held();
+      await running();
+      expect((await key()).controller.verdict).toBe('running');
+      const denied = `ServiceAccount ${namespace}/default may neither patch nor update widgets.test.example.com`;
+      expect(firstStep(await why())).toContain(denied);
+
+      const [apiVersion, metadata] = ['rbac.authorization.k8s.io/v1', { namespace, name: 'operator' }];
+      const rules = [{ apiGroups: ['*'], resources: ['widgets'], verbs: ['update'] }];
+      await admin.create({ apiVersion, kind: 'Role', metadata, rules });
+      const subjects = [{ kind: 'ServiceAccount', name: 'default', namespace }];
+      await admin.create({
+        apiVersion,
+        kind: 'RoleBinding',
+        metadata,
+        roleRef: { kind: 'Role', name: 'operator' },
+        subjects,
+      });
+      const text = await why();
+      expect(firstStep(text)).toContain(`kubectl logs deployment.apps/${controller.manager}`);
+      expect(text).not.toMatch(/remove|may neither/);
+    });
+
+    it("does not take a Lease for expired because this machine's clock is ahead", async () => {
+      await held();
+      await running();
+      await lease(namespace, controller.manager, 'someone', 0);
+      const ahead = 'data:text/javascript,const{now}=Date;Date.now=()=>now()+36e5';
+      expect((await key({ env: { NODE_OPTIONS: `--import=${ahead}` } })).controller.verdict).toBe('running');
+    });
+
+    it('finds a scaffolded operator, whose manager is just "manager", by its Lease and its domain', async () => {
+      const company = `${unique('co')}.io`;
+      controller = { ...controller, key: `${controller.product}.${company}/cleanup`, manager: 'manager' };
+      await held();
+      const { metadata } = await running(`acme-${controller.product}-controller-manager`);
+      await lease(namespace, `1a2b.${company}`, `${metadata.name}-7d9f-x2k_1`, 0);
+      await workload(namespace, 'other-controller-manager', { replicas: 0 });
+      await lease(namespace, `3c4d.${company}`, 'other-controller-manager-1_1', 7200);
+      expect((await key()).controller).toEqual({
+        verdict: 'running',
+        evidence: [
+          expect.stringContaining(metadata.name),
+          expect.stringContaining(`1a2b.${company} is held`),
+          expect.stringContaining('may neither patch'),
+        ],
+      });
+    });
+
+    it('is absent when nothing is named like a manager that has a name of its own', async () => {
+      await held();
+      expect(await key()).toMatchObject({
+        controller: { verdict: 'absent', evidence: [expect.stringContaining(controller.manager)] },
+        next: { commands: [expect.stringContaining('remove')] },
+      });
+    });
+
+    it.each([
+      [
+        'kubectl added the key',
+        () => heldBy({ ...controller, manager: 'kubectl-edit' }, { namespace, name: 'w' }),
+      ],
+      [
+        'a workload only resembles the key',
+        () => held().then(() => workload(namespace, `${controller.product}-webhook`, { replicas: 0 })),
+      ],
+      [
+        'something has just reported on the object',
+        async () => event(await held(), { reason: 'Busy', message: 'try later' }),
+      ],
+      [
+        'two installations differ',
+        async () =>
+          Promise.all([
+            held(),
+            running(),
+            workload(await admin.namespace(), controller.manager, { replicas: 0 }),
+          ]),
+      ],
+    ])('is unknown when %s', async (_, stage) => {
+      await stage();
+      expect((await key()).controller.verdict).toBe('unknown');
+    });
+
+    it('is unknown without the rights to look, which is said once and fails nothing', async () => {
+      await held();
+      await heldBy(controller, { namespace });
+      const options = { config: await userWho('get', 'list') };
+      expect((await key(options)).controller.verdict).toBe('unknown');
+      for (const args of [
+        ['why', 'widget/w'],
+        ['stuck', 'widgets'],
+      ]) {
+        expect(await run([...args, '-n', namespace], options)).toMatchObject({
+          code: 0,
+          stderr: expect.stringMatching(/^note: Some detail is missing.* deployment.apps, event, .*\n$/),
+        });
+        const { errors, unchecked } = await json([...args, '-n', namespace], options);
+        expect(errors).toEqual([]);
+        expect(unchecked).toContainEqual(expect.objectContaining({ kind: 'Event', code: 'FORBIDDEN' }));
+      }
+    });
+  });
+
+  describe('the reason', () => {
+    const stuck = async () => (await run(['stuck', 'widgets', '-n', namespace])).stdout;
+
+    it('comes from a status condition, and comes before any removal', async () => {
+      const conditions = [
+        { type: 'Ready', status: 'False', reason: 'Deleting' },
+        { type: 'Healthy', status: 'True', reason: 'Fine', message: 'all is well' },
+        {
+          type: 'Synced',
+          status: 'False',
+          reason: 'ReconcileError',
+          message: 'delete failed: not empty\x1b[2J token=hunter2',
+        },
+      ];
+      await held({ status: { conditions } });
+      const said = 'Synced=False (ReconcileError): delete failed: not empty [2J token=[redacted]';
+      expect(await stuck()).toContain(said);
+      const text = await why();
+      expect(text).toContain(said);
+      expect(text).not.toContain('all is well');
+      expect(firstStep(text)).not.toContain('remove');
+    });
+
+    it('comes from a Warning Event since the delete, about this very object', async () => {
+      const object = await held();
+      await event(object, { reason: 'DeleteFailed', message: 'snapshot in progress' });
+      await event(object, { reason: 'Old', message: 'ignored', lastTimestamp: ago(1800) });
+      await event(object, { reason: 'Fine', message: 'ignored', type: 'Normal' });
+      await event(
+        { ...object, metadata: { ...object.metadata, uid: 'namesake' } },
+        { reason: 'Other', message: 'ignored' },
+      );
+      expect(await stuck()).toContain('Event DeleteFailed: snapshot in progress');
+      const text = await why();
+      expect(text).toContain('Event DeleteFailed: snapshot in progress');
+      expect(text).not.toContain('ignored');
+      expect(firstStep(text)).not.toContain('remove');
+    });
+
+    it('has its age when it is an annotation, beside the verdict on its writer', async () => {
+      const object = await held(
+        { live: true },
+        { annotations: { [`pending.${controller.key}`]: 'waiting: 3 left' } },
+      );
+      const managedFields = object.metadata.managedFields.map((entry) => ({
+        ...entry,
+        time: ago(3 * 86_400),
+      }));
+      await admin.patch(object, { metadata: { managedFields } });
+      await admin.delete(object);
+      expect(await why()).toMatch(/said 3d ago\): waiting: 3 left\n.*controller absent: /);
+      expect(await run(['stuck', 'widgets', '-n', namespace])).toMatchObject({
+        stdout: expect.stringContaining('waiting: 3 left (3d ago)'),
+        stderr: expect.stringContaining('its controller is absent'),
+      });
+    });
+  });
+
+  describe('before deleting', () => {
+    it('shows what a live namespace would wait for, and which keys have no running controller', async () => {
+      const healthy = newController();
+      await held({ live: true });
+      await heldBy(healthy, { namespace, name: 'served' }, { live: true });
+      await admin.create({ ...WIDGET, metadata: { namespace, name: 'free' } });
+      await running(healthy.manager);
+      const { proxy, config } = await proxied();
+      const { stdout } = await run(['why', `ns/${namespace}`], { config });
+      expect(stdout).toContain('It would wait for the keys on 2 of them.');
+      expect(stdout.split('No running controller was found for:\n')[1]).toBe(
+        `- ${controller.key}: controller absent (1 object)\n`,
+      );
+      expect(proxy.all.filter(({ method }) => method !== 'GET')).toEqual([]);
+    });
+
+    it('shows what a live CRD would wait for', async () => {
+      const resource = { apiVersion: `${unique('g')}.example.com/v1`, kind: 'Crate' };
+      const target = `crd/${(await admin.installCrd(resource)).metadata.name}`;
+      expect((await run(['why', target])).stdout).toContain('None of them holds a key.');
+      await held({ live: true, resource });
+      expect((await run(['why', target])).stdout).not.toMatch(/no keys|None/);
+      expect((await json(['why', target])).object).toMatchObject({
+        finalizers: [],
+        wouldWaitFor: [{ name: 'w', finalizers: [{ controller: { verdict: 'absent' } }] }],
+      });
+    });
+  });
+
+  it('makes as many look-ups for 60 objects as for 12, and suggests one removal for all', async () => {
+    await workload(namespace, controller.manager, { replicas: 0 });
+    const counts = [];
+    for (const length of [12, 48]) {
+      await inParallel(Array.from({ length }), 8, () => heldBy(controller, { namespace }));
+      const { proxy, config } = await proxied();
+      await run(['stuck', '-n', namespace], { config });
+      await run(['why', `ns/${namespace}`], { config });
+      counts.push(proxy.requests.length);
+    }
+    expect(counts[1]).toBe(counts[0]);
+    await admin.delete(namespaceNamed(namespace));
+    const { stdout } = await run(['why', `ns/${namespace}`]);
+    expect(stdout.match(/kube-finalizers remove .*/g)).toEqual([
+      `kube-finalizers remove widget.test.example.com --all -n ${namespace} --key ${controller.key}`,
+    ]);
+  });
+});

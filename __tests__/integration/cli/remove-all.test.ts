@@ -1,0 +1,153 @@
+import { inParallel } from '../../bench/measure';
+import { GADGET, WIDGET } from '../../support/admin';
+import { admin, describeReal } from '../../support/real';
+import { until } from '../../support/until';
+import { B, CONFIG_MAP, oneLine, proxied, run, start, stuckObject } from './command';
+import { deadWebhook, newController, untilRefused, userWho } from './staging';
+
+describeReal('remove --all', () => {
+  let namespace, key;
+  beforeEach(async () => {
+    namespace = await admin.namespace();
+    ({ key } = newController());
+  });
+  const args = (...more) => ['remove', 'cm', '--all', '--key', key, ...more];
+  const stuck = (metadata?) => stuckObject(CONFIG_MAP, { namespace, finalizers: [key], ...metadata });
+  const live = (name) => admin.create({ ...CONFIG_MAP, metadata: { namespace, name, finalizers: [key] } });
+  const keysOf = (...objects) => Promise.all(objects.map((object) => admin.keys(object)));
+
+  async function asked() {
+    const { child, seen, done } = start(args('-n', namespace), { terminal: true });
+    await until(() => seen.stderr.includes('[y/N]'));
+    return (answer) => child.stdin.write(answer) && done;
+  }
+
+  it('frees 300 objects in 20 namespaces with one command and one question', async () => {
+    const namespaces = await inParallel(Array.from({ length: 20 }), 8, () => admin.namespace());
+    const objects = await inParallel(Array.from({ length: 300 }), 16, (_, at) =>
+      stuck({ namespace: namespaces[at % 20], finalizers: at === 0 ? [B, key] : [key] }),
+    );
+    const { child, done } = start(args('-A'), { terminal: true });
+    child.stdin.write('y\n');
+    const { code, stdout, stderr } = await done;
+    expect({ code, stdout }).toEqual({ code: 0, stdout: `Removed ${key} from 300 objects.\n` });
+    expect(stderr).toMatch(/300 of kind ConfigMap in 20 namespaces[^]*last key of 299 [^]*Done 300 of 300/);
+    expect(stderr.match(/\[y\/N]/g)).toHaveLength(1);
+    expect((await inParallel(objects, 16, admin.keys)).filter(Boolean)).toEqual([[B]]);
+  });
+
+  it('leaves live objects alone, unless --include-live', async () => {
+    const objects = [await live('live'), await stuck()];
+    expect((await run(args('-n', namespace, '-y'))).stdout).toContain('Left alone: 1 live object');
+    expect(await keysOf(...objects)).toEqual([[key], undefined]);
+    expect((await run(args('-n', namespace, '-y', '--include-live'))).stdout).toContain('1 LIVE object');
+    expect(await keysOf(...objects)).toEqual([[], undefined]);
+    expect(await run(args('-n', namespace, '--include-live'))).toMatchObject({
+      code: 0,
+      stderr: expect.stringContaining('No object'),
+    });
+  });
+
+  it('keeps to its types, its namespace and its selector', async () => {
+    const labels = { app: 'shop' };
+    const objects = [
+      await stuck({ labels }),
+      await stuckObject(WIDGET, { namespace, labels, finalizers: [key] }),
+      await stuck(),
+      await stuck({ labels, namespace: await admin.namespace() }),
+      await stuckObject({ apiVersion: 'v1', kind: 'Secret' }, { namespace, labels, finalizers: [key] }),
+    ];
+    await run(['remove', 'cm,widgets', '--all', '--key', key, '-n', namespace, '-l', 'app=shop', '-y']);
+    expect(await keysOf(...objects)).toEqual([undefined, undefined, [key], [key], [key]]);
+  });
+
+  it('touches nothing that was not in the confirmed list', async () => {
+    const [shown, replaced, deletedLater] = [
+      await stuck(),
+      await stuck({ name: 'again' }),
+      await live('later'),
+    ];
+    const answer = await asked();
+    await admin.setKeys(replaced, []);
+    await admin.delete(deletedLater);
+    const others = [await stuck({ name: 'again' }), await stuck(), deletedLater];
+    expect(await answer('y\n')).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('The new one was not changed'),
+    });
+    expect(await keysOf(shown, ...others)).toEqual([undefined, [key], [key], [key]]);
+  });
+
+  it('changes nothing on a no, without a terminal, or with --dry-run', async () => {
+    const objects = [await stuck(), await stuck({ finalizers: [key, B] })];
+    expect((await (await asked())('n\n')).code).toBe(1);
+    expect(oneLine(await run(args('-n', namespace)))).toContain('--yes');
+    expect(await run(args('-n', namespace, '--dry-run'))).toMatchObject({
+      code: 0,
+      stdout: expect.stringContaining(`would remove ${key} from 2 objects`),
+    });
+    expect(await Promise.all(objects.map(admin.get))).toEqual(objects);
+  });
+
+  it('goes on past failures, lists them under their cause, and exits with 1', async () => {
+    const labels = { guarded: 'yes' };
+    const objects = [
+      await stuck({ name: 'a', labels }),
+      await stuck({ name: 'b', labels }),
+      await stuck({ name: 'c' }),
+    ];
+    const { metadata } = await deadWebhook(namespace, 'UPDATE', { objectSelector: { matchLabels: labels } });
+    await untilRefused(objects[0], 'UPDATE');
+    const { code, stdout, stderr } = await run(args('-n', namespace, '-y'));
+    expect(code).toBe(1);
+    expect(stdout).toContain('from 1 object.');
+    expect(stderr.match(/(?<=^ +ConfigMap \S+\/)\w/gm).sort()).toEqual(['a', 'b']);
+    expect(stderr.split(`kubectl delete validatingwebhookconfiguration/${metadata.name}`)).toHaveLength(2);
+    expect(await keysOf(...objects)).toEqual([[key], [key], undefined]);
+  });
+
+  it('stops trying once the login is refused, and still lists every object', async () => {
+    await inParallel(Array.from({ length: 40 }), 8, () => stuck({ finalizers: [key, B] }));
+    const { proxy, config } = await proxied();
+    proxy.intercept = ({ method }) => (method === 'PATCH' ? { status: 401 } : undefined);
+    const { code, stderr } = await run(args('-n', namespace, '-y'), { config });
+    expect(code).toBe(1);
+    expect(stderr).toContain('Not tried');
+    expect(new Set(stderr.match(/ConfigMap \S+\/[\w-]+/g)).size).toBe(40);
+  });
+
+  it('changes nothing unless every type could be listed', async () => {
+    const object = await stuck();
+    const config = await userWho('get', 'list', 'patch');
+    const result = await run(['remove', 'cm,secrets', '--all', '--key', key, '-n', namespace, '-y'], {
+      config,
+    });
+    expect(oneLine(result)).toContain('"list" on "secrets"');
+    expect(oneLine(await run(args('-n', namespace, '-y', '-l', 'a in b')))).toContain(
+      'refused the selector "a in b"',
+    );
+    expect(await admin.keys(object)).toEqual([key]);
+  });
+
+  it('refuses -n for a cluster-scoped type, which it would not limit', async () => {
+    const gadget = await stuckObject(GADGET, { finalizers: [key] });
+    const remove = (...more) => run(['remove', 'gadgets', '--all', '--key', key, '-y', ...more]);
+    expect(oneLine(await remove('-n', namespace))).toContain('-n would not limit');
+    expect(await admin.keys(gadget)).toEqual([key]);
+    expect((await remove()).code).toBe(0);
+    expect(await admin.keys(gadget)).toBeUndefined();
+  });
+
+  it.each([
+    [['cm/a', '--all'], 'a type and no name'],
+    [['cm', 'a', '--all'], 'a type and no name'],
+    [['cm'], 'or pass --all'],
+    [['cm/a', '--include-live'], 'need --all'],
+    [['cm/a', '-A'], 'need --all'],
+    [['cm', '--all', '-A', '-n', 'x'], 'either -n or -A'],
+    [['cm', '--all', '-l', ' '], 'must not be empty'],
+    [['cm', '--all', '-l', 'a=b', '-l', 'c=d'], 'with a comma'],
+  ])('refuses %j', async (words, message) => {
+    expect(oneLine(await run(['remove', ...words, '--key', key, '-y']), 2)).toContain(message);
+  });
+});

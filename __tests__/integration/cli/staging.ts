@@ -1,0 +1,125 @@
+// Stages incidents. The control plane has no kubelet and no workload controllers, so tests write their status.
+import { unique, WIDGET } from '../../support/admin';
+import { admin, afterTest } from '../../support/real';
+import { until } from '../../support/until';
+
+export const ago = (seconds) => new Date(Date.now() - seconds * 1000).toISOString().replace(/\.\d+/, '');
+
+/** A key and a field manager that nothing else in the shared cluster resembles. */
+export function newController() {
+  const product = unique('p').replace('-', '');
+  return { product, key: `${product}.example.com/cleanup`, manager: `${product}-operator` };
+}
+
+/** An object whose key the manager added. It is deleted unless `live`. */
+export async function heldBy({ key, manager }, metadata, { live = false, resource = WIDGET, status } = {}) {
+  const { annotations, ...rest } = metadata;
+  // The server tracks no managers on an object that was created without a single field.
+  const labels = { app: 'shop' };
+  const object = await admin.create({ ...resource, metadata: { name: unique(), labels, ...rest } });
+  await admin.patch(object, { metadata: { finalizers: [key], annotations } }, `?fieldManager=${manager}`);
+  if (!live) await admin.delete(object);
+  if (status) await admin.patch(object, { status }, '/status');
+  return admin.get(object);
+}
+
+export function workload(namespace, name, { replicas = 1, kind = 'Deployment' } = {}) {
+  const labels = { run: name };
+  const template = { metadata: { labels }, spec: { containers: [{ name: 'main', image: 'none' }] } };
+  const spec = { replicas, selector: { matchLabels: labels }, template };
+  return admin.create({ apiVersion: 'apps/v1', kind, metadata: { namespace, name }, spec });
+}
+
+export async function pod(metadata, { spec, status } = {}) {
+  const containers = [{ name: 'main', image: 'none' }];
+  const created = await admin.create({
+    apiVersion: 'v1',
+    kind: 'Pod',
+    metadata,
+    spec: { containers, ...spec },
+  });
+  return status ? admin.patch(created, { status }, '/status') : created;
+}
+
+export const READY = { conditions: [{ type: 'Ready', status: 'True' }] };
+
+export function podOf({ metadata: { namespace, name } }, status) {
+  return pod({ namespace, name: `${name}-7d9f-x2k`, labels: { run: name } }, { status });
+}
+
+export function lease(namespace, name, holderIdentity, secondsAgo) {
+  const renewTime = ago(secondsAgo).replace('Z', '.000000Z');
+  const spec = { holderIdentity, renewTime, leaseDurationSeconds: 120 };
+  return admin.create({
+    apiVersion: 'coordination.k8s.io/v1',
+    kind: 'Lease',
+    metadata: { namespace, name },
+    spec,
+  });
+}
+
+export async function node(status) {
+  const created = await admin.create({ apiVersion: 'v1', kind: 'Node', metadata: { name: unique('node') } });
+  const message = status === 'True' ? 'ready' : 'Kubelet stopped posting node status.';
+  const conditions = [{ type: 'Ready', status, message, lastTransitionTime: ago(7200) }];
+  await admin.patch(created, { status: { conditions } }, '/status');
+  return created.metadata.name;
+}
+
+export function event({ apiVersion, kind, metadata: { namespace, name, uid } }, fields) {
+  return admin.create({
+    apiVersion: 'v1',
+    kind: 'Event',
+    metadata: { namespace: namespace ?? 'default', name: unique() },
+    involvedObject: { apiVersion, kind, namespace, name, uid },
+    type: 'Warning',
+    lastTimestamp: ago(0),
+    ...fields,
+  });
+}
+
+export const ADMISSION = 'admissionregistration.k8s.io/v1';
+export const inNamespace = (name) => ({ matchLabels: { 'kubernetes.io/metadata.name': name } });
+export const onConfigMaps = (operation) => [
+  { apiGroups: [''], apiVersions: ['v1'], resources: ['configmaps'], operations: [operation] },
+];
+
+/** A webhook on a namespace's ConfigMaps, behind the Service `guard`. No such Service has an address to dial. */
+export async function deadWebhook(namespace, operation, { type = 'Validating', ...fields } = {}) {
+  const name = unique('guard');
+  const configuration = await admin.create({
+    apiVersion: ADMISSION,
+    kind: `${type}WebhookConfiguration`,
+    metadata: { name },
+    webhooks: [
+      {
+        name: `${name}.example.com`,
+        clientConfig: { service: { namespace, name: 'guard' } },
+        rules: onConfigMaps(operation),
+        namespaceSelector: inNamespace(namespace),
+        sideEffects: 'None',
+        admissionReviewVersions: ['v1'],
+        ...fields,
+      },
+    ],
+  });
+  afterTest(async () => admin.request('DELETE', await admin.pathOf(configuration)));
+  return configuration;
+}
+
+/** Waits until admission refuses the write. */
+export async function untilRefused(object, operation) {
+  const path = await admin.pathOf(object);
+  const merge = { 'content-type': 'application/merge-patch+json' };
+  const attempt = () =>
+    operation === 'DELETE'
+      ? admin.request('DELETE', path, { dryRun: ['All'] })
+      : admin.request('PATCH', `${path}?dryRun=All`, { metadata: { finalizers: [] } }, merge);
+  await until(async () => (await attempt()).status >= 400);
+}
+
+/** A kubeconfig for a user with these verbs on ConfigMaps and Widgets, and no other rights. */
+export async function userWho(...verbs) {
+  const rules = [{ apiGroups: ['', 'test.example.com'], resources: ['configmaps', 'widgets'], verbs }];
+  return admin.kubeconfig({ user: { token: await admin.tokenWith(rules) } });
+}

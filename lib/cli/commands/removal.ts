@@ -1,0 +1,129 @@
+// What `remove` and `remove --all` share: the guarded write, the question, and the words for both.
+import { Fault, isFault } from '../../base/fault';
+import { describeRef, type KubeObject, type ObjectRef } from '../../base/object';
+import { patchUntilSettled } from '../../cluster/guarded';
+import type { LastKey } from '../../cluster/last-key';
+import { removeKeys } from '../../cluster/patches';
+import { removeAnnotations } from '../../reporting/annotations';
+import { cancelCatchUp, forcedOps } from '../../reporting/catch-up';
+import { removeHolders } from '../../reporting/holds';
+import type { Flags } from '../arguments';
+import { Admission } from '../diagnosis/admission/blockers';
+import { knownKey } from '../diagnosis/known-keys';
+import type { ClusterReader } from '../diagnosis/reader';
+import { typeName } from '../kinds';
+import { labelled } from '../layout';
+import type { Session } from '../session';
+import { columns, confirm, print, printAside } from '../terminal';
+import { tellNote } from './target';
+
+export interface RemoveFlags extends Flags {
+  key: string;
+  yes?: boolean;
+  dryRun?: boolean;
+}
+
+/** `not held` and `gone` mean that someone else was quicker. */
+export type Outcome = 'removed' | 'not held' | 'gone';
+
+export type Preview = [label: string, text: string][];
+
+export class KeyRemover {
+  /** The kinds and namespaces in which the server has refused us an update. */
+  private readonly patchOnly = new Set<string>();
+
+  constructor(
+    private readonly session: Session,
+    private readonly flags: RemoveFlags,
+  ) {}
+
+  /** Every request names the uid in `ref`, so the answer is about the object that was shown. */
+  async remove(ref: ObjectRef, object: KubeObject): Promise<Outcome> {
+    const scope = `${typeName(ref)} ${ref.namespace ?? ''}`;
+    if (!this.patchOnly.has(scope)) {
+      try {
+        // Only an update of the last key cannot delete a newer object of the same name.
+        return await this.write(ref, object, 'update');
+      } catch (err) {
+        if (!rulesOutUpdate(err)) throw err;
+        this.patchOnly.add(scope);
+      }
+    }
+    return this.write(ref, object, 'patch');
+  }
+
+  private async write(ref: ObjectRef, object: KubeObject, lastKey: LastKey): Promise<Outcome> {
+    const { api } = this.session;
+    const { key, dryRun } = this.flags;
+    let writes = 0;
+    const last = await patchUntilSettled(
+      api,
+      ref,
+      object,
+      (copy) => [...removeKeys(copy, [key]), ...cancelCatchUp(copy, key)],
+      {
+        dryRun,
+        lastKey,
+        metadataOnly: true,
+        fieldManager: 'kube-finalizers',
+        extras: (copy) => [
+          ...removeAnnotations(copy, [key]),
+          ...removeHolders(copy, [key]),
+          ...forcedOps(copy, key),
+        ],
+        onPatched: () => writes++,
+      },
+    );
+    if (writes > 0) return 'removed';
+    if (last) return 'not held';
+    if (!(await api.get(ref, { metadataOnly: true }))) return 'gone';
+    throw new Fault(
+      'CONFLICT',
+      `${describeRef(ref)} is gone, and a new object has its name. The new one was not changed.`,
+    );
+  }
+}
+
+/** Refuses early, before any look-up, if the question could not be asked. */
+export function checkCanAsk({ key, yes, dryRun }: RemoveFlags): void {
+  if (yes || dryRun || process.stdin.isTTY) return;
+  throw new Fault(
+    'INVALID_OPTION',
+    `There is no terminal to ask on. Pass --yes to remove ${key} and skip its cleanup, or --dry-run to preview.`,
+  );
+}
+
+/** Shows the preview, and unless the flags have answered, asks. Rejects on anything but a yes. */
+export async function confirmRemoval(
+  { yes, dryRun }: RemoveFlags,
+  preview: Preview,
+  question: string,
+): Promise<void> {
+  if (yes || dryRun) {
+    print(labelled(preview, columns()));
+    return;
+  }
+  // The preview goes where the question goes, so that no redirection can hide it.
+  printAside(labelled(preview, columns(process.stderr)));
+  if (!(await confirm(question))) throw new Fault('ABORTED', 'Not confirmed. Nothing was changed.');
+}
+
+export function riskOf(key: string): string {
+  const skipped =
+    knownKey(key)?.skipped ??
+    'Whatever its controller would have deleted or released stays, for you to clean up.';
+  return `The key's cleanup will be skipped. ${skipped}`;
+}
+
+/** The server names a webhook, but neither the configuration that holds it nor the way out. */
+export async function tellCause(reader: ClusterReader, err: unknown): Promise<void> {
+  const note = isFault(err) && (await new Admission(reader).explain(err, { operation: 'UPDATE' }));
+  if (note) tellNote('cause', note);
+}
+
+/** No right to update or to read the whole object, or an API that has no update. */
+function rulesOutUpdate(err: unknown): boolean {
+  if (!isFault(err)) return false;
+  const { verb, status } = err.details ?? {};
+  return err.code === 'FORBIDDEN' ? verb === 'update' || verb === 'get' : verb === 'update' && status === 405;
+}

@@ -1,0 +1,197 @@
+import { Fault, toFault } from '../../base/fault';
+import { describeRef, isTerminating, type KubeObject, type ObjectRef, refTo } from '../../base/object';
+import { forEachBounded } from '../../base/pool';
+import { some } from '../../base/text';
+import type { ScopeFlags } from '../arguments';
+import { assessKey, describeController } from '../diagnosis/controller/verdict';
+import { withDetails } from '../diagnosis/details';
+import { knownKey, NAMESPACE_KEY } from '../diagnosis/known-keys';
+import { ClusterReader } from '../diagnosis/reader';
+import { bestReason, keysOf, summarize } from '../diagnosis/summary';
+import { groupBy } from '../fields';
+import { isKind, NAMESPACE, pluralName, resolveType } from '../kinds';
+import { count, wrap } from '../layout';
+import { explainGap, scan } from '../scan';
+import { type Found, openSession, type Session } from '../session';
+import { columns, describeError, print, printAside, showProgress, tell } from '../terminal';
+import {
+  checkCanAsk,
+  confirmRemoval,
+  KeyRemover,
+  type Preview,
+  type RemoveFlags,
+  riskOf,
+  tellCause,
+} from './removal';
+import { warnOfConversions } from './target';
+
+const WRITES_AT_ONCE = 16;
+/** So many objects' reasons are read for the preview. */
+const SAMPLE = 5;
+/** After one of these, every further request would fail too, and slowly. */
+const FATAL = new Set(['UNREACHABLE', 'UNAUTHORIZED', 'LOGIN_FAILED']);
+
+export interface RemoveAllFlags extends RemoveFlags, ScopeFlags {
+  all?: boolean;
+  includeLive?: boolean;
+}
+
+interface Failure {
+  ref: ObjectRef;
+  /** Absent if it was not tried. */
+  err?: unknown;
+}
+
+export async function removeAll(types: string[], flags: RemoveAllFlags): Promise<void> {
+  const { key, dryRun, includeLive } = flags;
+  const reader = new ClusterReader(await openSession(flags));
+  const holding = await findHolding(reader, types, flags);
+  // The list is fixed here. An object that comes later, or is deleted later, was not confirmed.
+  const chosen = includeLive ? holding : holding.filter(({ object }) => isTerminating(object));
+  const spared = holding.length - chosen.length;
+  const sparedNote =
+    spared > 0 ? `Left alone: ${count(spared, 'live object')} with this key (see --include-live).` : '';
+  if (chosen.length === 0) {
+    tell(
+      `No ${includeLive ? '' : 'terminating '}object of that type holds ${key}${scopeOf(reader.session, flags)}. ${sparedNote}`.trim(),
+    );
+    return;
+  }
+  checkCanAsk(flags);
+  await confirmRemoval(
+    flags,
+    await previewOf(reader, chosen, flags, sparedNote),
+    `Remove it from ${count(chosen.length, 'object')}?`,
+  );
+
+  const { removed, failures } = await removeEach(reader.session, chosen, flags);
+  const overtaken = chosen.length - removed - failures.length;
+  const result = `${key} from ${count(removed, 'object')}.${overtaken > 0 ? ` ${overtaken} had lost it or gone already.` : ''}`;
+  print(
+    wrap(
+      dryRun ? `Dry run: the server would remove ${result} Nothing was changed.` : `Removed ${result}`,
+      columns(),
+    ),
+  );
+  if (failures.length > 0) await reportFailures(reader, failures);
+}
+
+async function findHolding(reader: ClusterReader, types: string[], flags: RemoveAllFlags): Promise<Found[]> {
+  const { session } = reader;
+  const kinds = [...new Set(types.map((type) => resolveType(session.catalog, type)))];
+  const clusterScoped = kinds.find(({ namespaced }) => !namespaced);
+  if (clusterScoped && flags.namespace)
+    throw new Fault(
+      'INVALID_OPTION',
+      `${pluralName(clusterScoped)} are in no namespace, so -n would not limit the removal. Leave it out.`,
+    );
+  if (flags.key === NAMESPACE_KEY && kinds.some((kind) => isKind(kind, 'Namespace')))
+    throw new Fault('INVALID_KEY', 'This command never forces a namespace: that would strand its objects.');
+
+  const namespace = flags.allNamespaces ? undefined : session.namespace;
+  const keep = (object: KubeObject): boolean => keysOf(object).includes(flags.key);
+  const { found, gaps } = await scan(session, kinds, { namespace, labelSelector: flags.selector, keep });
+  await warnOfConversions(reader);
+  // An uninstall hook must not succeed on half a list.
+  if (gaps[0]) throw new Fault('REJECTED', `${explainGap(gaps[0], flags.selector)} Nothing was changed.`);
+  if (
+    found.length === 0 &&
+    namespace &&
+    !clusterScoped &&
+    (await reader.get({ ...NAMESPACE, name: namespace }, true)) === null
+  )
+    tell(`warning: Namespace ${namespace} does not exist. Check -n, or look everywhere with -A.`);
+  return found;
+}
+
+async function previewOf(
+  reader: ClusterReader,
+  chosen: Found[],
+  { key }: RemoveAllFlags,
+  sparedNote: string,
+): Promise<Preview> {
+  const refs = chosen.map(({ kind, object }) => refTo(kind, object));
+  const kinds = [...groupBy(refs, ({ kind }) => kind)].map(
+    ([kind, { length }]) => `${length} of kind ${kind}`,
+  );
+  const namespaces = [...new Set(refs.flatMap(({ namespace }) => namespace ?? []))];
+  const where = namespaces.length > 0 ? ` in ${count(namespaces.length, 'namespace')}` : '';
+  const live = chosen.filter(({ object }) => !isTerminating(object)).length;
+  const freed = chosen.filter(({ object }) => isTerminating(object) && keysOf(object).length === 1).length;
+  const sample = await withDetails(reader, chosen.slice(0, SAMPLE));
+  const reason = sample.map((found) => bestReason(found.object, summarize(found), key)).find(Boolean);
+
+  const preview: Preview = [
+    ['Objects', `${kinds.join(', ')}${where} (context ${reader.session.context})`],
+    [
+      '',
+      some(
+        refs.map(({ namespace, name }) => (namespace ? `${namespace}/${name}` : name)),
+        SAMPLE,
+      ),
+    ],
+    ['Key', key],
+  ];
+  if (!knownKey(key))
+    preview.push([
+      'Controller',
+      describeController(await assessKey(reader, key, [...sample, ...chosen.slice(SAMPLE)])),
+    ]);
+  if (reason) preview.push(['Reason', `for one of them: ${reason}`]);
+  const after = [
+    live < chosen.length && `It is the last key of ${count(freed, 'terminating object')}.`,
+    live > 0 &&
+      `It also goes from ${count(live, 'LIVE object')}, where a running controller may add it again.`,
+    sparedNote,
+  ];
+  return [...preview, ['Risk', riskOf(key)], ['After', after.filter(Boolean).join(' ')]];
+}
+
+async function removeEach(
+  session: Session,
+  chosen: Found[],
+  flags: RemoveAllFlags,
+): Promise<{ removed: number; failures: Failure[] }> {
+  const remover = new KeyRemover(session, flags);
+  const failures: Failure[] = [];
+  let [done, removed, fatal] = [0, 0, false];
+  await forEachBounded(chosen, WRITES_AT_ONCE, async ({ kind, object }) => {
+    const ref = refTo(kind, object);
+    try {
+      if (fatal) failures.push({ ref });
+      else if ((await remover.remove(ref, object)) === 'removed') removed++;
+    } catch (err) {
+      failures.push({ ref, err });
+      fatal ||= FATAL.has(toFault(err).code);
+    }
+    showProgress(
+      `Done ${++done} of ${chosen.length}${failures.length > 0 ? `, ${failures.length} failed` : ''}`,
+    );
+  });
+  showProgress('');
+  return { removed, failures };
+}
+
+/** Every object that failed, under its cause. Hundreds may share one. */
+async function reportFailures(reader: ClusterReader, failures: Failure[]): Promise<void> {
+  process.exitCode = 1;
+  const causeOf = ({ err }: Failure): string => {
+    if (!err) return 'not tried';
+    const { code, details, message } = toFault(err);
+    return details ? JSON.stringify([code, details.problem, details.serverMessage, details.fix]) : message;
+  };
+  tell(
+    `error: The key was not removed from ${count(failures.length, 'object')}. Running this again is safe.`,
+  );
+  for (const group of groupBy(failures, causeOf).values()) {
+    const [{ ref, err }] = group;
+    const why = err ? describeError(err, `remove the key from ${describeRef(ref)}`) : 'Not tried after that:';
+    tell(`- ${why}`);
+    printAside(group.map((failure) => `    ${describeRef(failure.ref)}`));
+    await tellCause(reader, err);
+  }
+}
+
+function scopeOf({ namespace }: Session, { allNamespaces, selector }: RemoveAllFlags): string {
+  return `${selector ? ` with the labels ${selector}` : ''}${allNamespaces ? '' : ` (namespace: ${namespace})`}`;
+}

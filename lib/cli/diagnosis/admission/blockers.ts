@@ -1,0 +1,152 @@
+// The webhooks and policies that stop a key's removal, or an object's deletion.
+import type { Blocker, Fault } from '../../../base/fault';
+import { describeRef } from '../../../base/object';
+import { describeBlocker } from '../../../base/server-messages';
+import { textAt, valueAt } from '../../fields';
+import { typeName } from '../../kinds';
+import { kubectl } from '../../suggest';
+import type { Detailed } from '../details';
+import type { Note } from '../notes';
+import type { ClusterReader } from '../reader';
+import { serviceName, serviceProblem } from '../services';
+import { dryRun } from './dry-run';
+import { type AdmissionCheck, applies, listChecks, type Write } from './rules';
+
+/** A denial may depend on the object, so a few are tried: as many as the tree shows of a kind. */
+const MAX_DRY_RUNS = 5;
+
+export interface Blocked {
+  notes: Note[];
+  /** Whether it stops everyone. A denial of our dry run may not apply to the controller. */
+  forEveryone: boolean;
+}
+
+export class Admission {
+  private readonly tries = new Map<string, { count: number; failure?: Fault; allowed?: boolean }>();
+
+  constructor(private readonly reader: ClusterReader) {}
+
+  /** By the configuration alone: the webhooks on this write that cannot be reached. It sends no write. */
+  async expected(found: Detailed, write: Write): Promise<Blocked> {
+    const notes = await this.deadWebhooks(await this.checksOn(found, write), write);
+    return { notes, forEveryone: notes.length > 0 };
+  }
+
+  /** The same for a write that Kubernetes or a controller is trying already, confirmed by a dry run. */
+  async actual(found: Detailed, key?: string): Promise<Blocked> {
+    const write: Write = { operation: key === undefined ? 'DELETE' : 'UPDATE' };
+    const checks = await this.checksOn(found, write);
+    if (checks.length === 0 && (await listChecks(this.reader)).complete)
+      return { notes: [], forEveryone: false };
+    const answer = await this.answerFor(found, checks, key);
+    if (answer === 'allowed') return { notes: [], forEveryone: false };
+    const blocker = answer?.details?.blocker;
+    const dead = await this.deadWebhooks(
+      checks.filter(({ webhook }) => webhook !== blocker?.name),
+      write,
+    );
+    const refused = answer && (await this.explain(answer, write, checks));
+    return {
+      notes: refused ? [refused, ...dead] : dead,
+      forEveryone: dead.length > 0 || blocker?.denied === false,
+    };
+  }
+
+  /** Names the configuration behind a refusal, and the fix. Undefined unless admission refused. */
+  async explain(
+    { details }: Fault,
+    write: Write,
+    likely: readonly AdmissionCheck[] = [],
+  ): Promise<Note | undefined> {
+    const blocker = details?.blocker;
+    if (!blocker || blocker.type === 'conversion') return undefined;
+    const check = [...likely, ...(await listChecks(this.reader)).checks].find(({ webhook, configuration }) =>
+      blocker.type === 'webhook' ? webhook === blocker.name : !webhook && configuration.name === blocker.name,
+    );
+    const note = blocker.denied
+      ? this.denial(blocker, check, write)
+      : this.outage(
+          blocker.name,
+          check,
+          write,
+          await serviceProblem(this.reader, valueAt(check?.spec, 'clientConfig')),
+        );
+    return { ...note, serverMessage: details.serverMessage };
+  }
+
+  private async checksOn(found: Detailed, write: Write): Promise<AdmissionCheck[]> {
+    const { checks } = await listChecks(this.reader);
+    return checks.filter((check) => applies(this.reader, check, found, write));
+  }
+
+  private async answerFor(
+    found: Detailed,
+    checks: AdmissionCheck[],
+    key?: string,
+  ): Promise<Fault | 'allowed' | undefined> {
+    const id = JSON.stringify([
+      typeName(found.kind),
+      key,
+      checks.map((check) => [check.configuration.name, check.webhook]),
+    ]);
+    const tried = this.tries.get(id) ?? { count: 0 };
+    this.tries.set(id, tried);
+    if (tried.failure) return tried.failure;
+    if (tried.count++ >= MAX_DRY_RUNS) return tried.allowed ? 'allowed' : undefined;
+    const answer = await dryRun(this.reader, found, key);
+    if (answer === undefined) tried.count = MAX_DRY_RUNS;
+    else if (answer === 'allowed') tried.allowed = true;
+    else if (!answer.details?.blocker?.denied) tried.failure = answer;
+    return answer;
+  }
+
+  private async deadWebhooks(checks: readonly AdmissionCheck[], write: Write): Promise<Note[]> {
+    const notes: Note[] = [];
+    for (const check of checks) {
+      if (!check.webhook || textAt(check.spec, 'failurePolicy') === 'Ignore') continue;
+      const problem = await serviceProblem(this.reader, valueAt(check.spec, 'clientConfig'));
+      if (problem) notes.push(this.outage(check.webhook, check, write, problem));
+    }
+    return notes;
+  }
+
+  private outage(
+    name: string,
+    check: AdmissionCheck | undefined,
+    write: Write,
+    problem: string | undefined,
+  ): Note {
+    const { flags } = this.reader.session;
+    const message = `webhook ${name}${within(check)} blocks ${subjectOf(write)}: ${problem ?? 'it does not answer'}`;
+    if (!check) {
+      const advice = `Repair webhook ${name}, or delete the configuration that lists it. An administrator can find that with:`;
+      const kinds = 'validatingwebhookconfigurations,mutatingwebhookconfigurations';
+      return { message, next: { advice, commands: [kubectl(flags, 'get', kinds, '-o', 'yaml')] } };
+    }
+    const server = serviceName(valueAt(check.spec, 'clientConfig')) || 'the server';
+    const advice = `Bring back ${server} for webhook ${name}. If it was uninstalled, delete its configuration, which ends all its checks:`;
+    return { message, next: { advice, commands: [kubectl(flags, 'delete', configurationName(check))] } };
+  }
+
+  private denial(blocker: Blocker, check: AdmissionCheck | undefined, write: Write): Note {
+    const name = describeBlocker(blocker) + (check?.webhook ? within(check) : '');
+    const commands = check
+      ? [kubectl(this.reader.session.flags, 'get', configurationName(check), '-o', 'yaml')]
+      : [];
+    const advice = `Meet the demand of ${name}, or have its owner exempt this change${check ? ':' : '.'}`;
+    return { message: `${name} denies ${subjectOf(write)}, when tried as you`, next: { advice, commands } };
+  }
+}
+
+function within(check: AdmissionCheck | undefined): string {
+  return check ? ` of ${describeRef(check.configuration)}` : '';
+}
+
+/** kubectl needs no group for these, and with it the command outgrows a terminal. */
+function configurationName({ configuration: { kind, name } }: AdmissionCheck): string {
+  return `${kind.toLowerCase()}/${name}`;
+}
+
+function subjectOf({ operation }: Write): string {
+  return operation === 'DELETE' ? 'deletion' : 'the removal of keys';
+}

@@ -1,0 +1,58 @@
+// Rules only say that a webhook or a policy is asked. A dry run gives its answer, in the server's words.
+import type { Fault } from '../../../base/fault';
+import { refTo } from '../../../base/object';
+import { removeKeys } from '../../../cluster/patches';
+import { refusal } from '../../../cluster/refusals';
+import { isSuccess } from '../../../cluster/replies';
+import type { ApiRequest } from '../../../cluster/transport';
+import { apiServiceOf } from '../../catalog';
+import { valueAt } from '../../fields';
+import { API_SERVICE } from '../../kinds';
+import type { Found } from '../../session';
+import type { ClusterReader } from '../reader';
+
+/**
+ * Has the server check the removal of `key`, or without one the object's deletion, and store nothing.
+ * Resolves to the refusal of a webhook or policy, to `allowed`, or to undefined if there was no answer.
+ */
+export async function dryRun(
+  reader: ClusterReader,
+  { kind, object }: Found,
+  key?: string,
+): Promise<Fault | 'allowed' | undefined> {
+  const { transport } = reader.session.api;
+  const { namespace, name, uid } = refTo(kind, object);
+  if (!(await honoursDryRun(reader, kind.apiVersion))) return undefined;
+  return reader.attempt(kind, async () => {
+    const target = {
+      kind: await transport.serve(kind),
+      namespace,
+      name,
+      metadataOnly: true,
+      query: { dryRun: 'All' },
+    };
+    const request: ApiRequest =
+      key === undefined
+        ? // The server ignores the query of a delete that has a body.
+          { ...target, verb: 'delete', body: { dryRun: ['All'], preconditions: { uid } } }
+        : {
+            ...target,
+            verb: 'patch',
+            body: [{ op: 'test', path: '/metadata/uid', value: uid }, ...removeKeys(object, [key])],
+          };
+    // No retries: each try at a dead webhook can take its whole timeout.
+    const reply = await transport.send(request);
+    if (isSuccess(reply)) return 'allowed';
+    const fault = refusal(request, reply);
+    if (fault.details?.blocker) return fault;
+    if (fault.code === 'FORBIDDEN') throw fault;
+    return undefined;
+  });
+}
+
+/** An aggregated API server may ignore `dryRun`, and do the write. kube-apiserver's own APIs never do. */
+async function honoursDryRun(reader: ClusterReader, apiVersion: string): Promise<boolean> {
+  if (!apiVersion.includes('.')) return true;
+  const service = await reader.get({ ...API_SERVICE, name: apiServiceOf(apiVersion) });
+  return Boolean(service) && !valueAt(service, 'spec', 'service');
+}

@@ -1,0 +1,50 @@
+import { describeRef, type KubeObject, type ObjectRef, refTo } from '../../../base/object';
+import { publicText } from '../../../base/text';
+import { numberAt, textAt } from '../../fields';
+import { age } from '../../layout';
+import type { ClusterReader } from '../reader';
+
+const LEASE = { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease' };
+/** A standby needs a moment to take over, and clocks differ. */
+const SLACK_MS = 15_000;
+
+export interface Lease extends ObjectRef {
+  holder: string;
+  held: boolean;
+  evidence: string;
+}
+
+/** Every leader-election Lease; undefined if they could not be listed. */
+export function listLeases(reader: ClusterReader): Promise<Lease[] | undefined> {
+  return reader.once('leases', async () => {
+    const options = { fieldSelector: 'metadata.namespace!=kube-node-lease' };
+    const all = await reader.list(LEASE, options, (lease) => lease);
+    if (!all) return undefined;
+    // Each API server renews a Lease every 10 s. That is the cluster's clock, and a laptop's may be far off.
+    const beats = all.filter(isApiServer).map(renewedAt).filter(Number.isFinite);
+    const now = beats.length > 0 ? Math.max(...beats) : Date.now();
+    return all.filter((lease) => !isApiServer(lease)).map((lease) => toLease(lease, now));
+  });
+}
+
+function toLease(lease: KubeObject, now: number): Lease {
+  const ref = refTo(LEASE, lease);
+  const holder = publicText(textAt(lease, 'spec', 'holderIdentity'));
+  const renewed = renewedAt(lease);
+  const lasts = (numberAt(lease, 'spec', 'leaseDurationSeconds') ?? 15) * 1000;
+  const held = holder !== '' && now <= renewed + lasts + SLACK_MS;
+  let state = 'has no holder';
+  if (held) state = `is held by ${holder}`;
+  else if (holder) state = `has expired${renewed ? ` (last renewed ${age(renewed, now)} ago)` : ''}`;
+  return { ...ref, holder, held, evidence: `${describeRef(ref)} ${state}` };
+}
+
+function renewedAt(lease: KubeObject): number {
+  return Date.parse(textAt(lease, 'spec', 'renewTime') || textAt(lease, 'spec', 'acquireTime'));
+}
+
+function isApiServer({ metadata }: KubeObject): boolean {
+  return (
+    metadata?.namespace === 'kube-system' && Boolean(metadata.labels?.['apiserver.kubernetes.io/identity'])
+  );
+}

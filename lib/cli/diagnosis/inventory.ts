@@ -1,0 +1,110 @@
+import type { KubeObject, Resource } from '../../base/object';
+import type { Gap, Kind } from '../catalog';
+import { groupBy, listAt, nameOf, textAt, valueAt } from '../fields';
+import { deletableKinds, POD, typeName, versionsOf } from '../kinds';
+import { scan, type ScanOptions } from '../scan';
+import { type Detailed, withDetails } from './details';
+import type { ClusterReader } from './reader';
+
+/** The objects that others may wait for. Each list is made once. One that fails may hide some, and leaves a gap. */
+export class Inventory {
+  private readonly missed = new Map<string, Gap>();
+
+  constructor(readonly reader: ClusterReader) {}
+
+  get gaps(): Gap[] {
+    return [...this.missed.values()];
+  }
+
+  /** Everything in a namespace. */
+  contents(namespace: string): Promise<Detailed[]> {
+    return this.reader.once(`contents ${namespace}`, () => {
+      const kinds = this.everyKind().filter(({ namespaced }) => namespaced);
+      return this.scan(kinds, { namespace });
+    });
+  }
+
+  /** Every object of a kind, by uid. */
+  instances(resource: Resource): Promise<Map<string, Detailed>> {
+    return this.reader.once(`instances ${typeName(resource)}`, async () => {
+      const found = await this.scan(this.served(resource), {});
+      return new Map(found.map((entry) => [entry.object.metadata?.uid ?? '', entry]));
+    });
+  }
+
+  /** Whether a list of this kind has failed. */
+  lacks({ kind }: Resource): boolean {
+    return this.gaps.some((gap) => gap.kind === kind);
+  }
+
+  /** The dependents that a foreground deletion of this owner waits for. */
+  async dependentsOf({ metadata: { namespace, uid = '' } = {} }: KubeObject): Promise<Detailed[]> {
+    const byOwner = await this.reader.once(`dependents ${namespace ?? ''}`, async () => {
+      const keep = (object: KubeObject): boolean => blockedOwners(object).length > 0;
+      const all = await (namespace ? this.contents(namespace) : this.scan(this.everyKind(), { keep }));
+      return indexBy(all, ({ object }) => blockedOwners(object));
+    });
+    return byOwner(uid);
+  }
+
+  /** The Pods that hold a PersistentVolumeClaim. */
+  async usersOf(claim: KubeObject): Promise<Detailed[]> {
+    const namespace = claim.metadata?.namespace;
+    const byClaim = await this.reader.once(`claims ${namespace ?? ''}`, async () => {
+      const claims = new Map<string, string[]>();
+      const keep = (pod: KubeObject): boolean => {
+        const held = claimsOf(pod);
+        claims.set(nameOf(pod), held);
+        return held.length > 0;
+      };
+      const pods = await this.scan(this.served(POD), { namespace, whole: true, keep });
+      return indexBy(pods, ({ object }) => claims.get(nameOf(object)) ?? []);
+    });
+    return byClaim(nameOf(claim));
+  }
+
+  private served(resource: Resource): Kind[] {
+    return versionsOf(this.reader.session.catalog, resource).slice(0, 1);
+  }
+
+  private everyKind(): Kind[] {
+    const { catalog } = this.reader.session;
+    this.miss(catalog.gaps);
+    return deletableKinds(catalog);
+  }
+
+  private async scan(kinds: Kind[], options: ScanOptions): Promise<Detailed[]> {
+    const { found, gaps } = await scan(this.reader.session, kinds, options);
+    this.miss(gaps);
+    return withDetails(this.reader, found);
+  }
+
+  private miss(gaps: readonly Gap[]): void {
+    for (const gap of gaps) this.missed.set(gap.message, gap);
+  }
+}
+
+function indexBy(
+  all: readonly Detailed[],
+  namesOf: (found: Detailed) => string[],
+): (name: string) => Detailed[] {
+  const pairs = all.flatMap((found) => [...new Set(namesOf(found))].map((name) => ({ name, found })));
+  const index = groupBy(pairs, ({ name }) => name);
+  return (name) => index.get(name)?.map(({ found }) => found) ?? [];
+}
+
+function blockedOwners(object: KubeObject): string[] {
+  return listAt(object, 'metadata', 'ownerReferences')
+    .filter((owner) => valueAt(owner, 'blockOwnerDeletion') === true)
+    .map((owner) => textAt(owner, 'uid'));
+}
+
+/** A Pod that no node has taken holds no claim. */
+function claimsOf(pod: KubeObject): string[] {
+  if (!textAt(pod, 'spec', 'nodeName')) return [];
+  return listAt(pod, 'spec', 'volumes').flatMap((volume) =>
+    valueAt(volume, 'ephemeral')
+      ? `${nameOf(pod)}-${textAt(volume, 'name')}`
+      : textAt(volume, 'persistentVolumeClaim', 'claimName') || [],
+  );
+}

@@ -1,0 +1,99 @@
+// Waits that end on a node: a kubelet that must stop a Pod, and a volume that must be detached.
+import { type KubeObject, type ObjectRef } from '../../base/object';
+import { groupBy, nameOf, textAt } from '../fields';
+import { isKind } from '../kinds';
+import { age } from '../layout';
+import { kubectl, whyCommand, wordsFor } from '../suggest';
+import { detachError, nodeStates, type NodeState } from './details';
+import type { Note } from './notes';
+import type { ClusterReader } from './reader';
+import type { Summary } from './summary';
+
+const ATTACHMENT = { apiVersion: 'storage.k8s.io/v1', kind: 'VolumeAttachment' };
+
+/** What a terminating object waits for on a node, apart from its keys. */
+export async function nodeNotes(reader: ClusterReader, summary: Summary): Promise<Note[]> {
+  if (isKind(summary, 'PersistentVolume')) return attachmentNotes(reader, summary);
+  const { node } = summary;
+  if (isKind(summary, 'Pod')) return podNotes(reader, summary);
+  return node?.problem ? [{ message: `it attaches a volume to ${describeNode(node)}` }] : [];
+}
+
+/** Why a terminating Pod is still there, if its keys do not say. */
+export function podWait({
+  shuttingDown,
+  deletionTimestamp,
+  deletedAt,
+  node,
+  finalizers,
+}: Summary): string | undefined {
+  // The kubelet confirms by deleting the Pod again, with no grace period. Then only keys hold it.
+  if (!deletedAt && finalizers.length > 0) return undefined;
+  const kubelet = `waits for its node's kubelet to confirm that its containers have stopped`;
+  if (node?.problem) return `${kubelet}, but node ${node.name} ${node.problem}`;
+  if (!shuttingDown) return kubelet + (node ? ` (node ${node.name})` : '');
+  return `shutting down, with ${age(Date.now(), Date.parse(deletionTimestamp ?? ''))} of its grace period left`;
+}
+
+function podNotes({ session: { flags } }: ClusterReader, pod: Summary): Note[] {
+  const message = podWait(pod);
+  if (!message) return [];
+  if (pod.node?.problem) {
+    const advice =
+      `Bring node ${pod.node.name} back. Only if its machine is off for good, delete its Pods without the ` +
+      'kubelet: on a machine that still runs, their containers would go on writing.';
+    const commands = [kubectl(flags, 'delete', ...wordsFor(pod), '--force', '--grace-period=0')];
+    return [{ message, next: { advice, commands } }];
+  }
+  if (pod.shuttingDown) return [{ message, next: { advice: 'Wait for Pods to shut down.', commands: [] } }];
+  const advice = "Check that the Pod's node is Ready, and read its kubelet's log and the Pod's Events:";
+  return [{ message, next: { advice, commands: [kubectl(flags, 'describe', ...wordsFor(pod))] } }];
+}
+
+async function attachmentNotes(reader: ClusterReader, volume: ObjectRef): Promise<Note[]> {
+  const { flags } = reader.session;
+  const byVolume = await reader.once('attachments', async () =>
+    groupBy((await reader.list(ATTACHMENT, {}, toAttachment)) ?? [], (attachment) => attachment.volume),
+  );
+  const attachments = byVolume.get(volume.name) ?? [];
+  const stateOf = await nodeStates(
+    reader,
+    attachments.map(({ node }) => node),
+  );
+  return attachments.map(({ name, node, error, terminating }) => {
+    const state = stateOf(node);
+    const address = { ...ATTACHMENT, name };
+    let next = {
+      advice: `The volume is detached once no Pod on node ${node} uses it. See what holds the attachment:`,
+      commands: [whyCommand(flags, address)],
+    };
+    if (state.problem && !terminating) {
+      next = {
+        advice: `Bring node ${node} back. Only if its machine is off for good, have the volume detached:`,
+        commands: [kubectl(flags, 'delete', ...wordsFor(address))],
+      };
+    }
+    const failure = error && `; detaching fails: ${error}`;
+    return { message: `VolumeAttachment ${name} attaches it to ${describeNode(state)}${failure}`, next };
+  });
+}
+
+function toAttachment(object: KubeObject): {
+  name: string;
+  volume: string;
+  node: string;
+  error: string;
+  terminating: boolean;
+} {
+  return {
+    name: nameOf(object),
+    volume: textAt(object, 'spec', 'source', 'persistentVolumeName'),
+    node: textAt(object, 'spec', 'nodeName'),
+    error: detachError(object),
+    terminating: Boolean(object.metadata?.deletionTimestamp),
+  };
+}
+
+function describeNode({ name, problem }: NodeState): string {
+  return `node ${name}${problem ? `, which ${problem}` : ''}`;
+}

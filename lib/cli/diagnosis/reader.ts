@@ -1,0 +1,115 @@
+import { groupOf, type KubeObject, type Resource } from '../../base/object';
+import { forEachBounded } from '../../base/pool';
+import type { Address } from '../../cluster/api';
+import { listPages, type PageOptions } from '../../cluster/list';
+import type { Gap } from '../catalog';
+import { nameOf } from '../fields';
+import { versionsOf } from '../kinds';
+import { gapFor } from '../scan';
+import type { Session } from '../session';
+import { sharedNamespace } from '../suggest';
+
+/** Up to this many objects of a kind are read one by one. For more, the kind is listed. */
+const MAX_SINGLE_READS = 10;
+
+/** null if the server says that there is no such object, undefined if it would not say. */
+export type Answer<T = KubeObject> = T | null | undefined;
+
+/** The look-ups that add detail to a diagnosis. Each is made once, and one that fails stops nothing. */
+export class ClusterReader {
+  private readonly answers = new Map<string, Promise<unknown>>();
+  private readonly failures = new Map<string, Gap>();
+
+  constructor(readonly session: Session) {}
+
+  /** The first failed look-up of each kind. */
+  get unchecked(): Gap[] {
+    return [...this.failures.values()];
+  }
+
+  get(address: Address, metadataOnly = false): Promise<Answer> {
+    const read = async (): Promise<KubeObject | null> =>
+      (await this.session.api.get(address, { metadataOnly })) ?? null;
+    return this.once(`get ${idOf(address)} ${String(metadataOnly)}`, () => this.attempt(address, read));
+  }
+
+  /** What `pick` keeps of each object; undefined if the list failed. Equal options must mean an equal `pick`. */
+  list<T>(
+    resource: Resource,
+    options: PageOptions,
+    pick: (object: KubeObject) => T | undefined,
+  ): Promise<T[] | undefined> {
+    return this.once(`list ${resource.kind} ${JSON.stringify(options)}`, async () => {
+      const kept: T[] = [];
+      const complete = await this.forEach(resource, options, (object) => {
+        const picked = pick(object);
+        if (picked !== undefined) kept.push(picked);
+      });
+      return complete ? kept : undefined;
+    });
+  }
+
+  /** Visits each object, and keeps none. False if the list failed. A kind that is not served has no objects. */
+  async forEach(
+    resource: Resource,
+    options: PageOptions,
+    visit: (object: KubeObject) => void,
+  ): Promise<boolean> {
+    const { api, catalog } = this.session;
+    const versions = versionsOf(catalog, resource);
+    const kind = versions.find(({ apiVersion }) => apiVersion === resource.apiVersion) ?? versions[0];
+    if (!kind) return true;
+    const done = await this.attempt(resource, async () => {
+      for await (const { items } of listPages(api, kind, options)) items.forEach(visit);
+      return true;
+    });
+    return done ?? false;
+  }
+
+  /**
+   * Reads objects of one kind, in a number of requests that does not grow with theirs. Resolves to a function
+   * that gives what `pick` kept of each.
+   */
+  async getMany<T>(
+    addresses: readonly Address[],
+    pick: (object: KubeObject) => T,
+    { metadataOnly = false } = {},
+  ): Promise<(address: Address) => Answer<T>> {
+    const wanted = new Map(addresses.map((address) => [idOf(address), address]));
+    const answers = new Map<string, Answer<T>>();
+    const [first] = addresses;
+    if (first && wanted.size > MAX_SINGLE_READS) {
+      const options = { namespace: sharedNamespace(addresses), metadataOnly };
+      const complete = await this.forEach(first, options, (object) => {
+        const id = idOf({ ...first, namespace: object.metadata?.namespace, name: nameOf(object) });
+        if (wanted.has(id)) answers.set(id, pick(object));
+      });
+      if (complete) for (const id of wanted.keys()) if (!answers.has(id)) answers.set(id, null);
+    } else {
+      await forEachBounded(wanted, MAX_SINGLE_READS, async ([id, address]) => {
+        const object = await this.get(address, metadataOnly);
+        answers.set(id, object && pick(object));
+      });
+    }
+    return (address) => answers.get(idOf(address));
+  }
+
+  /** The result of a look-up, or undefined if it failed. */
+  async attempt<T>(resource: Resource, read: () => Promise<T>): Promise<T | undefined> {
+    try {
+      return await read();
+    } catch (err) {
+      if (!this.failures.has(resource.kind)) this.failures.set(resource.kind, gapFor(resource, err));
+      return undefined;
+    }
+  }
+
+  once<T>(question: string, ask: () => Promise<T>): Promise<T> {
+    if (!this.answers.has(question)) this.answers.set(question, ask());
+    return this.answers.get(question) as Promise<T>;
+  }
+}
+
+function idOf({ apiVersion, kind, namespace = '', name }: Address): string {
+  return `${kind}.${groupOf(apiVersion)} ${namespace}/${name}`;
+}
