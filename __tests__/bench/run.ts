@@ -20,6 +20,7 @@ const BENCHMARKS = [
   'holds',
   'mass-deletion',
   'stuck',
+  'remove',
 ];
 
 async function onControlPlane(run, options) {

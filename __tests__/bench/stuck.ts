@@ -1,18 +1,14 @@
 // `stuck -A` against what people do without it: `kubectl api-resources`, then `kubectl get -A` for each kind.
 import assert from 'node:assert/strict';
-import { execFile } from 'node:child_process';
-import { mkdtempSync, rmSync } from 'node:fs';
-import os from 'node:os';
-import path from 'node:path';
-import { promisify } from 'node:util';
-import { findBinary } from '../../lib/testing/binaries';
 import { WIDGET } from '../support/admin';
+import { startProxy } from '../support/proxy';
+import { ownersAndDependents, syntheticConfigMaps } from '../support/synthetic-list';
+import { withCommands } from './commands';
 import { alternate, inParallel, time } from './measure';
 
 export const needsCluster = true;
 
 const OBJECTS = 5000;
-const MAIN = path.resolve(__dirname, '../../dist/cli/main.js');
 const data = { setting: 'x'.repeat(1000) };
 const SHAPES = [
   { apiVersion: 'v1', kind: 'ConfigMap', data },
@@ -37,44 +33,58 @@ async function populate(admin) {
   return uids.flat().sort();
 }
 
-export async function run({ admin, kubeconfigPath }) {
-  const expected = await populate(admin);
-  // kubectl keeps its discovery cache here. The first, uncounted round warms it.
-  const home = mkdtempSync(path.join(os.tmpdir(), 'kube-finalizers-bench-'));
-  const options = { env: { HOME: home, KUBECONFIG: kubeconfigPath }, maxBuffer: 2 ** 28 };
-  const output = async (file, ...args) => (await promisify(execFile)(file, args, options)).stdout;
-  const kubectl = (...args) => output(findBinary('kubectl'), ...args);
-
+async function againstKubectl(expected, { ours, kubectl }) {
   const types = async () =>
-    (await kubectl('api-resources', '--verbs=list,delete', '-o', 'name')).trim().split('\n');
+    (await kubectl(['api-resources', '--verbs=list,delete', '-o', 'name'])).trim().split('\n');
   const get = async (type) => {
     const filter = 'jsonpath={.items[?(@.metadata.deletionTimestamp)].metadata.uid}';
-    return (await kubectl('get', type, '-A', '-o', filter)).split(' ').filter(Boolean);
+    return (await kubectl(['get', type, '-A', '-o', filter])).split(' ').filter(Boolean);
   };
   const timed = (find) => () => time(async () => assert.deepEqual((await find()).sort(), expected));
 
-  try {
-    const ms = await alternate(
-      {
-        stuck: timed(async () => {
-          const { items, errors } = JSON.parse(
-            await output(process.execPath, MAIN, 'stuck', '-A', '-o', 'json'),
-          );
-          assert.deepEqual(errors, []);
-          return items.map(({ uid }) => uid);
-        }),
-        perKind: timed(async () => (await inParallel(await types(), 1, get)).flat()),
-        oneGet: timed(async () => get((await types()).join(','))),
-      },
-      3,
+  const { items, errors } = JSON.parse(await ours(['stuck', '-A', '-o', 'json']));
+  assert.deepEqual([items.map(({ uid }) => uid).sort(), errors], [expected, []]);
+  return alternate(
+    {
+      // The table, since that also looks for each key's controller.
+      stuck: () =>
+        time(async () =>
+          assert.equal((await ours(['stuck', '-A'])).match(/\/o-\d+ /g).length, expected.length),
+        ),
+      perKind: timed(async () => (await inParallel(await types(), 1, get)).flat()),
+      oneGet: timed(async () => get((await types()).join(','))),
+    },
+    3,
+  );
+}
+
+/** `why` on a namespace of foreground owners. A proxy makes up their list, so this is the command's own time. */
+async function onOwners(admin) {
+  const name = await admin.namespace();
+  await admin.delete({ apiVersion: 'v1', kind: 'Namespace', metadata: { name } });
+  const proxy = await startProxy(admin, { record: false });
+  const why = (ours, owners) => () => {
+    proxy.intercept = syntheticConfigMaps(owners * 2, ownersAndDependents(name));
+    return time(async () =>
+      assert.ok((await ours(['why', `ns/${name}`])).includes(`and ${owners * 2 - 5} more`)),
     );
-    return [
-      { name: `stuck -A on ${OBJECTS} objects, ms`, value: Math.round(ms.stuck) },
-      { name: 'kubectl api-resources, then kubectl get per kind, ms', value: Math.round(ms.perKind) },
-      { name: 'times faster than kubectl get per kind', value: ms.perKind / ms.stuck, atLeast: 5 },
-      { name: 'times faster than one kubectl get that names every kind', value: ms.oneGet / ms.stuck },
-    ];
-  } finally {
-    rmSync(home, { recursive: true });
-  }
+  };
+  const config = admin.kubeconfig({ cluster: proxy.cluster });
+  return withCommands({ config }, ({ ours }) =>
+    alternate({ few: why(ours, 1500), many: why(ours, 15_000) }, 2),
+  ).finally(proxy.close);
+}
+
+export async function run({ admin, kubeconfigPath }) {
+  const expected = await populate(admin);
+  const ms = await withCommands({ kubeconfigPath }, (commands) => againstKubectl(expected, commands));
+  const owners = await onOwners(admin);
+  return [
+    { name: `stuck -A on ${OBJECTS} objects, ms`, value: Math.round(ms.stuck) },
+    { name: 'kubectl api-resources, then kubectl get per kind, ms', value: Math.round(ms.perKind) },
+    { name: 'times faster than kubectl get per kind', value: ms.perKind / ms.stuck, atLeast: 5 },
+    { name: 'times faster than one kubectl get that names every kind', value: ms.oneGet / ms.stuck },
+    { name: 'why on 15,000 foreground owners, ms', value: Math.round(owners.many) },
+    { name: 'times as long as on 1,500', value: owners.many / owners.few, atMost: 12 },
+  ];
 }
