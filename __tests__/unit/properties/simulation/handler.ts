@@ -5,6 +5,8 @@ import { calls, never } from './network';
 import { isDeleted, type World } from './world';
 
 const HANG_MS = 45_000;
+const WAIT_MS = 2_000;
+const FIRST_BACKOFF_MS = 500;
 const NONSENSE = [true, null, 'done', {}, { requeueAfter: 5 }, { statusCode: 200 }, { requeue: 0 }];
 
 /** One for all processes, since the outside world does not restart with them. */
@@ -20,8 +22,9 @@ export function scriptedHandler(world: World, scenario, rule) {
     // Never the same twice, which is what could feed a hot loop.
     const serial = world.trace.length;
     const run = {
-      key: rule.key,
-      uid: call.uid,
+      ...{ call, rule, key: rule.key, uid: call.uid, version: +object.metadata.resourceVersion },
+      startedAt: Date.now(),
+      leastDelayMs: does === 'wait' && takesMs < rule.timeoutMs ? WAIT_MS : FIRST_BACKOFF_MS,
       terminating: isDeleted(object),
       status: setsStatus && serial,
     };
@@ -34,7 +37,7 @@ export function scriptedHandler(world: World, scenario, rule) {
     Object.assign(run, { endedAt: Date.now(), succeeded: does === 'succeed' });
 
     if (does === 'succeed') return undefined;
-    if (does === 'wait') return { requeueAfterMs: 2_000, message: `${serial} left` };
+    if (does === 'wait') return { requeueAfterMs: WAIT_MS, message: `${serial} left` };
     if (does === 'return err') return { err: new Error(`failure ${serial}`) };
     if (does === 'talk nonsense') return NONSENSE[serial % NONSENSE.length];
     throw new Error(`failure ${serial}`);

@@ -3,6 +3,9 @@ import { isDeepStrictEqual } from 'node:util';
 import { earlierThan, holds, isUnmatched, lacksNoKey, matches, namesOf, rulesOf } from './policy';
 import { isDeleted, keysOf, type World } from './world';
 
+const SLOW_MS = 900;
+const TIMER_SLACK_MS = 5;
+
 const wasStored = (world: World, object) => world.history.some((copy) => isDeepStrictEqual(copy, object));
 
 export function judgeStart(world: World, scenario, call, rule, object) {
@@ -23,10 +26,7 @@ export function judgeStart(world: World, scenario, call, rule, object) {
   }
   const previous = call.process.runs.findLast((run) => run.key === rule.key && run.uid === uid);
   world.demand(!previous || previous.endedAt, 'a handler does not start while it still runs');
-  world.demand(
-    call.runs.get(rule.key)?.terminating !== isDeleted(object),
-    'a retried write reruns no handler',
-  );
+  if (call.runs.get(rule.key)?.terminating === isDeleted(object)) judgeRerun(world, call, previous, object);
 
   // Keys never come back to a terminating object, so any stored version without them settles the matter.
   const stored = world.history.findLast(
@@ -52,6 +52,25 @@ export function judgeStart(world: World, scenario, call, rule, object) {
   if (earlier.length > 0) world.reached.add('ordered handler');
   if (earlier.length > 0 && call.process.restarted) world.reached.add('ordered handler after a crash');
   if (inner.length > 0) world.reached.add('outer handler');
+}
+
+/** A call stays open for a slow handler, and meanwhile its siblings keep their own times. */
+function judgeRerun(world: World, call, previous, object) {
+  const besideSlow = call.process.runs.some(
+    (run) =>
+      run.call === call &&
+      run.key !== previous.key &&
+      (run.endedAt ?? Date.now()) >= Math.max(previous.endedAt, run.startedAt + SLOW_MS),
+  );
+  const deadlineAt = Date.parse(object.metadata.deletionTimestamp) + previous.rule.giveUpAfterMs;
+  const due =
+    Date.now() >= previous.startedAt + previous.leastDelayMs - TIMER_SLACK_MS ||
+    Date.now() >= deadlineAt - TIMER_SLACK_MS;
+  const news = world.history.some(
+    ({ metadata }) => +metadata.resourceVersion > previous.version && world.writers.get(metadata) !== call,
+  );
+  world.demand(besideSlow, 'a retried write reruns no handler');
+  world.demand(due || news, 'beside a slow handler, a sibling runs again only when due or on news');
 }
 
 /** `layers` are the registries whose wrappers enclose this `apply`. */
@@ -97,6 +116,8 @@ export function judgeResult(world: World, scenario, call, result) {
     world.demand(!stored || (isDeleted(stored) && left.length === 0), '`finalized` is true');
   }
   if (proceed) {
+    // What the caller now provisions, no earlier run has cleaned up.
+    for (const run of call.process.runs) if (run.rule.layer === call.layer) run.throttled = false;
     const wanted = rulesOf(scenario, call.layer).filter((rule) => matches(object, rule) === true);
     const undoing = call.process.runs.filter((run) => run.uid === call.uid && !run.endedAt);
     world.demand(

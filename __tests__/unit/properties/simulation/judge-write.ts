@@ -5,6 +5,7 @@ import { isDeleted, keysOf, type World } from './world';
 /** `after` is undefined if the write removed the last key. */
 export function judgeWrite(world: World, scenario, call, before, after) {
   const [had, has] = [keysOf(before), keysOf(after)];
+  if (after) world.writers.set(after.metadata, call);
   const ours = namesOf(scenario, call.layer);
   const foreign = (keys) => keys.filter((key) => !ours.includes(key)).join();
   world.demand(before.metadata.uid === call.uid, 'nothing is written to a namesake');
@@ -44,7 +45,8 @@ function reasonToRemove(world: World, call, rule, before, after) {
   if (holds(after, rule)) return undefined;
   if (isUnmatched(before, rule, 'drop')) return 'dropped';
 
-  const run = call.runs.get(rule.key);
+  const last = call.process.runs.findLast(({ key, uid }) => key === rule.key && uid === call.uid);
+  const run = call.runs.get(rule.key) ?? (last?.throttled ? last : undefined);
   // What was cleaned up on the live object may have been made again since.
   if (run?.succeeded && run.terminating === isDeleted(before)) {
     const stored = [...world.history, call.storing].some((copy) => copy?.status?.[rule.id] === run.status);

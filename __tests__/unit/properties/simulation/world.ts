@@ -12,6 +12,8 @@ export class World {
   readonly cluster = fakeCluster();
   /** Frozen, so that a change to an argument throws. */
   readonly history = [];
+  /** The `finalize` call that wrote a version, by that version's metadata. */
+  readonly writers = new Map();
   readonly trace: string[] = [];
   readonly violations: string[] = [];
   /** The stored object, if there is one. */
