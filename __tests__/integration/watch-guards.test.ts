@@ -115,7 +115,7 @@ describe.each(Object.entries(INFORMERS))('%s', (_, informerFor) => {
     await until(() => first);
     const { answer } = stub;
     stub.answer = reply(401, '');
-    const plugin = jest.spyOn(seen.kubeConfig, 'applyToHTTPSOptions').mockRejectedValue(new Error('no'));
+    const plugin = jest.spyOn(seen.kubeConfig, 'applyAuthorizationHeader').mockRejectedValue(new Error('no'));
     first.end();
     await until(() => seen.errors.length > 0);
     expect(plugin).toHaveBeenCalled();
