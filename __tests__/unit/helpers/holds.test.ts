@@ -1,5 +1,6 @@
 import { createDependents, createFinalizers, createHolds } from 'kube-finalizers';
 import { fakeCluster } from 'kube-finalizers/testing';
+import { apiOf } from '../../../lib/cluster/client';
 import { readHolders } from '../../../lib/reporting/holds';
 import { gate, until } from '../../support/until';
 
@@ -259,8 +260,11 @@ describe('copies and re-creation', () => {
   };
 
   it("ignores an owner's record on another owner", async () => {
-    await finish(owner('clone', copyOf(db)));
-    expect(holdersOf(a)).toMatchObject([{ name: 'orders' }]);
+    const clone = owner('clone', copyOf(db));
+    cluster.requests.length = 0;
+    await finish(clone);
+    expect(cluster.requests.filter(({ kind }) => kind === 'Secret')).toEqual([]);
+    expect(cluster.get(clone)).toBeUndefined();
   });
 
   it('frees a copy of a held object in a sweep, and keeps the original', async () => {
@@ -495,6 +499,27 @@ describe('many owners', () => {
     cluster.inject({ verb: 'patch', name: 'a', before: () => edit(a, { labels: { n: `${touches++}` } }) });
     await holds.hold(db, [need(a)]);
     expect(holdersOf(a)).toHaveLength(102);
+  });
+
+  it("do not take the last batch's reply for proof that there is nothing to release", async () => {
+    const { transport } = apiOf(cluster.client);
+    const send = transport.send.bind(transport);
+    const [served, answered] = [gate(), gate()];
+    const spy = jest.spyOn(transport, 'send').mockImplementation(async (request) => {
+      const reply = await send(request);
+      if (request.verb !== 'patch' || request.name !== 'a') return reply;
+      spy.mockRestore();
+      served.open();
+      return answered.then(() => reply);
+    });
+    const first = holds.hold(owner('users'), [need(a)]);
+    await served;
+    await start().hold(db, [need(a)]);
+    const release = holds.finalize(db);
+    await until(() => cluster.get(db).metadata.annotations[NEEDS].includes('"needs":[]'));
+    answered.open();
+    await Promise.all([first, release]);
+    expect(holdersOf(a)).toMatchObject([{ name: 'users' }]);
   });
 
   it('are refused one by one once the annotations are full, and the rest can go', async () => {
