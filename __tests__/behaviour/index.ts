@@ -1,7 +1,9 @@
+import { catchingUp } from './catching-up';
 import { live } from './live';
 import { matching } from './matching';
 import { operator } from './operator';
 import { ordering } from './ordering';
+import { pacing } from './pacing';
 import { renaming } from './renaming';
 import { reporting } from './reporting';
 import { server } from './server';
@@ -17,6 +19,8 @@ export function describeBehaviour(makeWorld) {
   describe('a terminating object', () => terminating(world));
   describe('setStatus', () => status(world));
   describe('after, afterExternal and giveUpAfterMs', () => ordering(world));
+  describe('due times', () => pacing(world));
+  describe('catchUp', () => catchingUp(world));
   describe('when and unmatched', () => matching(world));
   describe('formerly and retire', () => renaming(world));
   describe('reports', () => reporting(world));

@@ -21,7 +21,11 @@ export async function realWorld() {
     if (!fault) return undefined;
     fault.times--;
     await fault.before?.();
-    return { unreachable: 'reset', lost: 'lose' }[fault.answer] ?? (fault.answer && { status: fault.answer });
+    const headers = fault.retryAfterMs && { 'retry-after': String(fault.retryAfterMs / 1000) };
+    return (
+      { unreachable: 'reset', lost: 'lose' }[fault.answer] ??
+      (fault.answer && { status: fault.answer, headers })
+    );
   };
   return {
     client,

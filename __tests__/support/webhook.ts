@@ -14,7 +14,7 @@ let certificate;
  * Puts a webhook on updates of the object's kind in its namespace, until the test ends. `review` gets each
  * admission request, and gives the response's fields; nothing allows the write. Resolves to the listener.
  */
-export async function webhookOn(object, review, type = 'Validating') {
+export async function webhookOn(object, review, type = 'Validating', operations = ['UPDATE']) {
   certificate ??= certificateFor('/CN=webhook', 'IP:127.0.0.1');
   let inForce = false;
   const server = https.createServer(certificate, async (incoming, outgoing) => {
@@ -39,7 +39,7 @@ export async function webhookOn(object, review, type = 'Validating') {
           {
             apiGroups: ['*'],
             apiVersions: ['*'],
-            operations: ['UPDATE'],
+            operations,
             resources: [path.split('/').at(-2)],
           },
         ],

@@ -31,6 +31,10 @@ test.each([
 });
 
 test.each([
+  [{ concurrency: 0 }, '`concurrency` must be a whole number, 1 or more'],
+  [{ concurrency: 1.5 }, '`concurrency` must be a whole number'],
+  [{ catchUp: 'yes' }, '`catchUp` is invalid: expected boolean'],
+  [{ giveUpOn: 'waiting' }, '`giveUpOn` is invalid: expected ("unfinished"|"failed")'],
   [{ timeout: 5 }, 'unknown option "timeout" (the options are timeoutMs, after,'],
   [{ timeoutMs: 0 }, '`timeoutMs` must be a number of milliseconds'],
   [{ timeoutMs: NaN }, '`timeoutMs`'],
@@ -59,6 +63,7 @@ test.each(['after', 'afterExternal', 'formerly'])(
 );
 
 test.each([
+  [{ lastKey: 'put' }, '`lastKey` is invalid'],
   [{ clinet: 1 }, 'unknown option "clinet"'],
   [{ client: { token: 'secret' } }, '`client` must come from connect(kubeConfig)'],
   [{ resource: { apiVersion: '../v1', kind: 'A' } }, '`resource.apiVersion`'],

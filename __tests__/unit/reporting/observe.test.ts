@@ -153,6 +153,23 @@ describe('Prometheus metrics', () => {
     expect(await gauges()).toEqual([0, 0]);
   });
 
+  test("count a Pod's age from its delete, though its deadline counts from the end of its grace period", async () => {
+    const other = createFinalizers({ observe: prometheusObserver({ registry }) });
+    other.register(A, throws, { giveUpAfterMs: 0 });
+    const deletionTimestamp = new Date(Date.now() + 3_540_000);
+    const metadata = {
+      name: 'n',
+      uid: 'u',
+      finalizers: [A],
+      deletionTimestamp,
+      deletionGracePeriodSeconds: 3600,
+    };
+    expect([(await other.finalize({ kind: 'Pod', metadata })).removed, await gauges()]).toEqual([
+      [],
+      [1, 60],
+    ]);
+  });
+
   test('fall when an object is forced away under reconcileLoop', async () => {
     const object = deleted('n', [A]);
     const loop = reconcileLoop(cluster.informer(WIDGET), finalizers.finalize, { onError: done });

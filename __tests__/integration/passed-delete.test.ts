@@ -1,0 +1,120 @@
+// A DELETE that has found an object free of keys goes through even if keys are stored in the meantime.
+import { createFinalizers, reconcileLoop, watch, withFinalizers } from 'kube-finalizers';
+import { A, B, C, done, throws } from '../behaviour/world';
+import { WIDGET } from '../support/admin';
+import { admin, afterTest, describeReal, realClient } from '../support/real';
+import { gate, until } from '../support/until';
+import { webhookOn } from '../support/webhook';
+
+describeReal('a delete that passes our keys', () => {
+  let cleaned, skipped, object;
+  beforeEach(async () => {
+    [cleaned, skipped] = [[], []];
+    jest.spyOn(process, 'emitWarning').mockImplementation(done);
+    object = await admin.create({
+      ...WIDGET,
+      spec: 7,
+      metadata: { name: 'w', namespace: await admin.namespace(), labels: { a: 'b' } },
+    });
+  });
+  afterEach(() => jest.restoreAllMocks());
+
+  const cleans = (copy, { key, setStatus }) => (
+    setStatus({ phase: 'Gone' }),
+    void cleaned.push([key, copy.spec])
+  );
+  function registry(keys) {
+    const observe = ({ type, key }) => type === 'skipped' && skipped.push(key);
+    const finalizers = createFinalizers({ client: realClient(), observe });
+    for (const [key, entry] of Object.entries(keys)) finalizers.register(key, ...entry);
+    return finalizers;
+  }
+
+  /** Holds the DELETE in admission until the operator has stored its keys and provisioned. */
+  async function race(reconcileOf, watchOptions = {}) {
+    const [held, provisioned, gone] = [gate(), gate(), gate()];
+    await webhookOn(
+      object,
+      ({ operation }) => (operation === 'DELETE' ? (held.open(), provisioned) : undefined),
+      'Validating',
+      ['UPDATE', 'DELETE'],
+    );
+    const deleting = admin.delete(object);
+    await held;
+    const informer = watch(realClient(), WIDGET, { namespace: object.metadata.namespace, ...watchOptions });
+    const loop = reconcileLoop(
+      informer,
+      reconcileOf(() => provisioned.open()),
+      { onGone: () => gone.open(), onError: done },
+    );
+    afterTest(() => loop.stop());
+    await Promise.all([deleting, gone]);
+    return loop;
+  }
+  const on = (keys) => (apply) => withFinalizers(registry(keys), apply);
+
+  test('is repaired for keys with `catchUp`, in order and with retries', async () => {
+    const flaky = jest.fn(cleans).mockImplementationOnce(throws);
+    await race(on({ [B]: [cleans, { catchUp: true, after: [A] }], [A]: [flaky, { catchUp: true }] }));
+    await until(() => cleaned.length === 2);
+    expect([cleaned, skipped, await admin.get(object)]).toEqual([
+      [
+        [A, 7],
+        [B, 7],
+      ],
+      [],
+      undefined,
+    ]);
+  });
+
+  test('is reported for other keys, and for every key after them', async () => {
+    await race(
+      on({ [A]: [cleans], [B]: [cleans, { catchUp: true, after: [A] }], [C]: [cleans, { catchUp: true }] }),
+    );
+    expect([cleaned, skipped]).toEqual([[[C, 7]], [A, B]]);
+  });
+
+  test("is not repaired for an outer wrapper once an inner one's key is skipped", async () => {
+    await race((apply) => on({ [A]: [cleans, { catchUp: true }] })(on({ [B]: [cleans] })(apply)));
+    expect([cleaned, skipped]).toEqual([[], [B, A]]);
+  });
+
+  test('is no longer repaired once the name is in use again', async () => {
+    const recreates = async () =>
+      void (await admin.create({ ...WIDGET, metadata: { name: 'w', namespace: object.metadata.namespace } }));
+    await race(on({ [A]: [recreates, { catchUp: true }], [B]: [cleans, { catchUp: true, after: [A] }] }));
+    expect([cleaned, skipped]).toEqual([[], [B]]);
+  });
+
+  test.each([{ labelSelector: 'a=b' }, { metadataOnly: true }])(
+    'is only reported on the word of a watch with %j',
+    async (options) => {
+      await race(on({ [A]: [cleans, { catchUp: true }] }), options);
+      expect([cleaned, skipped]).toEqual([[], [A]]);
+    },
+  );
+
+  test('is reported if the loop stops before its repair has succeeded', async () => {
+    const loop = await race(on({ [A]: [throws, { catchUp: true }] }));
+    expect(skipped).toEqual([]);
+    await loop.stop();
+    expect(skipped).toEqual([A]);
+  });
+
+  test("is not mistaken for an object that leaves the watch's selector, nor for a clean deletion", async () => {
+    const { namespace } = object.metadata;
+    const other = await admin.create({
+      ...WIDGET,
+      metadata: { name: 'other', namespace, labels: { a: 'b' } },
+    });
+    const onGone = jest.fn();
+    const informer = watch(realClient(), WIDGET, { namespace, labelSelector: 'a=b' });
+    const loop = reconcileLoop(informer, registry({ [A]: [cleans, { catchUp: true }] }).finalize, { onGone });
+    afterTest(() => loop.stop());
+    await until(async () => (await admin.keys(object)).length + (await admin.keys(other)).length === 2);
+    await admin.patch(object, { metadata: { labels: null } });
+    await admin.delete(other);
+    await until(() => onGone.mock.calls.length === 2);
+    expect([cleaned, skipped]).toEqual([[[A, undefined]], []]);
+  });
+});
