@@ -13,6 +13,8 @@ const BENCHMARKS = [
   'throughput',
   'requests',
   'loop',
+  'keys',
+  'chain',
   'heap',
   'scale',
   'dependents',

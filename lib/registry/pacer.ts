@@ -30,7 +30,8 @@ export class Pacer<T extends KubeObject> {
   /** Delays that were set since then are given to the caller whole. */
   private since = performance.now();
   /** A direct call at which nothing is due runs every handler. */
-  private runsAll: boolean | undefined;
+  private early: boolean;
+  private runsAll = false;
   private woken = false;
   private fingerprint: Fingerprint | undefined;
   /** Keys whose handlers have had their run. */
@@ -47,6 +48,7 @@ export class Pacer<T extends KubeObject> {
     this.job = ownJob(call);
     this.saw(object);
     const { known } = call;
+    this.early = !this.job && !known.schedule.anyDue();
     if (!known.keepFinished) known.finished.clear();
     known.keepFinished = false;
     for (const key of known.finished) this.statusDue.add(key);
@@ -55,8 +57,9 @@ export class Pacer<T extends KubeObject> {
   /** The handlers to start. A key with `concurrency` gets its slot here, before it costs a request. */
   ready(plan: Plan, object: T): Registration[] {
     const { known, store, job } = this.call;
-    this.runsAll ??=
-      !this.job && !known.schedule.anyDue() && plan.run.every(({ key }) => known.schedule.has(key));
+    // Decided before the first handler starts, on the newest copy: a key with no due time yet is due.
+    if (this.ran.size === 0)
+      this.runsAll = this.early && plan.run.every(({ key }) => known.schedule.has(key));
     this.queued.clear();
     if (!store.acceptsHandlers || job?.stopping) return [];
     return plan.run.filter((registration) => {
@@ -257,13 +260,13 @@ export class Pacer<T extends KubeObject> {
     clearTimeout(timer);
     forget?.();
     this.since = performance.now();
-    this.runsAll = false;
+    this.early = this.runsAll = false;
     this.obstacles.clear();
     for (const key of this.ran) if (handlers.mayRunAgain(key)) this.ran.delete(key);
   }
 
   private isDue(key: string): boolean {
-    return this.runsAll === true || this.call.known.schedule.isDue(key);
+    return this.runsAll || this.call.known.schedule.isDue(key);
   }
 
   /** For a failed key, a change of status alone is no news. */
