@@ -37,17 +37,11 @@ test('a call does not trust a list that began before it asked', async () => {
 });
 
 test('a malformed mark fails only its own owner', async () => {
-  const { cluster, owners, children, finalize } = crowd(4);
+  const { cluster, dependents, owners, children, sent } = crowd(3);
   cluster.update(changed(children[2], { annotations: {} }));
-  // Without children, the last owner needs a current list, which it shares with the one at fault.
-  cluster.delete(children[3]);
-  const results = await Promise.allSettled(owners.map((owner) => finalize(owner)));
-  expect(results.map(({ reason }) => reason?.code)).toEqual([
-    undefined,
-    undefined,
-    'INVALID_MARK',
-    undefined,
-  ]);
+  const results = await Promise.all(owners.map((owner) => dependents.prune(owner, children)));
+  expect(results.map(({ errors }) => errors)).toEqual([[], [], [fault('INVALID_MARK')]]);
+  expect(sent('list')).toHaveLength(2);
 });
 
 test('a failed list fails every owner that shared it', async () => {
