@@ -3,21 +3,30 @@ import { once } from 'node:events';
 import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
-import { loadAllYaml } from '@kubernetes/client-node';
+import { loadAll } from 'js-yaml';
 import { startProxy } from '../support/proxy';
 import { admin, afterTest, describeReal } from '../support/real';
-import { gate, until } from '../support/until';
+import { until } from '../support/until';
 
 const ROOT = path.resolve(__dirname, '../..');
 const EXAMPLE = path.join(ROOT, 'docs/examples/operator');
 const BACKUP = 'backup.example.com/final-snapshot';
 const STORAGE = 'storage.example.com/volume';
 const DNS = 'dns.example.com/record';
+const CATALOG = 'catalog.example.com/entry';
+const CREDENTIALS = 'db.example.com/credentials';
+const HOLD = 'db.example.com/in-use';
 const DATABASE = { apiVersion: 'db.example.com/v1', kind: 'Database' };
 const EVENT = { apiVersion: 'v1', kind: 'Event' };
+const LEASE = {
+  apiVersion: 'coordination.k8s.io/v1',
+  kind: 'Lease',
+  metadata: { namespace: 'database-operator', name: 'database-operator' },
+};
 
-const manifests = (file) => loadAllYaml(readFileSync(path.join(EXAMPLE, file), 'utf8'));
-const { rules } = manifests('rbac.yaml').find(({ kind }) => kind === 'ClusterRole');
+const manifests = (file) => loadAll(readFileSync(path.join(EXAMPLE, file), 'utf8'));
+const rules = manifests('rbac.yaml').flatMap((manifest) => manifest.rules ?? []);
+const [SECRET, ORDERS] = manifests('orders.yaml');
 
 /** The example as a process of its own. It has no environment, so it can reach only what it is given. */
 function run(args) {
@@ -29,6 +38,13 @@ function run(args) {
     stdout: '',
     stderr: '',
     closed: once(child, 'close'),
+    leads: () => until(() => operator.stdout.includes('Leading.')),
+    async readiness() {
+      const [, port] = await until(() => /on port (\d+)/.exec(operator.stdout));
+      const { path: probe } =
+        manifests('deployment.yaml')[0].spec.template.spec.containers[0].readinessProbe.httpGet;
+      return (await fetch(`http://127.0.0.1:${port}${probe}`)).status;
+    },
     kill(signal) {
       child.kill(signal);
       return operator.closed;
@@ -40,9 +56,10 @@ function run(args) {
   return operator;
 }
 
-/** A namespace, a cloud, and a proxy through which the operator logs in with this token. */
+/** A namespace with the Secret, a cloud, and a proxy through which the operator logs in with this token. */
 async function stage(token) {
   const namespace = await admin.namespace();
+  const secret = await admin.create({ ...SECRET, metadata: { ...SECRET.metadata, namespace } });
   const folder = mkdtempSync(path.join(os.tmpdir(), 'example-operator-'));
   const proxy = await startProxy(admin);
   const kubeconfig = path.join(folder, 'kubeconfig');
@@ -55,30 +72,45 @@ async function stage(token) {
       await admin.setKeys(database, []);
       await admin.request('DELETE', await admin.pathOf(database));
     }
+    await admin.request('DELETE', await admin.pathOf(LEASE));
   });
   const inCloud = (...names) => path.join(folder, ...names);
   return {
     namespace,
     proxy,
-    start: () => run(['--cloud', folder, '--kubeconfig', kubeconfig]),
-    create: (name, sizeGb) =>
-      admin.create({ ...manifests('orders.yaml')[0], metadata: { namespace, name }, spec: { sizeGb } }),
+    secret,
+    start: (leaseMs = 15_000) =>
+      run(['--cloud', folder, '--kubeconfig', kubeconfig, '--port', '0', '--lease-ms', String(leaseMs)]),
+    create: (name, sizeGb, more = {}) =>
+      admin.create({ ...ORDERS, metadata: { namespace, name }, spec: { ...ORDERS.spec, sizeGb, ...more } }),
     ids: (service) => (existsSync(inCloud(service)) ? readdirSync(inCloud(service)).sort() : []),
     read: (service, { metadata }) => JSON.parse(readFileSync(inCloud(service, metadata.uid), 'utf8')),
     down: (service) => writeFileSync(inCloud(`${service}.down`), ''),
     up: (service) => rmSync(inCloud(`${service}.down`)),
+    setToken: (text) => admin.patch(secret, { stringData: { token: text } }),
   };
 }
 
-const removes = (key, { method, body }) =>
-  method === 'PATCH' && JSON.parse(body).some((op) => op.op === 'test' && op.value === key);
+function removes(key, { method, body }) {
+  const ops = method === 'PATCH' && body.startsWith('[') ? JSON.parse(body) : [];
+  const place = ops.find(({ op, value }) => op === 'test' && value === key)?.path;
+  return ops.some(({ op, path }) => op === 'remove' && path === place);
+}
+const entryOf = ({ metadata }) =>
+  admin.get({
+    apiVersion: 'v1',
+    kind: 'ConfigMap',
+    metadata: { namespace: 'database-catalog', name: metadata.uid },
+  });
+const provisioned = (database) => until(() => entryOf(database));
+const holds = (object, keys) => until(async () => String(await admin.keys(object)) === String(keys));
 const gone = (object) => until(async () => !(await admin.get(object)));
 
 describeReal('the example operator', () => {
   let token;
 
   beforeAll(async () => {
-    for (const manifest of [...manifests('crd.yaml'), ...manifests('rbac.yaml')])
+    for (const manifest of ['crd.yaml', 'rbac.yaml', 'deployment.yaml'].flatMap(manifests))
       await admin.create(manifest);
     token = await admin.tokenFor('database-operator', 'database-operator');
     const as = { authorization: `Bearer ${token}` };
@@ -86,18 +118,19 @@ describeReal('the example operator', () => {
     await until(async () => (await admin.request('GET', databases, undefined, as)).status === 200);
   });
 
-  it('finishes deleting a namespace after a SIGKILL in mid-cleanup, in order and with nothing leaked', async () => {
-    const { namespace, proxy, start, create, ids, read } = await stage(token);
-    const first = start();
-    const [copying, copied, wiped] = [
-      await create('copying', 3),
-      await create('copied', 1),
-      await create('wiped', 1),
-    ];
-    const all = [copying, copied, wiped];
+  it('finishes deleting a namespace when the leader is killed in mid-cleanup, with nothing leaked', async () => {
+    const { namespace, secret, proxy, start, create, ids, read } = await stage(token);
+    const leader = start(9000);
+    await leader.leads();
+    const standby = start(9000);
+    const doomed = [await create('copying', 4), await create('copied', 1), await create('wiped', 1)];
+    const [copying, copied, wiped] = doomed;
+    const kept = await create('kept', 1, { deletionPolicy: 'Retain', backup: false });
     const uids = (databases) => databases.map(({ metadata }) => metadata.uid).sort();
-    await until(() => ids('records').length === 3);
-    expect(ids('volumes')).toEqual(uids(all));
+    await Promise.all([...doomed, kept].map(provisioned));
+    expect(ids('volumes')).toEqual(uids([...doomed, kept]));
+    await until(async () => (await standby.readiness()) === 200);
+    expect(await leader.readiness()).toBe(200);
 
     // Each Database is caught at another point, with work done in the cloud that the server never hears of.
     const caught = new Set();
@@ -108,69 +141,76 @@ describeReal('the example operator', () => {
       caught.add(name);
       return 'stall';
     };
-    const doomed = { apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } };
-    await admin.delete(doomed);
-    await until(() => caught.size === 3);
-    expect(await first.kill('SIGKILL')).toEqual([null, 'SIGKILL']);
+    const whole = { apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } };
+    await admin.delete(whole);
+    await until(async () => caught.size === 3 && (await admin.get(secret)).metadata.deletionTimestamp);
+    expect(standby.stdout).not.toContain('Leading.');
+    expect(await leader.kill('SIGKILL')).toEqual([null, 'SIGKILL']);
 
-    expect(read('snapshots', copying)).toEqual({ copiedGb: 1 });
     // A whole snapshot is not enough: the volume stays until the removal of the backup's key is stored.
     expect(read('snapshots', copied)).toEqual({ copiedGb: 1 });
-    expect(ids('volumes')).toEqual(uids([copying, copied]));
-    expect(await Promise.all(all.map(admin.keys))).toEqual([
-      [STORAGE, DNS, BACKUP],
-      [STORAGE, DNS, BACKUP],
-      [STORAGE],
-    ]);
-    expect((await admin.get(doomed)).status.phase).toBe('Terminating');
+    expect(ids('volumes')).toEqual(uids([copying, copied, kept]));
+    expect(await admin.keys(wiped)).toEqual(expect.arrayContaining([CREDENTIALS, STORAGE]));
+    expect(await admin.keys(secret)).toEqual([HOLD]);
 
     proxy.intercept = undefined;
-    const second = start();
-    await gone(doomed);
-    expect([ids('volumes'), ids('records')]).toEqual([[], []]);
+    // The namespace controller backs off while it waits.
+    await until(async () => !(await admin.get(whole)), 180_000);
+    expect([ids('volumes'), ids('records')]).toEqual([uids([kept]), uids([kept])]);
     // A snapshot can grow only while its volume exists.
-    expect(all.map((database) => read('snapshots', database).copiedGb)).toEqual([3, 1, 1]);
+    expect(doomed.map((database) => read('snapshots', database).copiedGb)).toEqual([4, 1, 1]);
+    expect(await Promise.all(doomed.map(entryOf))).toEqual([undefined, undefined, undefined]);
+    expect((await entryOf(kept)).metadata.labels).toBeUndefined();
     expect(proxy.all.filter(({ status }) => status === 403)).toEqual([]);
-    expect(first.stderr + second.stderr).toBe('');
-  });
+    expect(standby.stdout).toContain('Leading.');
+  }, 300_000);
 
-  it('reports an outage in an Event that counts its repeats, and finishes after it', async () => {
-    const { namespace, start, create, ids, down, up } = await stage(token);
+  it('reports an outage in an Event, updates it when the reason changes, and finishes after it', async () => {
+    const { namespace, start, create, ids, down, up, setToken } = await stage(token);
     start();
     const orders = await create('orders', 1);
-    await until(() => ids('records').length === 1);
+    await provisioned(orders);
     down('records');
     await admin.delete(orders);
+    const reported = (reason) =>
+      until(async () => (await admin.list(EVENT, namespace)).find(({ message }) => message.includes(reason)));
 
-    const event = await until(async () =>
-      (await admin.list(EVENT, namespace)).find(({ count }) => count > 1),
-    );
-    expect(event).toMatchObject({ reason: 'CleanupFailed', message: `${DNS}: the records service is down` });
-    expect(await admin.keys(orders)).toEqual([DNS]);
+    await reported(`${DNS}: the records service is down`);
+    await holds(orders, [CREDENTIALS, DNS]);
+    await setToken('');
+    expect((await reported(`${DNS}: the cloud needs a token`)).count).toBeGreaterThan(1);
+    await setToken('new');
     up('records');
     await gone(orders);
     expect(ids('records')).toEqual([]);
   });
 
-  it('finishes the cleanup in flight on SIGTERM, and exits with 0', async () => {
+  // The Lease lasts an hour, so the second replica can start only if the first has released it.
+  it('exits on SIGTERM though a request of its own is unanswered, and hands over its Lease', async () => {
     const { proxy, start, create, ids } = await stage(token);
-    const operator = start();
+    const leader = start(3_600_000);
     const orders = await create('orders', 1);
-    await until(() => ids('records').length === 1);
-    const [reached, released] = [gate(), gate()];
-    proxy.once(
-      (request) => removes(BACKUP, request),
-      () => (reached.open(), released),
-    );
+    await provisioned(orders);
+    let stalled = false;
+    proxy.intercept = ({ path }) => (path.includes('/secrets/') ? ((stalled = true), 'stall') : undefined);
     await admin.delete(orders);
-    await reached;
+    await until(() => stalled);
+    expect(await leader.kill('SIGTERM')).toEqual([0, null]);
+    expect([ids('volumes').length, leader.stderr]).toEqual([1, '']);
 
-    const closed = operator.kill('SIGTERM');
-    await until(() => operator.stdout.includes('Stopping.'));
-    released.open();
-    expect(await closed).toEqual([0, null]);
-    expect(await admin.get(orders)).toBeUndefined();
+    proxy.intercept = undefined;
+    start();
+    await gone(orders);
     expect(ids('volumes')).toEqual([]);
+  });
+
+  it('is not ready while its first list is unanswered, and exits on SIGTERM', async () => {
+    const { proxy, start } = await stage(token);
+    proxy.intercept = ({ discovery }) => (discovery ? undefined : 'stall');
+    const operator = start();
+    await until(() => proxy.requests.length > 0);
+    expect(await operator.readiness()).toBe(503);
+    expect(await operator.kill('SIGTERM')).toEqual([0, null]);
     expect(operator.stderr).toBe('');
   });
 
@@ -187,71 +227,79 @@ describeReal('the example operator', () => {
   describe('with one grant taken from its role', () => {
     const says = (operator, text) => until(() => operator.stderr.includes(text));
 
-    async function deleteProvisioned({ ids, orders, down }, outage?) {
-      await until(() => ids('records').length === 1);
+    async function deleteProvisioned({ orders, down }, outage?) {
+      await provisioned(orders);
       if (outage) down(outage);
       await admin.delete(orders);
     }
 
     async function eventsOnceRefused(staged, method) {
       await deleteProvisioned(staged, 'records');
-      const refused = (request) =>
+      const isRefused = (request) =>
         request.method === method && request.path.includes('/events') && request.status === 403;
-      await until(() => staged.proxy.requests.some(refused));
+      // An Event is patched only when its reason changes.
+      await holds(staged.orders, [CREDENTIALS, DNS]);
+      await until(() => staged.proxy.requests.some(({ path }) => path.includes('/events')));
+      await staged.setToken('');
+      await until(() => staged.proxy.requests.some(isRefused));
+      await staged.setToken('new');
       staged.up('records');
       await gone(staged.orders);
       return admin.list(EVENT, staged.namespace);
     }
 
+    /** The operator names the verb. `left` checks what the refusal must not have cost. */
+    const refused = (grant, effect, { deleted = false, left }) => ({
+      grant,
+      effect,
+      async check(staged) {
+        const [verb, resource] = grant.split(' ');
+        if (deleted) await deleteProvisioned(staged);
+        await until(() => new RegExp(`Grant.*"${verb}".* on "${resource}"`).test(staged.operator.stderr));
+        await left(staged);
+      },
+    });
+    const nothingMade = ({ ids }) => expect(ids('volumes')).toEqual([]);
+    const keeps =
+      (key) =>
+      async ({ orders }) =>
+        expect(await admin.keys(orders)).toContain(key);
+    /** For the requests that go through client-node, whose errors name no verb. */
+    const forbidden = (grant, effect, left) => ({
+      grant,
+      effect,
+      async check(staged) {
+        await says(staged.operator, 'the API server answered 403');
+        await left(staged);
+      },
+    });
+    const noEntry = async ({ orders }) => expect(await entryOf(orders)).toBeUndefined();
+
     const losses = [
+      refused('list databases', 'is never ready', {
+        left: async ({ operator }) => expect(await operator.readiness()).toBe(503),
+      }),
+      refused('watch databases', 'works only from its list', { left: ({ orders }) => provisioned(orders) }),
+      refused('get databases', 'provisions nothing', { left: nothingMade }),
       {
-        grant: 'list databases',
-        effect: 'sees no Database',
-        async check({ operator, orders }) {
-          await says(
-            operator,
-            'the watch: the API server answered 403 Forbidden for databases. Grant "list"',
-          );
-          expect(await admin.keys(orders)).toEqual([]);
-        },
-      },
-      {
-        grant: 'watch databases',
-        effect: 'misses a deletion',
-        async check(staged) {
-          await deleteProvisioned(staged);
-          const watches = () => staged.proxy.requests.filter(({ status }) => status === 403).length;
-          const before = watches();
-          await until(() => watches() > before);
-          await says(staged.operator, 'the watch: Forbidden');
-          expect(await admin.keys(staged.orders)).toHaveLength(3);
-        },
-      },
-      {
-        grant: 'get databases',
-        effect: 'runs no cleanup',
-        async check(staged) {
-          await deleteProvisioned(staged);
-          await says(staged.operator, 'Grant the verb "get" on "databases"');
-          expect(staged.ids('records')).toHaveLength(1);
-        },
-      },
-      {
-        grant: 'patch databases',
-        effect: 'stores no key and provisions nothing, even with every verb on databases/finalizers',
+        ...refused('patch databases', 'provisions nothing, even with every verb on databases/finalizers', {
+          left: nothingMade,
+        }),
         instead: [{ apiGroups: ['db.example.com'], resources: ['databases/finalizers'], verbs: ['*'] }],
-        async check({ operator, orders, ids }) {
-          await says(operator, 'Grant the verb "patch" on "databases"');
-          expect([await admin.keys(orders), ids('volumes')]).toEqual([[], []]);
-        },
       },
+      refused('update databases', 'keeps the last key', { deleted: true, left: keeps(CREDENTIALS) }),
+      forbidden('patch databases/status', 'provisions nothing', nothingMade),
+      refused('get secrets', 'provisions nothing', { left: nothingMade }),
+      refused('patch secrets', 'provisions nothing', { left: nothingMade }),
       {
-        grant: 'patch databases/status',
-        effect: 'keeps the key of the handler that sets status',
+        grant: 'update secrets',
+        effect: 'cannot let go of a deleted Secret',
         async check(staged) {
-          await deleteProvisioned(staged);
-          await says(staged.operator, 'Grant the verb "patch" on "databases/status"');
-          expect(await admin.keys(staged.orders)).toEqual([STORAGE, BACKUP]);
+          await provisioned(staged.orders);
+          await admin.delete(staged.secret);
+          await admin.delete(staged.orders);
+          await says(staged.operator, '"update" on "secrets"');
+          expect(await admin.keys(staged.secret)).toEqual([HOLD]);
         },
       },
       {
@@ -261,10 +309,24 @@ describeReal('the example operator', () => {
       },
       {
         grant: 'patch events',
-        effect: 'cleans up, but counts no repeat',
+        effect: 'cleans up, but updates no Event',
         check: async (staged) =>
-          expect(await eventsOnceRefused(staged, 'PATCH')).toMatchObject([{ count: 1 }]),
+          expect(await eventsOnceRefused(staged, 'PATCH')).toMatchObject([
+            { message: `${DNS}: the records service is down` },
+          ]),
       },
+      refused('create leases', 'never leads', { left: nothingMade }),
+      refused('get leases', 'never leads', { left: nothingMade }),
+      refused('update leases', 'cannot renew', {
+        async left() {
+          const { spec } = await admin.get(LEASE);
+          expect(spec.renewTime).toBe(spec.acquireTime);
+        },
+      }),
+      forbidden('patch configmaps', 'makes no entry', noEntry),
+      forbidden('create configmaps', 'makes no entry', noEntry),
+      refused('list configmaps', "keeps the catalog's key", { deleted: true, left: keeps(CATALOG) }),
+      refused('delete configmaps', "keeps the catalog's key", { deleted: true, left: keeps(CATALOG) }),
     ];
 
     const grants = rules.flatMap(({ apiGroups, resources, verbs }) =>

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 
@@ -16,10 +17,13 @@ export interface Cloud {
 
 /**
  * Stands in for a provider's SDK. Each resource is the file `<folder>/<service>/<id>`, so it outlives the
- * operator. A service fails while the file `<folder>/<service>.down` exists.
+ * operator. Any token will do. A service fails while the file `<folder>/<service>.down` exists.
  */
-export function fileCloud(folder: string): Cloud {
+export function fileCloud(folder: string, token: string, signal?: AbortSignal): Cloud {
+  if (!token) throw new Error('the cloud needs a token: add the field `token` to the Secret');
+
   function fileOf(service: string, id: string): string {
+    signal?.throwIfAborted();
     if (existsSync(path.join(folder, `${service}.down`))) throw new Error(`the ${service} service is down`);
     mkdirSync(path.join(folder, service), { recursive: true });
     return path.join(folder, service, encodeURIComponent(id));
@@ -32,7 +36,7 @@ export function fileCloud(folder: string): Cloud {
     },
     async put(service, id, resource) {
       // Renamed into place, so that a killed operator leaves no half-written resource.
-      const draft = path.join(folder, `.draft-${process.pid}`);
+      const draft = path.join(folder, `.draft-${randomUUID()}`);
       const file = fileOf(service, id);
       writeFileSync(draft, JSON.stringify(resource));
       renameSync(draft, file);

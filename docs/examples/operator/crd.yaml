@@ -19,11 +19,15 @@ spec:
           properties:
             spec:
               type: object
-              required: [sizeGb]
+              required: [sizeGb, secretName]
               properties:
                 sizeGb: { type: integer, minimum: 1 }
+                secretName: { type: string, minLength: 1 }
+                backup: { type: boolean }
+                deletionPolicy: { type: string, enum: [Delete, Retain], default: Delete }
             status:
               type: object
               properties:
                 # The server silently prunes a status field that is not declared here.
                 finalSnapshot: { type: string }
+                usesCloud: { type: boolean }

@@ -4,12 +4,15 @@ export interface Database {
   apiVersion: string;
   kind: string;
   metadata: { namespace: string; name: string; uid?: string; finalizers?: string[] };
-  spec: { sizeGb: number };
-  status?: { finalSnapshot?: string };
+  spec: { sizeGb: number; secretName: string; backup?: boolean; deletionPolicy?: 'Delete' | 'Retain' };
+  status?: { usesCloud?: boolean; finalSnapshot?: string };
 }
 
-/** Makes one team's part of a Database. It runs on every reconcile, so it must be idempotent. */
-export type Provision = (database: Database) => Promise<void>;
+/** Whether everything that was made for the Database outlives it. */
+export const isRetained = ({ spec }: Database): boolean => spec.deletionPolicy === 'Retain';
+
+export const hostOf = ({ metadata }: Database): string =>
+  `${metadata.name}.${metadata.namespace}.db.example.com`;
 
 /**
  * What the Database's resources are called in the cloud. It needs nothing from `status`, so cleanup finds them

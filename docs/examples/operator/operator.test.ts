@@ -1,120 +1,173 @@
 import { mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
-import { createFinalizers, reconcileLoop } from 'kube-finalizers';
-import { fakeCluster, mockFinalizers, terminating } from 'kube-finalizers/testing';
+import { createFinalizers, type Finalizers, reconcileLoop, watch } from 'kube-finalizers';
+import { type FakeCluster, fakeCluster, mockFinalizers, terminating } from 'kube-finalizers/testing';
 import { type Cloud, fileCloud } from './cloud';
+import { CREDENTIALS_KEY, HOLD_KEY } from './credentials';
 import { cloudId, DATABASE, type Database } from './database';
+import type { Kube } from './kube';
 import { createOperator } from './operator';
 import { BACKUP_KEY } from './teams/backup';
+import { CATALOG_KEY } from './teams/catalog';
 import { DNS_KEY } from './teams/dns';
 import { STORAGE_KEY } from './teams/storage';
 
-const orders: Database = {
-  ...DATABASE,
-  metadata: { namespace: 'shop', name: 'orders', uid: 'uid-1' },
-  spec: { sizeGb: 3 },
-};
+const secret = { apiVersion: 'v1', kind: 'Secret', metadata: { namespace: 'shop', name: 'cloud-login' } };
 
 let folder: string;
 let cloud: Cloud;
+let cluster: FakeCluster;
+let shutdown: AbortController;
+
 beforeEach(() => {
+  jest.useFakeTimers();
   folder = mkdtempSync(path.join(os.tmpdir(), 'cloud-'));
-  cloud = fileCloud(folder);
+  cloud = fileCloud(folder, 'token');
+  cluster = fakeCluster();
+  shutdown = new AbortController();
+  cluster.create(secret);
 });
-afterEach(() => rmSync(folder, { recursive: true }));
+afterEach(() => {
+  shutdown.abort();
+  jest.useRealTimers();
+  rmSync(folder, { recursive: true });
+});
+
+const kube: Kube = {
+  readToken: async () => (cluster.get(secret) ? 'token' : Promise.reject(new Error('no Secret'))),
+  setUsesCloud: async (database) => cluster.update({ ...cluster.get(database), status: { usesCloud: true } }),
+  apply: async (entry) => (cluster.get(entry) ? cluster.update(entry) : cluster.create(entry)),
+};
+
+function reconcileWith(finalizers: Finalizers<Database>) {
+  const reconcile = createOperator(finalizers, { client: cluster.client, kube, folder });
+  return (database: Database) => reconcile(database, shutdown.signal);
+}
+
+function createOrders(spec: Partial<Database['spec']> = {}): Database {
+  const metadata = { namespace: 'shop', name: 'orders' };
+  return cluster.create({ ...DATABASE, metadata, spec: { sizeGb: 3, secretName: 'cloud-login', ...spec } });
+}
 
 describe('the reconcile, with a mock registry', () => {
   it("registers every team's key", () => {
     const finalizers = mockFinalizers<Database>();
-    createOperator(finalizers, cloud);
-    expect(finalizers.keys()).toEqual([STORAGE_KEY, DNS_KEY, BACKUP_KEY]);
+    reconcileWith(finalizers);
+    expect(finalizers.keys()).toEqual([CREDENTIALS_KEY, STORAGE_KEY, DNS_KEY, CATALOG_KEY, BACKUP_KEY]);
   });
 
   it('provisions a live Database', async () => {
-    await createOperator(mockFinalizers(), cloud)(orders);
-    expect(await cloud.get('volumes', 'uid-1')).toEqual({ sizeGb: 3 });
-    expect(await cloud.get('records', 'uid-1')).toEqual({ host: 'orders.shop.db.example.com' });
+    const orders = createOrders();
+    await reconcileWith(mockFinalizers())(orders);
+    expect(await cloud.get('volumes', cloudId(orders))).toEqual({ sizeGb: 3 });
+    expect(await cloud.get('records', cloudId(orders))).toEqual({ host: 'orders.shop.db.example.com' });
   });
 
   it('provisions nothing until the keys are stored', async () => {
-    const reconcile = createOperator(mockFinalizers([{ err: new Error('forbidden') }]), cloud);
-    expect(await reconcile(orders)).toMatchObject({ requeue: true, err: { message: 'forbidden' } });
+    const reconcile = reconcileWith(mockFinalizers([{ err: new Error('forbidden') }]));
+    expect(await reconcile(createOrders())).toMatchObject({ requeue: true, err: { message: 'forbidden' } });
     expect(readdirSync(folder)).toEqual([]);
   });
 
   it('provisions nothing for a deleted Database', async () => {
-    await createOperator(mockFinalizers(), cloud)(terminating(orders));
+    await reconcileWith(mockFinalizers())(terminating(createOrders()));
     expect(readdirSync(folder)).toEqual([]);
   });
 
   it('passes on a requeue that comes with `proceed`', async () => {
-    const reconcile = createOperator(mockFinalizers([{ requeueAfterMs: 700 }]), cloud);
-    expect(await reconcile(orders)).toMatchObject({ proceed: true, requeueAfterMs: 700 });
+    const reconcile = reconcileWith(mockFinalizers([{ requeueAfterMs: 700 }]));
+    expect(await reconcile(createOrders())).toMatchObject({ proceed: true, requeueAfterMs: 700 });
   });
 });
 
 describe('the whole operator, on a fake cluster', () => {
-  let stop: () => Promise<void>;
-  beforeEach(() => jest.useFakeTimers());
-  afterEach(async () => {
-    await stop();
-    jest.useRealTimers();
-  });
+  const pass = (ms: number) => jest.advanceTimersByTimeAsync(ms);
+  const catalog = () => cluster.list({ apiVersion: 'v1', kind: 'ConfigMap' });
 
-  async function start() {
-    const cluster = fakeCluster();
-    const reconcile = createOperator(createFinalizers({ client: cluster.client }), cloud);
-    const loop = reconcileLoop(cluster.informer<Database>(DATABASE), reconcile, { onError() {} });
-    stop = () => loop.stop();
-    const id = cloudId(cluster.create(orders));
-    await jest.advanceTimersByTimeAsync(0);
-    return { cluster, id };
+  async function start(spec?: Partial<Database['spec']>) {
+    const { client } = cluster;
+    const reconcile = reconcileWith(createFinalizers({ client, lastKey: 'update' }));
+    reconcileLoop(watch<Database>(client, DATABASE), reconcile, { signal: shutdown.signal, onError() {} });
+    const orders = createOrders(spec);
+    await pass(0);
+    return { orders, id: cloudId(orders) };
   }
 
-  it('keeps the volume until its snapshot is whole', async () => {
-    const { cluster, id } = await start();
+  it('keeps the volume and the Secret until the snapshot is whole', async () => {
+    const { orders, id } = await start({ backup: true });
+    cluster.delete(secret);
     cluster.delete(orders);
 
-    await jest.advanceTimersByTimeAsync(0);
+    await pass(0);
     expect(await cloud.get('volumes', id)).toBeDefined();
+    expect(cluster.get(secret)).toMatchObject({ metadata: { finalizers: [HOLD_KEY] } });
     expect(cluster.get(orders)).toMatchObject({
       metadata: {
-        finalizers: [STORAGE_KEY, BACKUP_KEY],
         annotations: { [`pending.${BACKUP_KEY}`]: expect.stringMatching(/^waiting: copied . of 3 GB$/) },
       },
       status: { finalSnapshot: id },
     });
 
-    await jest.advanceTimersByTimeAsync(2_000);
+    await pass(2_000);
     expect(await cloud.get('snapshots', id)).toEqual({ copiedGb: 3 });
     expect(await cloud.get('volumes', id)).toBeUndefined();
+    expect([cluster.get(orders), cluster.get(secret), catalog()]).toEqual([undefined, undefined, []]);
+  });
+
+  it('takes a backup that was asked for just before the deletion', async () => {
+    const { orders, id } = await start();
+    cluster.update({ ...cluster.get(orders), spec: { ...orders.spec, backup: true } });
+    cluster.delete(orders);
+
+    await pass(5_000);
+    expect(await cloud.get('snapshots', id)).toEqual({ copiedGb: 3 });
     expect(cluster.get(orders)).toBeUndefined();
   });
 
+  it('keeps all that it made for a Database whose policy is Retain', async () => {
+    const { orders, id } = await start({ deletionPolicy: 'Retain' });
+    cluster.delete(orders);
+
+    await pass(0);
+    expect(cluster.get(orders)).toBeUndefined();
+    expect(await cloud.get('volumes', id)).toBeDefined();
+    expect(await cloud.get('records', id)).toBeDefined();
+    expect(catalog()).toHaveLength(1);
+  });
+
   it("finishes the other teams' cleanup during a DNS outage, and the record's after it", async () => {
-    const { cluster, id } = await start();
+    const { orders, id } = await start();
     writeFileSync(path.join(folder, 'records.down'), '');
     cluster.delete(orders);
 
-    await jest.advanceTimersByTimeAsync(10_000);
-    expect(cluster.get(orders)?.metadata.finalizers).toEqual([DNS_KEY]);
+    await pass(10_000);
+    expect(cluster.get(orders)?.metadata.finalizers).toEqual([CREDENTIALS_KEY, DNS_KEY]);
 
     rmSync(path.join(folder, 'records.down'));
-    await jest.advanceTimersByTimeAsync(300_000);
+    await pass(300_000);
     expect(await cloud.get('records', id)).toBeUndefined();
     expect(cluster.get(orders)).toBeUndefined();
   });
 
   it('lets go of a Database whose volume was never made', async () => {
     writeFileSync(path.join(folder, 'volumes.down'), '');
-    const { cluster, id } = await start();
-    expect(cluster.get(orders)?.metadata.finalizers).toHaveLength(3);
+    const { orders, id } = await start({ backup: true });
     rmSync(path.join(folder, 'volumes.down'));
     cluster.delete(orders);
 
-    await jest.advanceTimersByTimeAsync(0);
+    await pass(0);
     expect(cluster.get(orders)).toBeUndefined();
     expect(await cloud.get('snapshots', id)).toBeUndefined();
+  });
+
+  it('lets go of a Database whose Secret never existed', async () => {
+    cluster.delete(secret);
+    const { orders } = await start({ backup: true });
+    expect(cluster.get(orders)?.metadata.finalizers).toHaveLength(5);
+    cluster.delete(orders);
+
+    await pass(0);
+    expect([cluster.get(orders), readdirSync(folder)]).toEqual([undefined, []]);
   });
 });

@@ -5,11 +5,17 @@ metadata:
   name: database-operator
 ---
 apiVersion: v1
+kind: Namespace
+metadata:
+  name: database-catalog
+---
+apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: database-operator
   namespace: database-operator
 ---
+# Not a Role in each Database's namespace: that would be deleted along with it, before the cleanup.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -18,19 +24,26 @@ rules:
   - apiGroups: [db.example.com]
     resources: [databases]
     verbs:
-      - list # the informer's first objects
-      - watch # the informer's later changes
-      - get # a fresh copy before any cleanup
+      - list # the watch's first objects
+      - watch # its later changes
+      - get # a fresh copy before a hold or a cleanup
       - patch # the keys, and the annotations that explain them
+      - update # the last key
   - apiGroups: [db.example.com]
     resources: [databases/status]
     verbs:
-      - patch # the backup team's setStatus
+      - patch # usesCloud and finalSnapshot
+  - apiGroups: ['']
+    resources: [secrets]
+    verbs:
+      - get # the cloud's token
+      - patch # the hold
+      - update # the end of the last hold
   - apiGroups: ['']
     resources: [events]
     verbs:
       - create # a Warning when a cleanup fails
-      - patch # its count, when it fails again
+      - patch # its message and count, when it fails again
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -44,3 +57,39 @@ subjects:
   - kind: ServiceAccount
     name: database-operator
     namespace: database-operator
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: { name: database-operator, namespace: database-operator }
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create] # RBAC cannot limit this verb to one name
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [database-operator]
+    verbs: [get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: { name: database-operator, namespace: database-operator }
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: database-operator }
+subjects: [{ kind: ServiceAccount, name: database-operator, namespace: database-operator }]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: { name: database-operator, namespace: database-catalog }
+rules:
+  - apiGroups: ['']
+    resources: [configmaps]
+    verbs:
+      - patch # to apply an entry, and to unmark a retained one
+      - create # the first apply
+      - list # to find a Database's entries
+      - delete
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: { name: database-operator, namespace: database-catalog }
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: database-operator }
+subjects: [{ kind: ServiceAccount, name: database-operator, namespace: database-operator }]

@@ -1,16 +1,17 @@
-import type { Registerer } from 'kube-finalizers';
-import type { Cloud } from '../cloud';
+import type { Handler, Registerer } from 'kube-finalizers';
+import type { Credentials } from '../credentials';
 import { cloudId, type Database } from '../database';
 
 export const BACKUP_KEY = 'backup.example.com/final-snapshot';
 
-/** Takes a last snapshot of a deleted Database's volume. The snapshot is meant to stay. */
-export function setUpBackup(finalizers: Registerer<Database>, cloud: Cloud): void {
-  finalizers.register(BACKUP_KEY, async (database, { setStatus }) => {
+/** Takes a last snapshot of a deleted Database's volume, if it asks for one. The snapshot is meant to stay. */
+export function setUpBackup(finalizers: Registerer<Database>, credentials: Credentials): void {
+  const takeSnapshot: Handler<Database> = async (database, { signal, setStatus }) => {
     const id = cloudId(database);
-    const volume = await cloud.get('volumes', id);
+    const cloud = await credentials.forCleanup(database, signal);
+    const volume = await cloud?.get('volumes', id);
     // A Database can be deleted before its volume was made.
-    if (!volume) return;
+    if (!cloud || !volume) return;
 
     // Slow work goes a step a call, with its progress in the cloud, so a restart loses none of it.
     const snapshot = await cloud.get('snapshots', id);
@@ -20,5 +21,12 @@ export function setUpBackup(finalizers: Registerer<Database>, cloud: Cloud): voi
     if (copiedGb < volume.sizeGb) {
       return { requeueAfterMs: 1_000, message: `copied ${copiedGb} of ${volume.sizeGb} GB` };
     }
+  };
+
+  finalizers.register(BACKUP_KEY, takeSnapshot, {
+    when: ({ spec }) => spec.backup === true,
+    unmatched: 'drop',
+    // Someone may turn `backup` on and delete the Database before this key has been added.
+    catchUp: true,
   });
 }

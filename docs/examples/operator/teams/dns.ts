@@ -1,14 +1,17 @@
 import type { Registerer } from 'kube-finalizers';
 import type { Cloud } from '../cloud';
-import { cloudId, type Database, type Provision } from '../database';
+import type { Credentials } from '../credentials';
+import { cloudId, type Database, hostOf, isRetained } from '../database';
 
 export const DNS_KEY = 'dns.example.com/record';
 
-/** Gives each Database a host name. Its cleanup waits for no other team, and holds up none. */
-export function setUpDns(finalizers: Registerer<Database>, cloud: Cloud): Provision {
-  finalizers.register(DNS_KEY, (database) => cloud.remove('records', cloudId(database)));
-  return (database) => {
-    const { name, namespace } = database.metadata;
-    return cloud.put('records', cloudId(database), { host: `${name}.${namespace}.db.example.com` });
-  };
+/** Gives each Database a host name. Its cleanup waits for no other team. */
+export function setUpDns(finalizers: Registerer<Database>, credentials: Credentials) {
+  finalizers.register(DNS_KEY, async (database, { signal }) => {
+    if (isRetained(database)) return;
+    const cloud = await credentials.forCleanup(database, signal);
+    await cloud?.remove('records', cloudId(database));
+  });
+  return (database: Database, cloud: Cloud) =>
+    cloud.put('records', cloudId(database), { host: hostOf(database) });
 }

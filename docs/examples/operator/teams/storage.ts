@@ -1,14 +1,19 @@
-import type { Registerer } from 'kube-finalizers';
+import type { Handler, Registerer } from 'kube-finalizers';
 import type { Cloud } from '../cloud';
-import { cloudId, type Database, type Provision } from '../database';
+import type { Credentials } from '../credentials';
+import { cloudId, type Database, isRetained } from '../database';
 import { BACKUP_KEY } from './backup';
 
 export const STORAGE_KEY = 'storage.example.com/volume';
 
 /** Gives each Database a volume, which stays until the backup team has finished with it. */
-export function setUpStorage(finalizers: Registerer<Database>, cloud: Cloud): Provision {
-  finalizers.register(STORAGE_KEY, (database) => cloud.remove('volumes', cloudId(database)), {
-    after: [BACKUP_KEY],
-  });
-  return (database) => cloud.put('volumes', cloudId(database), { sizeGb: database.spec.sizeGb });
+export function setUpStorage(finalizers: Registerer<Database>, credentials: Credentials) {
+  const removeVolume: Handler<Database> = async (database, { signal }) => {
+    if (isRetained(database)) return;
+    const cloud = await credentials.forCleanup(database, signal);
+    await cloud?.remove('volumes', cloudId(database));
+  };
+  finalizers.register(STORAGE_KEY, removeVolume, { after: [BACKUP_KEY] });
+  return (database: Database, cloud: Cloud) =>
+    cloud.put('volumes', cloudId(database), { sizeGb: database.spec.sizeGb });
 }

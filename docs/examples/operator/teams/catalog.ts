@@ -1,0 +1,24 @@
+import { createDependents, type KubeClient, type Registerer } from 'kube-finalizers';
+import { cloudId, DATABASE, type Database, hostOf, isRetained } from '../database';
+import type { Kube } from '../kube';
+
+export const CATALOG_KEY = 'catalog.example.com/entry';
+export const CATALOG = 'database-catalog';
+const CONFIG_MAP = { apiVersion: 'v1', kind: 'ConfigMap' } as const;
+
+/** Lists each Database in a shared namespace, where an owner reference cannot reach. */
+export function setUpCatalog(finalizers: Registerer<Database>, client: KubeClient, kube: Kube) {
+  const dependents = createDependents({
+    client,
+    owner: DATABASE,
+    kinds: [CONFIG_MAP],
+    namespaces: [CATALOG],
+    retain: isRetained,
+  });
+  finalizers.register(CATALOG_KEY, dependents);
+  return (database: Database, signal: AbortSignal) => {
+    const metadata = { namespace: CATALOG, name: cloudId(database) };
+    const entry = { ...CONFIG_MAP, metadata, data: { host: hostOf(database) } };
+    return kube.apply(dependents.mark(database, entry), signal);
+  };
+}
