@@ -1,10 +1,12 @@
 import { once } from 'node:events';
 import { whileLeader } from 'kube-finalizers';
-import { admin, afterTest, describeReal, realClient } from '../../support/real';
+import { apiOf } from '../../../lib/cluster/client';
+import { admin, afterTest, describeReal, proxiedClient, realClient } from '../../support/real';
 import { until } from '../../support/until';
 import { leaseRules, stageElection } from './replicas';
 
 const DAY_MS = 86_400_000;
+const KEYS = ['test.example.com/first', 'test.example.com/second'];
 const VERBS = ['get', 'create', 'update'];
 
 describeReal('replicas in processes of their own', () => {
@@ -91,6 +93,46 @@ describeReal('replicas in processes of their own', () => {
   });
 });
 
+describeReal('a loop whose Lease is lost during the first of two ordered handlers', () => {
+  async function stage(stubborn) {
+    const election = await stageElection({ leaseMs: 6000 });
+    const a = await election.replica('a', { loop: { holdsUp: true, stubborn } });
+    await until(() => a.said('started').length > 0);
+    const b = await election.replica('b', { loop: {} });
+    const metadata = { ...election.place, finalizers: KEYS };
+    const object = await admin.create({ apiVersion: 'v1', kind: 'ConfigMap', metadata });
+    await admin.delete(object);
+    await until(() => a.said('handler').length > 0);
+    const handled = (replica) => replica.said('handler').map(({ key }) => key);
+    // Not every write: while a handler is slow, the leader says on the object what it waits for.
+    const removals = () => a.proxy.requests.filter(({ body }) => body.includes('"op":"remove"'));
+    const writes = () =>
+      a.proxy.requests.filter(({ method, path }) => method !== 'GET' && path.includes('/configmaps/'));
+    return { ...election, a, b, object, handled, removals, writes };
+  }
+
+  test('aborts that handler, and starts nothing though the handler succeeds', async () => {
+    const { a, b, object, handled, removals, overlaps } = await stage(false);
+    // Only the Lease is cut off, so that nothing but the signal keeps it from writing.
+    a.proxy.intercept = ({ path }) => (path.includes('/leases') ? 'stall' : undefined);
+    await until(async () => !(await admin.get(object)));
+    await until(() => a.said('ended').length > 0 && handled(b).includes(KEYS[1]));
+    expect(a.said('aborted')[0].at).toBeLessThan(b.said('started')[0].at);
+    expect([handled(a).includes(KEYS[1]), removals(), overlaps()]).toEqual([false, [], []]);
+  });
+
+  test('starts nothing after a SIGSTOP, though the handler ends before any timer fires', async () => {
+    const { a, object, handled, writes, lease } = await stage(true);
+    void a.kill('SIGSTOP');
+    await until(async () => (await admin.get(lease)).spec.holderIdentity === 'b');
+    const before = writes();
+    void a.kill('SIGCONT');
+    await until(() => a.said('ended').length > 0);
+    expect([handled(a), writes()]).toEqual([[KEYS[0]], before]);
+    await until(async () => !(await admin.get(object)));
+  });
+});
+
 describeReal('whileLeader', () => {
   function stand(place, { token = admin.token, ...options } = {}) {
     const client = realClient({ user: { token } });
@@ -117,6 +159,23 @@ describeReal('whileLeader', () => {
     await renewals(1);
     await seen.stop();
     expect(await spec()).toMatchObject({ holderIdentity: '', leaseDurationSeconds: 1 });
+    expect([seen.signals.length, seen.errors]).toEqual([1, []]);
+  });
+
+  test('renews while every connection of its client is taken by a stalled request', async () => {
+    const { place, renewals } = await stageElection();
+    const { client, proxy } = await proxiedClient({ options: { timeoutMs: 600_000 } });
+    const seen = stand(place, { client, leaseMs: 7500 });
+    await until(() => seen.signals.length > 0);
+    const isOther = ({ path }) => path.includes('/configmaps/');
+    proxy.intercept = (request) => (isOther(request) ? 'stall' : undefined);
+    const other = { apiVersion: 'v1', kind: 'ConfigMap', ...place };
+    for (let count = 0; count < 200; count++)
+      apiOf(client)
+        .get(other)
+        .catch(() => undefined);
+    await until(() => proxy.requests.filter(isOther).length >= 64);
+    await renewals(2);
     expect([seen.signals.length, seen.errors]).toEqual([1, []]);
   });
 

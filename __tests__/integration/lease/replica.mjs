@@ -3,9 +3,9 @@ import { once } from 'node:events';
 import { writeSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 import { KubeConfig } from '@kubernetes/client-node';
-import { connect, whileLeader } from 'kube-finalizers';
+import { connect, createFinalizers, reconcileLoop, watch, whileLeader } from 'kube-finalizers';
 
-const { kubeconfig, election, skewMs = 0, rate = 1 } = JSON.parse(process.env.REPLICA);
+const { kubeconfig, election, loop, skewMs = 0, rate = 1 } = JSON.parse(process.env.REPLICA);
 
 const TrueDate = Date;
 globalThis.Date = class extends TrueDate {
@@ -27,6 +27,32 @@ async function work(signal) {
   }
 }
 
+/** With `holdsUp`, the first handler succeeds only once it is aborted; if `stubborn`, once a pause is over. */
+function runLoop(signal) {
+  const [first, second] = ['test.example.com/first', 'test.example.com/second'];
+  const finalizers = createFinalizers({ client });
+  const firstHandler = async (_, context) => {
+    const begun = TrueDate.now();
+    say('handler', { key: first });
+    if (loop.stubborn) await endOfPause(begun);
+    else if (loop.holdsUp) await once(context.signal, 'abort').then(() => say('aborted'));
+  };
+  finalizers.register(first, firstHandler, { timeoutMs: 600_000 });
+  finalizers.register(second, () => void say('handler', { key: second }), { after: [first] });
+  const configMaps = watch(
+    client,
+    { apiVersion: 'v1', kind: 'ConfigMap' },
+    { namespace: election.namespace },
+  );
+  return reconcileLoop(configMaps, (object) => finalizers.finalize(object), { signal }).done;
+}
+
+/** Its timer is due long before the Lease's, so it runs first when the process resumes. */
+async function endOfPause(since) {
+  for (let [last, now] = [since, since]; now - last < 4000; [last, now] = [now, TrueDate.now()])
+    await delay(5);
+}
+
 const kubeConfig = new KubeConfig();
 kubeConfig.loadFromString(kubeconfig);
 const client = connect(kubeConfig);
@@ -37,6 +63,6 @@ const onError = ({ code, message }) => say('error', { code, message });
 say('standing');
 await whileLeader({ client, ...election, signal: shutdown.signal, onError }, async (signal) => {
   say('started');
-  await work(signal);
+  await (loop ? runLoop(signal) : work(signal));
   say('ended');
 });

@@ -5,7 +5,14 @@ import { notify } from '../../base/callback';
 import { messageOf } from '../../base/describe-error';
 import { Fault, isFault } from '../../base/fault';
 import { publicText, quote } from '../../base/text';
-import { functionSchema, integerSchema, parseOptions, signalSchema, textSchema } from '../../base/validate';
+import {
+  functionSchema,
+  integerSchema,
+  NAMESPACE_NAME,
+  parseOptions,
+  signalSchema,
+  textSchema,
+} from '../../base/validate';
 import { apiOf, clientSchema, type KubeClient } from '../../cluster/client';
 import { Candidate } from './candidate';
 import { MAX_LEASE_MS, timingFor } from './election';
@@ -34,10 +41,7 @@ export interface LeaderOptions {
 
 const optionsSchema = v.strictObject({
   client: clientSchema,
-  namespace: textSchema(
-    /^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/,
-    "must be a namespace's name, like 'db-system'",
-  ),
+  namespace: textSchema(NAMESPACE_NAME, "must be a namespace's name, like 'db-system'"),
   name: textSchema(
     /^(?=.{1,253}$)(?!.*(\.[.-]|-\.))[a-z0-9]([a-z0-9.-]*[a-z0-9])?$/,
     "must be a Lease's name, in lower case, like 'db-operator'",

@@ -193,6 +193,19 @@ describe('losing the Lease', () => {
     expect([a.ended, spec()]).toEqual(['resolved', RIVAL]);
   });
 
+  test('does not take for its own a Lease that a replica with the same identity has taken over', async () => {
+    const ending = gate();
+    const a = await started('a', (signal) => once(signal, 'abort').then(() => ending));
+    const heal = cutOff('a');
+    await pass(10_000);
+    heal();
+    const twin = await started('a');
+    await pass(16_000);
+    ending.open();
+    await pass(30_000);
+    expect([a.signals.length, twin.signals.length, twin.leading]).toEqual([1, 1, true]);
+  });
+
   test('does not make a deleted Lease again at once when its term is over', async () => {
     const ending = gate();
     const a = await started('a', (signal) => once(signal, 'abort').then(() => ending));
