@@ -34,7 +34,7 @@ function runLoop(signal) {
   const firstHandler = async (_, context) => {
     const begun = TrueDate.now();
     say('handler', { key: first });
-    if (loop.stubborn) await endOfPause(begun);
+    if (loop.stubborn) endOfPause(begun);
     else if (loop.holdsUp) await once(context.signal, 'abort').then(() => say('aborted'));
   };
   finalizers.register(first, firstHandler, { timeoutMs: 600_000 });
@@ -47,10 +47,11 @@ function runLoop(signal) {
   return reconcileLoop(configMaps, (object) => finalizers.finalize(object), { signal }).done;
 }
 
-/** Its timer is due long before the Lease's, so it runs first when the process resumes. */
-async function endOfPause(since) {
+/** It blocks, so that what follows the handler runs before any timer when the process resumes. */
+function endOfPause(since) {
+  const never = new Int32Array(new SharedArrayBuffer(4));
   for (let [last, now] = [since, since]; now - last < 4000; [last, now] = [now, TrueDate.now()])
-    await delay(5);
+    Atomics.wait(never, 0, 0, 5);
 }
 
 const kubeConfig = new KubeConfig();
