@@ -1,20 +1,21 @@
 import { BACKUP, DNS } from './keys';
+import { clock } from './wait';
 
 const BACKUP_MS = 300;
 const DNS_FAILURES = 0.4;
 
 /**
- * The provider, which outlives every operator and logs each call: { verb, uid, key?, revision, outcome }.
- * It is fenced: once a uid's resources are being deleted, it refuses to create them. Without that, a replica
- * with a stale live copy could provision after another has cleaned up, which no finalizer can prevent.
+ * The provider, which outlives every operator and logs each call: the request of line.ts, with
+ * { revision, at, outcome }. If `fenced`, it refuses to create a uid's resources once they are being deleted.
+ * Replicas with no leader need that: one with a stale live copy can provision after another has cleaned up.
  */
-export function createCloud(history, random, faulty) {
+export function createCloud(history, { random, faulty, fenced }) {
   const calls = [];
   const provisioned = new Set();
   const deletingSince = new Map();
 
   function provision({ uid }) {
-    if (deletingSince.has(uid)) return 'fenced';
+    if (fenced && deletingSince.has(uid)) return 'fenced';
     provisioned.add(uid);
     return 'done';
   }
@@ -32,7 +33,7 @@ export function createCloud(history, random, faulty) {
       // The caller is still waiting, so whatever it writes next has a higher revision.
       const revision = await history.now();
       const outcome = request.verb === 'provision' ? provision(request) : remove(request);
-      calls.push({ ...request, revision, outcome });
+      calls.push({ ...request, revision, at: clock(), outcome });
       return outcome;
     },
   };

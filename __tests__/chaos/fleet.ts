@@ -1,52 +1,64 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import path from 'node:path';
-import { waitFor } from './wait';
+import { clock, waitFor } from './wait';
 
-const REPLICAS = 3;
+/** The operator processes: one for each kubeconfig, in a slot that a new one takes when it is killed. */
+export function startFleet(settings, kubeconfigs, cloud, { signal, fail }) {
+  /** What the operators have said, and their deaths, each with its time: { type, at, ... }. */
+  const reports = [];
+  let busy;
 
-/** The operator processes. All are active at once: there is no leader election. */
-export function startFleet(settings, cloud, { signal, fail }) {
-  let kills = 0;
-
-  function start() {
+  function start(slot) {
     const child = fork(path.join(__dirname, 'operator.ts'), {
       // Without tsx's ES module hooks, client-node loads in about half the time.
-      execArgv: ['--require', 'tsx/cjs'],
-      env: { ...process.env, CHAOS_OPERATOR: JSON.stringify(settings) },
+      execArgv: ['--require', 'tsx/cjs', '--no-warnings'],
+      env: { ...process.env, CHAOS_OPERATOR: JSON.stringify({ ...settings, kubeconfig: kubeconfigs[slot] }) },
       stdio: ['ignore', 'ignore', 'inherit', 'ipc'],
     });
-    const replica = { child, ready: false, working: false };
+    const replica = { child, slot, ready: false, doomed: false, calls: 0 };
     child.on('error', fail).on('exit', (code, how) => {
-      if (!child.killed) fail(new Error(`An operator ended by itself (${how ?? code}).`));
+      if (!replica.doomed) fail(new Error(`An operator ended by itself (${how ?? code}).`));
     });
     child.on('message', (message) => {
-      if (message === 'ready') return void (replica.ready = true);
-      replica.working = true;
+      if (message.type === 'ready') return void (replica.ready = true);
+      if (message.type) return void reports.push({ ...message, at: clock() });
+      replica.calls++;
+      busy = replica;
       // The callback takes the error of a reply to a replica that has just been killed.
       cloud.call(message.request).then((outcome) => child.send({ id: message.id, outcome }, () => {}), fail);
     });
     return replica;
   }
 
-  async function kill({ child }) {
-    if (child.kill('SIGKILL')) await once(child, 'exit');
+  async function kill(replica) {
+    replica.doomed = true;
+    if (replica.child.kill('SIGKILL')) await once(replica.child, 'exit');
   }
 
-  const replicas = Array.from({ length: REPLICAS }, start);
+  const replicas = kubeconfigs.map((_, slot) => start(slot));
   const allReady = () => replicas.every(({ ready }) => ready);
   return {
+    reports,
     ready: () => waitFor(allReady, signal),
-    /** Kills the replicas in turn, each at work and with the others up, and starts another in its place. */
-    async killOne() {
-      const index = kills % REPLICAS;
-      await waitFor(() => allReady() && replicas[index].working, signal);
-      await kill(replicas[index]);
-      signal.throwIfAborted();
-      kills++;
-      replicas[index] = start();
+    /** The next replica to call the cloud once all are up. Where there is a leader, that is it. */
+    async atWork() {
+      await waitFor(allReady, signal);
+      busy = undefined;
+      return waitFor(() => replicas.includes(busy) && busy, signal);
     },
-    kills: () => kills,
+    /** Resolves when another replica calls the cloud. */
+    async takenOver(replica) {
+      const calls = () => replicas.reduce((sum, other) => sum + (other === replica ? 0 : other.calls), 0);
+      const before = calls();
+      await waitFor(() => calls() > before, signal);
+    },
+    async replace(replica) {
+      await kill(replica);
+      reports.push({ type: 'killed', pid: replica.child.pid, at: clock() });
+      signal.throwIfAborted();
+      replicas[replica.slot] = start(replica.slot);
+    },
     close: () => Promise.all(replicas.map(kill)),
   };
 }

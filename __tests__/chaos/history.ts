@@ -7,14 +7,17 @@ import path from 'node:path';
 import { createInterface } from 'node:readline';
 import { json } from 'node:stream/consumers';
 import { GROUP } from '../support/admin';
+import { CHILD_NAMESPACE, NAMESPACE } from './keys';
+import { clock } from './wait';
 
 const PREFIX = `/registry/${GROUP}/widgets`;
 const encode = (text) => Buffer.from(text).toString('base64');
 const decode = (text) => Buffer.from(text, 'base64').toString();
 
 /**
- * A life is one uid: { uid, name, isNamesake, versions: [{ revision, object }], goneAt? }. The workload adds
- * `deleteSentAt` to it, and the rival `rivalEmptiedAt`. All times are etcd revisions.
+ * A life is one uid: { uid, name, isNamesake, versions: [{ revision, object }], goneAt?, goneTime? }. The
+ * workload adds `deleteSentAt` to it, and the rival `rivalEmptiedAt`. Each `At` is an etcd revision. Of Secrets
+ * and children only { createdAt, goneAt?, deletions } is kept, by name.
  */
 export async function watchHistory(plane, fail) {
   const log = readFileSync(path.join(path.dirname(plane.kubeconfigPath), 'etcd.log'), 'utf8');
@@ -22,7 +25,7 @@ export async function watchHistory(plane, fail) {
   if (!etcd) throw new Error("The log of the control plane's etcd does not give its address.");
   const agent = new http.Agent({ keepAlive: true });
   const lives = [];
-  const byName = new Map();
+  const [byName, secrets, children] = [new Map(), new Map(), new Map()];
 
   async function post(route, body) {
     const request = http.request(`${etcd}/v3/${route}`, { method: 'POST', agent });
@@ -31,10 +34,17 @@ export async function watchHistory(plane, fail) {
     return reply;
   }
 
-  function record({ type, kv }) {
-    const name = path.posix.basename(decode(kv.key));
-    const revision = Number(kv.mod_revision);
-    if (type === 'DELETE') return void (byName.get(name).goneAt = revision);
+  const recordIn =
+    (objects) =>
+    (name, revision, { type, kv }) => {
+      const deletions = objects.get(name)?.deletions ?? [];
+      if (type === 'DELETE') deletions.push((objects.get(name).goneAt = revision));
+      else if (kv.version === '1') objects.set(name, { createdAt: revision, deletions });
+    };
+
+  function recordWidget(name, revision, { type, kv }) {
+    if (type === 'DELETE')
+      return void Object.assign(byName.get(name), { goneAt: revision, goneTime: clock() });
     const object = JSON.parse(decode(kv.value));
     delete object.metadata.managedFields;
     if (kv.version === '1') {
@@ -46,16 +56,23 @@ export async function watchHistory(plane, fail) {
       throw new Error(`The history of ${name} has a gap before revision ${revision}.`);
   }
 
-  async function follow(stream) {
-    for await (const line of createInterface(stream)) JSON.parse(line).result.events?.forEach(record);
+  async function follow(prefix, record) {
+    const range = { key: encode(`${prefix}/`), range_end: encode(`${prefix}0`), start_revision: 1 };
+    for await (const line of createInterface(await post('watch', { create_request: range }))) {
+      for (const event of JSON.parse(line).result.events ?? [])
+        record(path.posix.basename(decode(event.kv.key)), Number(event.kv.mod_revision), event);
+    }
     throw new Error('The watch on etcd ended.');
   }
 
-  const range = { key: encode(`${PREFIX}/`), range_end: encode(`${PREFIX}0`), start_revision: 1 };
-  follow(await post('watch', { create_request: range })).catch(fail);
+  follow(PREFIX, recordWidget).catch(fail);
+  follow(`/registry/secrets/${NAMESPACE}`, recordIn(secrets)).catch(fail);
+  follow(`/registry/configmaps/${CHILD_NAMESPACE}`, recordIn(children)).catch(fail);
 
   return {
     lives,
+    secrets,
+    children,
     latestNamed: (name) => byName.get(name),
     /** etcd's revision: the clock that orders calls to the cloud among the stored writes. */
     now: async () => Number((await json(await post('kv/range', { key: encode(PREFIX) }))).header.revision),

@@ -1,21 +1,24 @@
 // The verdict, from the stored versions and the cloud's log alone. It does no I/O.
-import { BACKUP, keysOf, OURS, RIVAL_CLAIM, rivalKeysOf, VOLUME } from './keys';
+import { BACKUP, keysOf, OURS, owedBy, RIVAL_CLAIM, rivalKeysOf, VOLUME } from './keys';
+import {
+  apply,
+  cleanups,
+  deletedPastKeys,
+  ends,
+  goneWhileLive,
+  holds,
+  isLive,
+  last,
+  leakedKeys,
+  mistaken,
+  raced,
+  storedAt,
+  withCalls,
+  writes,
+} from './lives';
 
-const isLive = (object) => object !== undefined && !object.metadata.deletionTimestamp;
-const holds = (object, key) => object !== undefined && keysOf(object).includes(key);
 const claimOf = (object) => object.metadata.annotations?.[RIVAL_CLAIM]?.split(',').filter(Boolean) ?? [];
 const shared = (one, other) => keysOf(one).filter((key) => holds(other, key));
-const last = ({ versions }) => versions.at(-1);
-
-/** The object as it was stored at a revision, or undefined if it was gone. */
-const storedAt = ({ versions, goneAt }, revision) =>
-  revision >= goneAt ? undefined : versions.findLast((version) => version.revision <= revision)?.object;
-
-/** Each write, as { before, after, revision }. The deletion has no `after`. */
-function writes({ versions, goneAt }) {
-  const all = goneAt ? [...versions, { revision: goneAt }] : versions;
-  return all.slice(1).map(({ object, revision }, i) => ({ before: all[i].object, after: object, revision }));
-}
 
 /** The writes that took a key away. A live object's deletion is the server's doing, and is judged apart. */
 const removals = (life, key) =>
@@ -23,37 +26,14 @@ const removals = (life, key) =>
     ({ before, after }) => holds(before, key) && !holds(after, key) && (after || !isLive(before)),
   );
 
-const cleanups = ({ calls }) => calls.filter(({ verb }) => verb === 'remove');
 const cleanedBefore = (life, key, revision) =>
-  cleanups(life).some((call) => call.key === key && call.outcome === 'done' && call.revision < revision);
+  life.calls.some((call) => ends(key)(call) && call.revision < revision);
 
-const leaked = (life) =>
-  life.goneAt &&
-  life.calls.some(({ verb, outcome }) => verb === 'provision' && outcome === 'done') &&
-  OURS.some((key) => !cleanedBefore(life, key, Infinity));
-
-const goneWhileLive = (life) => life.goneAt && isLive(last(life).object);
-const deletedPastKeys = (life) => goneWhileLive(life) && keysOf(last(life).object).length > 0;
-
-/**
- * The server's add/delete race. The object held no key at some moment after the DELETE was sent, then gained one, and went
- * without ever being marked as terminating. No patch can do that, and the operators may not delete.
- */
-const raced = (life) =>
-  deletedPastKeys(life) &&
-  writes(life).some(({ before, revision }) => keysOf(before).length === 0 && revision > life.deleteSentAt);
-
-/**
- * The server's other race. After a patch removes an object's last key, the server deletes it by name alone, so
- * the slower of two such patches can take a namesake. Nobody had asked for this one to go, and it never
- * was terminating, so no patch of its own can have ended it.
- */
-const mistaken = (life) => goneWhileLive(life) && life.isNamesake && !(life.deleteSentAt < life.goneAt);
-
+const leaked = (life) => leakedKeys(life).length > 0;
 const excused = (life) => raced(life) || mistaken(life);
 
 /** Each must hold for no object. */
-const VIOLATIONS = {
+export const VIOLATIONS = {
   'leaked resources': (life) => leaked(life) && !excused(life),
   'stuck objects': (life) => !life.goneAt,
   'lost keys': (life) =>
@@ -82,7 +62,7 @@ const VIOLATIONS = {
     life.versions.some(({ object }) => Object.values(object.status ?? {}).some((uid) => uid !== life.uid)),
   'provisioned before the keys were stored': ({ calls, versions }) => {
     const stored =
-      versions.find(({ object }) => OURS.every((key) => holds(object, key)))?.revision ?? Infinity;
+      versions.find(({ object }) => owedBy(object).every((key) => holds(object, key)))?.revision ?? Infinity;
     return calls.some(({ verb, revision }) => verb === 'provision' && revision < stored);
   },
   'live objects that vanished': (life) =>
@@ -99,13 +79,7 @@ const LIMITS = {
   'leaks from those two races': (life) => excused(life) && leaked(life),
 };
 
-/** For each check, the lives that it holds for, each with its calls to the cloud. */
 export function judge(lives, calls) {
-  const byUid = new Map(lives.map((life) => [life.uid, { ...life, calls: [] }]));
-  for (const call of calls) byUid.get(call.uid).calls.push(call);
-  const apply = (checks) =>
-    Object.fromEntries(
-      Object.entries(checks).map(([name, check]) => [name, [...byUid.values()].filter(check)]),
-    );
-  return { violations: apply(VIOLATIONS), limits: apply(LIMITS) };
+  const full = withCalls(lives, calls);
+  return { violations: apply(VIOLATIONS, full), limits: apply(LIMITS, full) };
 }

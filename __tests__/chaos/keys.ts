@@ -2,6 +2,7 @@ import { GROUP } from '../support/admin';
 
 export const NAMESPACE = 'default';
 export const COLLECTION = `/apis/${GROUP}/v1/namespaces/${NAMESPACE}/widgets`;
+export const MERGE = { 'content-type': 'application/merge-patch+json' };
 
 export const BACKUP = 'chaos.example.com/backup';
 /** Comes after BACKUP. */
@@ -16,3 +17,24 @@ export const RIVAL_CLAIM = `${RIVAL}keys`;
 
 export const keysOf = (object) => object.metadata.finalizers ?? [];
 export const rivalKeysOf = (object) => keysOf(object).filter((key) => key.startsWith(RIVAL));
+
+// The rest is for the recommended set-up.
+export const CHILDREN = 'chaos.example.com/children';
+/** Comes after all of OURS. */
+export const CREDENTIALS = 'chaos.example.com/credentials';
+/** What a needed Secret holds. */
+export const IN_USE = 'chaos.example.com/in-use';
+
+export const SECRETS = `/api/v1/namespaces/${NAMESPACE}/secrets`;
+/** Each child is a ConfigMap that is named by its owner's uid. */
+export const CHILD_NAMESPACE = 'children';
+export const CHILD_COLLECTION = `/api/v1/namespaces/${CHILD_NAMESPACE}/configmaps`;
+
+/** The label that has admission stage one of the server's races on an object. */
+export const STAGE = 'chaos.example.com/stage';
+export const [SLOW_DELETE, SLOW_REMOVAL] = ['slow-delete', 'slow-removal'];
+
+/** Those of OURS that this copy asks for. */
+export const owedBy = (object) => OURS.filter((key) => key !== BACKUP || object.spec?.backup !== false);
+/** The delay that a waiting backup asks for. */
+export const pollMsOf = (object) => object.spec?.pollMs ?? 300;

@@ -1,9 +1,8 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { COLLECTION, keysOf, RIVAL, RIVAL_CLAIM, rivalKeysOf } from './keys';
+import { COLLECTION, keysOf, MERGE, RIVAL, RIVAL_CLAIM, rivalKeysOf } from './keys';
 import { waitFor } from './wait';
 
 const MAX_TRIES = 300;
-const MERGE = { 'content-type': 'application/merge-patch+json' };
 
 const dropOne = (keys) => keys.filter((key) => key !== keys.find((other) => other.startsWith(RIVAL)));
 // Both ends of the list change, so that the operators' indexes go stale.

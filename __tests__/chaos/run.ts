@@ -1,19 +1,20 @@
-// `npm run chaos -- [--lifecycles 2000] [--seed 1]` tests the built package. See docs/chaos.md.
-// Ctrl-C needs no handler: the operators and the control plane end when this process does.
+// `npm run chaos -- [--profile recommended] [--lifecycles 2000] [--seed 1] [--without GUARD]` tests the built
+// package. Ctrl-C needs no handler: the operators and the control plane end when this process does.
 import os from 'node:os';
 import { parseArgs } from 'node:util';
 import { ensureBinaries, NO_BINARIES } from '../support/binaries';
 import { timeline } from './evidence';
+import { GUARDS, PROFILES } from './profiles';
 import { runChaos } from './scenario';
-import { controlProblems, libraryProblems } from './verdict';
+import { controlProblems, headline, libraryProblems, unguardedProblems } from './verdict';
 
 const MIN_LIFECYCLES = 100;
-/** The naive operator is caught long before this. */
-const MAX_NAIVE_LIFECYCLES = 300;
 const SECTIONS = {
   exercised: 'What happened (none may be 0)',
-  violations: 'Objects with a violation (all must be 0 for the library)',
-  limits: 'Objects that met a known limit',
+  violations: 'Objects with a violation (all must be 0, unless a guard is off or the operator is naive)',
+  open: 'Objects that met what cannot be closed',
+  reasons: 'Why the reported leaks were skipped',
+  limits: 'Objects that met a known limit of this set-up',
   seconds: 'Seconds',
 };
 
@@ -22,40 +23,55 @@ function wholeNumber(name, text, least) {
   throw new Error(`--${name} must be a whole number, ${least} or more.`);
 }
 
-function print(reports) {
-  const row = (name, cells) =>
-    console.log(name.padEnd(58) + cells.map((cell) => `${cell}`.padStart(9)).join(''));
+function oneOf(name, text, choices) {
+  if (text === undefined || Object.hasOwn(choices, text)) return text;
+  throw new Error(`--${name} must be one of: ${Object.keys(choices).join(', ')}.`);
+}
+
+function readOptions() {
+  const text = (fallback?) => ({ type: 'string', default: fallback });
+  const { values } = parseArgs({
+    options: { profile: text('recommended'), lifecycles: text('2000'), seed: text('1'), without: text() },
+  });
+  if (values.without !== undefined && values.profile !== 'recommended')
+    throw new Error('--without needs the recommended profile. Leave --profile out.');
+  return {
+    profile: oneOf('profile', values.profile, PROFILES),
+    without: oneOf('without', values.without, GUARDS),
+    lifecycles: wholeNumber('lifecycles', values.lifecycles, MIN_LIFECYCLES),
+    seed: wholeNumber('seed', values.seed, 0),
+  };
+}
+
+function print(report) {
+  for (const [name, [life]] of Object.entries(report.open ?? report.limits))
+    if (life) console.log(`\nOne of the ${name}: ${timeline(life)}`);
   for (const [section, title] of Object.entries(SECTIONS)) {
-    console.log();
-    row(title, ['library', 'naive']);
-    for (const name of Object.keys(reports[0][section])) {
-      const figures = reports.map((report) => report[section][name].length ?? report[section][name]);
-      row(`  ${name}`, figures);
-    }
+    if (!report[section]) continue;
+    console.log(`\n${title}`);
+    for (const [name, figure] of Object.entries(report[section]))
+      console.log(`${`${figure.length ?? figure}`.padStart(9)}  ${name}`);
   }
 }
 
-async function main() {
-  const { values } = parseArgs({
-    options: { lifecycles: { type: 'string', default: '2000' }, seed: { type: 'string', default: '1' } },
-  });
-  const lifecycles = wholeNumber('lifecycles', values.lifecycles, MIN_LIFECYCLES);
-  const seed = wholeNumber('seed', values.seed, 0);
-  if (!ensureBinaries()) throw new Error(NO_BINARIES);
-  console.log(
-    `Node ${process.version}, ${os.availableParallelism()} cores, ${os.cpus()[0]?.model}, seed ${seed}`,
-  );
-  console.log(`Running ${lifecycles} lifecycles with the library`);
-  const library = await runChaos({ lifecycles, seed });
-  const fewer = Math.min(lifecycles, MAX_NAIVE_LIFECYCLES);
-  console.log(`Running ${fewer} lifecycles with the naive operator`);
-  const naive = await runChaos({ lifecycles: fewer, seed, naive: true });
+function problemsOf(report, { profile, without }) {
+  if (without) return unguardedProblems(report, without);
+  return profile === 'naive' ? controlProblems(report) : libraryProblems(report);
+}
 
-  print([library, naive]);
-  for (const [name, [life]] of Object.entries(library.limits))
-    if (life) console.log(`\nOne of the ${name}: ${timeline(life)}`);
-  const problems = [...libraryProblems(library), ...controlProblems(naive)];
-  console.log(['', ...problems, problems.length > 0 ? 'FAILED' : 'PASSED'].join('\n'));
+async function main() {
+  const options = readOptions();
+  const { profile, without, lifecycles, seed } = options;
+  if (!ensureBinaries()) throw new Error(NO_BINARIES);
+  console.log(`Node ${process.version}, ${os.availableParallelism()} cores, ${os.cpus()[0]?.model}`);
+  console.log(
+    `Running ${lifecycles} lifecycles, seed ${seed}: ${profile}${without ? `, without ${without}` : ''}`,
+  );
+  const report = await runChaos(options);
+  print(report);
+  const problems = problemsOf(report, options);
+  const success = without || profile === 'naive' ? 'CAUGHT, as it must be' : 'PASSED';
+  console.log(['', ...problems, headline(report), problems.length > 0 ? 'FAILED' : success].join('\n'));
   if (problems.length > 0) process.exitCode = 1;
 }
 

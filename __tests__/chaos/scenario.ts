@@ -1,32 +1,38 @@
 import { setMaxListeners } from 'node:events';
+import { setTimeout as delay } from 'node:timers/promises';
 import { startControlPlane } from 'kube-finalizers/testing';
-import { adminFor, GROUP, WIDGET } from '../support/admin';
+import { adminFor, WIDGET } from '../support/admin';
+import { startAdmission } from './admission';
 import { createCloud } from './cloud';
+import { DISRUPTIONS } from './disruptions';
 import { startFleet } from './fleet';
 import { watchHistory } from './history';
 import { judge } from './judge';
-import { rivalKeysOf } from './keys';
+import { CHILD_NAMESPACE, rivalKeysOf } from './keys';
 import { startNetwork } from './network';
+import { PROFILES } from './profiles';
 import { seeded } from './random';
+import { judgeStrictly } from './strict-judge';
 import { waitFor } from './wait';
 import { runWorkload } from './workload';
 
-const LIFECYCLES_PER_KILL = 100;
-const LIFECYCLES_PER_RESTART = 1_000;
-const MAX_LANES = 60;
 const LAST_LIFECYCLES = 20;
-/** How long objects may take to finish once the faults have stopped. */
-const SETTLE_MS = 180_000;
-const RULES = [
-  { apiGroups: [GROUP], resources: ['widgets', 'widgets/status'], verbs: ['get', 'list', 'watch', 'patch'] },
-  { apiGroups: ['', 'events.k8s.io'], resources: ['events'], verbs: ['create', 'patch'] },
-];
+/** How many more lifecycles a run may take for everything to have happened once. */
+const MAX_EXTRA_LIFECYCLES = 1_000;
+/** How long objects may take to finish once the faults have stopped. With a guard off, some never will. */
+const SETTLE_MS = { guarded: 180_000, unguarded: 20_000 };
+/** The violations that time may still mend. */
+const UNSETTLED = ['stuck objects', 'leaked resources', 'Secrets left behind', 'dependents left behind'];
 
 /** A run that lasts longer than this is stopped, and fails. */
 export const timeLimitMs = (lifecycles) => 360_000 + 500 * lifecycles;
 
-/** One run on a control plane of its own. `library` is the module that the operators load. */
-export async function runChaos({ lifecycles, seed, naive = false, library = 'kube-finalizers' }) {
+/**
+ * One run on a control plane of its own. `library` is the module that the operators load, and `without` a guard
+ * that they leave out.
+ */
+export async function runChaos({ lifecycles, seed, profile: name, without, library = 'kube-finalizers' }) {
+  const profile = PROFILES[name];
   const ending = new AbortController();
   const { signal } = ending;
   setMaxListeners(0, signal);
@@ -38,54 +44,43 @@ export async function runChaos({ lifecycles, seed, naive = false, library = 'kub
   const timer = setTimeout(() => fail(new Error('The run passed its time limit.')), timeLimitMs(lifecycles));
   try {
     let calm = false;
+    const faulty = () => !calm;
     const admin = closing(adminFor(plane.kubeconfigPath));
-    await admin.installCrd(WIDGET);
-    const user = { token: await admin.tokenWith(RULES) };
+    await Promise.all([admin.installCrd(WIDGET), admin.namespace(CHILD_NAMESPACE)]);
+    const user = { token: await admin.tokenWith(profile.rules) };
     const history = closing(await watchHistory(plane, fail));
-    const cloud = createCloud(history, seeded(seed, 'cloud'), () => !calm);
-    const network = closing(await startNetwork(admin, seeded(seed, 'network'), () => !calm, signal));
-    const kubeconfig = admin.kubeconfig({ user, cluster: network.cluster });
-    const fleet = closing(startFleet({ kubeconfig, library, naive }, cloud, { signal, fail }));
+    const cloud = createCloud(history, { random: seeded(seed, 'cloud'), faulty, fenced: !profile.strict });
+    const run = { admin, history, cloud, seed, profile, faulty, signal, fail };
+    const admission = profile.strict ? closing(await startAdmission(run)) : undefined;
+    const network = closing(await startNetwork(admin, { ...run, random: seeded(seed, 'network') }));
+    const kubeconfigs = network.links.map(({ cluster }) => admin.kubeconfig({ user, cluster }));
+    const fleet = closing(startFleet({ ...profile, library, without }, kubeconfigs, cloud, run));
     const { lives } = history;
+    const done = Object.fromEntries([...profile.disruptions, 'API server restarts'].map((kind) => [kind, 0]));
 
     /** Acts at even steps of the workload's progress, so that a slow machine gets as many faults. */
     async function spread(times, act) {
-      for (let n = 1; n <= times; n++) {
-        await waitFor(() => lives.length >= (lifecycles * n) / (times + 1), signal);
-        await act();
+      for (let n = 0; n < times; n++) {
+        await waitFor(() => lives.length >= (lifecycles * (n + 1)) / (times + 1), signal);
+        await act(n);
       }
     }
 
-    let restarts = 0;
-    await fleet.ready();
-    const startedAt = performance.now();
-    const lanes = Math.min(MAX_LANES, Math.ceil(lifecycles / 5));
-    const workload = runWorkload({ admin, history, cloud, seed, signal, fail }, lanes, () => calm);
-    workload.catch(fail);
-    await Promise.all([
-      spread(Math.max(2, Math.ceil(lifecycles / LIFECYCLES_PER_KILL)), fleet.killOne),
-      spread(Math.ceil(lifecycles / LIFECYCLES_PER_RESTART), async () => {
-        await plane.restartApiServer();
-        restarts++;
-      }),
-    ]);
-    // However late the last disruption ended, some lifecycles start after it.
-    const target = Math.max(lifecycles, lives.length + LAST_LIFECYCLES);
-    await waitFor(() => lives.length >= target, signal);
+    const random = seeded(seed, 'disruptions');
+    async function disrupt(n) {
+      const kind = profile.disruptions[n % profile.disruptions.length];
+      await DISRUPTIONS[kind](await fleet.atWork(), { fleet, network, random, signal });
+      done[kind]++;
+    }
 
-    calm = true;
-    const calmAt = performance.now();
-    const unfinished = () => lives.filter(({ goneAt }) => !goneAt).length;
-    const unfinishedAtCalm = unfinished();
-    await workload;
-    await waitFor(() => unfinished() === 0, signal, SETTLE_MS);
-
-    const answered = (outcome) => cloud.calls.filter((call) => call.outcome === outcome).length;
-    const versions = lives.flatMap((life) => life.versions);
-    return {
-      ...judge(lives, cloud.calls),
+    function assess() {
+      const verdict = profile.strict
+        ? judgeStrictly(history, cloud.calls, fleet.reports)
+        : judge(lives, cloud.calls);
+      const answered = (outcome) => cloud.calls.filter((call) => call.outcome === outcome).length;
+      const versions = lives.flatMap((life) => life.versions);
       /** What really happened. A zero means that the run proves less than it claims. */
-      exercised: {
+      const exercised = {
         lifecycles: lives.length,
         namesakes: lives.filter(({ isNamesake }) => isNamesake).length,
         'objects provisioned': cloud.provisioned.size,
@@ -94,15 +89,50 @@ export async function runChaos({ lifecycles, seed, naive = false, library = 'kub
         ...network.counts(),
         'cleanups told to wait': answered('waiting'),
         'cleanups that failed': answered('failed'),
-        'operators killed': fleet.kills(),
-        'API server restarts': restarts,
-        'objects unfinished when the faults stopped': unfinishedAtCalm,
-      },
-      seconds: {
-        'under faults': Math.round((calmAt - startedAt) / 1000),
-        'to finish afterwards': Math.round((performance.now() - calmAt) / 1000),
-      },
+        ...done,
+        ...admission?.counts(),
+        ...verdict.exercised,
+      };
+      return { ...verdict, exercised };
+    }
+
+    await fleet.ready();
+    const startedAt = performance.now();
+    const workload = runWorkload(run, Math.min(profile.maxLanes, Math.ceil(lifecycles / 5)), () => calm);
+    workload.catch(fail);
+    const fewest = profile.rounds * profile.disruptions.length;
+    await Promise.all([
+      spread(Math.max(fewest, Math.ceil(lifecycles / profile.lifecyclesPerDisruption)), disrupt),
+      spread(Math.ceil(lifecycles / profile.lifecyclesPerRestart), async () => {
+        await plane.restartApiServer();
+        done['API server restarts']++;
+      }),
+    ]);
+    // However late the last disruption ended, some lifecycles start after it. More do while chance has left a gap.
+    const hasGap = () => !without && Object.values(assess().exercised).includes(0);
+    do {
+      const target = Math.max(lifecycles, lives.length + LAST_LIFECYCLES);
+      await waitFor(() => lives.length >= target, signal);
+    } while (lives.length < lifecycles + MAX_EXTRA_LIFECYCLES && hasGap());
+
+    calm = true;
+    const calmAt = performance.now();
+    const unfinishedAtCalm = lives.filter(({ goneAt }) => !goneAt).length;
+    await workload;
+    const deadline = performance.now() + SETTLE_MS[without ? 'unguarded' : 'guarded'];
+    const mendable = profile.strict ? UNSETTLED : ['stuck objects'];
+    let report;
+    do {
+      await delay(1_000, undefined, { signal });
+      report = assess();
+    } while (performance.now() < deadline && mendable.some((check) => report.violations[check].length > 0));
+
+    report.exercised['objects unfinished when the faults stopped'] = unfinishedAtCalm;
+    const seconds = {
+      'under faults': Math.round((calmAt - startedAt) / 1000),
+      'to finish afterwards': Math.round((performance.now() - calmAt) / 1000),
     };
+    return { ...report, seconds };
   } finally {
     clearTimeout(timer);
     ending.abort();

@@ -1,4 +1,5 @@
 import { timeline } from './evidence';
+import { GUARDS } from './profiles';
 
 const unexercised = ({ exercised }) =>
   Object.keys(exercised)
@@ -18,4 +19,15 @@ export function libraryProblems(report) {
 export function controlProblems(report) {
   const caught = report.violations['lost keys'].length > 0;
   return [...unexercised(report), ...(caught ? [] : ['The naive operator was not caught losing a key.'])];
+}
+
+/** Why a run with this guard off fails to show that the checks work. */
+export const unguardedProblems = ({ violations }, guard) =>
+  GUARDS[guard].filter((name) => violations[name].length === 0).map((name) => `The judge found no ${name}.`);
+
+/** The run in one line, which leaves nothing out. */
+export function headline({ exercised, violations, open, limits }) {
+  const broken = new Set(Object.values(violations).flat()).size;
+  const rest = Object.entries(open ?? limits).map(([name, lives]) => `${lives.length} ${name}`);
+  return [`${exercised.lifecycles} lifecycles: ${broken} with a violation`, ...rest].join('; ') + '.';
 }

@@ -1,12 +1,34 @@
-import { setTimeout as delay } from 'node:timers/promises';
+const TICK_MS = 10;
+
+// Hundreds of lanes and rivals wait at once, so they share one timer.
+const polls = new Set();
+let timer;
+
+function tick() {
+  for (const poll of polls) if (poll()) polls.delete(poll);
+  timer = polls.size > 0 ? setTimeout(tick, TICK_MS) : undefined;
+}
 
 /** Polls until the check is truthy or `ms` have passed, and gives its last value. Rejects when the run ends. */
-export async function waitFor(check, signal, ms = Infinity) {
+export function waitFor(check, signal, ms = Infinity) {
   const deadline = performance.now() + ms;
-  for (;;) {
-    signal.throwIfAborted();
-    const value = check();
-    if (value || performance.now() > deadline) return value;
-    await delay(20);
-  }
+  return new Promise((resolve, reject) => {
+    function poll() {
+      try {
+        signal.throwIfAborted();
+        const value = check();
+        if (!value && performance.now() <= deadline) return false;
+        resolve(value);
+      } catch (err) {
+        reject(err);
+      }
+      return true;
+    }
+    if (poll()) return;
+    polls.add(poll);
+    timer ??= setTimeout(tick, TICK_MS);
+  });
 }
+
+/** Milliseconds on the machine's monotonic clock, which all the processes of a run share. */
+export const clock = () => Number(process.hrtime.bigint()) / 1e6;

@@ -1,7 +1,8 @@
 import { judge } from '../chaos/judge';
+import { judgeStrictly } from '../chaos/strict-judge';
 import { BACKUP, DNS, OURS, RIVAL, RIVAL_CLAIM, VOLUME } from '../chaos/keys';
 import { runChaos, timeLimitMs } from '../chaos/scenario';
-import { controlProblems, libraryProblems } from '../chaos/verdict';
+import { controlProblems, headline, libraryProblems, unguardedProblems } from '../chaos/verdict';
 import { describeReal } from '../support/real';
 
 describeReal('a short chaos run', () => {
@@ -9,10 +10,10 @@ describeReal('a short chaos run', () => {
   const options = { lifecycles: 150, seed: 1, library: require.resolve('../../lib/index.ts') };
   const timeoutMs = timeLimitMs(options.lifecycles) + 120_000;
 
-  test(
-    'the library keeps every guarantee under every kind of fault',
-    async () => {
-      expect(libraryProblems(await runChaos(options))).toEqual([]);
+  test.each(['recommended', 'released'])(
+    'the %s set-up keeps every guarantee under every kind of fault',
+    async (profile) => {
+      expect(libraryProblems(await runChaos({ ...options, profile }))).toEqual([]);
     },
     timeoutMs,
   );
@@ -20,40 +21,48 @@ describeReal('a short chaos run', () => {
   test(
     'a read-modify-write operator is caught under the same faults',
     async () => {
-      expect(controlProblems(await runChaos({ ...options, naive: true }))).toEqual([]);
+      expect(controlProblems(await runChaos({ ...options, profile: 'naive' }))).toEqual([]);
     },
     timeoutMs,
   );
 });
 
-describe("the chaos run's judge", () => {
-  const X = `${RIVAL}x`;
-  const live = (finalizers, claim = '') => ({
-    metadata: { finalizers, annotations: { [RIVAL_CLAIM]: claim } },
-  });
-  const dying = (finalizers, { claim = '', status = { backedUp: 'uid' } } = {}) => ({
-    metadata: { ...live(finalizers, claim).metadata, deletionTimestamp: '2026-01-01T00:00:00Z' },
-    status,
-  });
-  const provision = (outcome = 'done') => ({ verb: 'provision', outcome });
-  const clean = (key) => ({ verb: 'remove', key, outcome: 'done' });
-  const [DELETE, GONE] = ['deleteSentAt', 'goneAt'];
-  const START = [live([]), live(OURS), provision(), DELETE];
-  const MIDDLE = [dying(OURS), clean(BACKUP), clean(DNS), dying([VOLUME])];
-  const END = [clean(VOLUME), GONE];
+const X = `${RIVAL}x`;
+const live = (finalizers, claim = '') => ({
+  metadata: { finalizers, annotations: { [RIVAL_CLAIM]: claim } },
+});
+const dying = (finalizers, { claim = '', status = { backedUp: 'uid' } } = {}) => ({
+  metadata: { ...live(finalizers, claim).metadata, deletionTimestamp: '2026-01-01T00:00:00Z' },
+  status,
+});
+const provision = (outcome = 'done') => ({ verb: 'provision', outcome });
+const clean = (key) => ({ verb: 'remove', key, outcome: 'done' });
+const [DELETE, GONE] = ['deleteSentAt', 'goneAt'];
+const START = [live([]), live(OURS), provision(), DELETE];
+const MIDDLE = [dying(OURS), clean(BACKUP), clean(DNS), dying([VOLUME])];
+const END = [clean(VOLUME), GONE];
 
-  /** The checks that hold for one object's story: its stored versions, calls and moments, in order. */
+/** One object's story, a step for each revision and millisecond: its stored versions, calls and moments. */
+function recordOf(story, notes) {
+  const life = { uid: 'uid', versions: [], goneTime: 0, ...notes };
+  const calls = [];
+  for (const [index, step] of story.entries()) {
+    const revision = index + 1;
+    const timing = { revision, version: life.versions.at(-1)?.revision, startedAt: revision, at: revision };
+    if (step.metadata) life.versions.push({ revision, object: { ...step, spec: notes.spec } });
+    else if (step.verb) calls.push({ uid: life.uid, term: '1/1', ...timing, ...step });
+    else life[step] = revision;
+  }
+  return { life, calls };
+}
+
+const namesOf = (checks) => Object.entries(checks).flatMap(([name, lives]) => lives.map(() => name));
+
+describe("the chaos run's judge", () => {
   function findings(story, notes = {}) {
-    const life = { uid: 'uid', versions: [], ...notes };
-    const calls = [];
-    for (const [index, step] of story.entries()) {
-      const revision = index + 1;
-      if (step.metadata) life.versions.push({ revision, object: step });
-      else if (step.verb) calls.push({ ...step, uid: life.uid, revision });
-      else life[step] = revision;
-    }
+    const { life, calls } = recordOf(story, notes);
     const { violations, limits } = judge([life], calls);
-    return Object.entries({ ...violations, ...limits }).flatMap(([name, lives]) => lives.map(() => name));
+    return namesOf({ ...violations, ...limits });
   }
 
   test('finds nothing in a correct lifecycle', () => {
@@ -104,5 +113,91 @@ describe("the chaos run's judge", () => {
   test('fails a run in which a kind of fault was never injected', () => {
     const report = { violations: {}, exercised: { resets: 3, stalls: 0 } };
     expect(libraryProblems(report)).toEqual(['The run had no stalls.']);
+  });
+});
+
+describe('the judge of the recommended set-up', () => {
+  const WHOLE = [...START, ...MIDDLE, ...END];
+  const PASSED = [live([]), DELETE, live(OURS), provision(), GONE];
+  const failed = { ...clean(DNS), outcome: 'failed' };
+  const waiting = { ...clean(BACKUP), outcome: 'waiting' };
+  const bySuccessor = (step) => (step.verb ? { ...step, term: '2/1' } : step);
+  const HANDED_OVER = [...START, ...[...MIDDLE, ...END].map(bySuccessor)];
+  const skipped = (keys) => keys.map((key) => ({ type: 'skipped', uid: 'uid', key }));
+  const sawItGo = { type: 'saw it go', uid: 'uid', term: '1/1' };
+  const termEnded = (at) => ({ type: 'term ended', term: '1/1', at });
+  const killed = { type: 'killed', pid: 1, at: 9 };
+  const child = (createdAt, goneAt?) => ({ child: { createdAt, goneAt, deletions: goneAt ? [goneAt] : [] } });
+  const FORGOTTEN = 'unreported leaks: a passed delete, and then its leader went';
+
+  function verdictOn(story, { reports = [], secret, child, ...notes } = {}) {
+    const { life, calls } = recordOf(story, { ...notes, spec: { secret: 'secret' } });
+    const history = {
+      lives: [life],
+      secrets: new Map([['secret', secret]]),
+      children: new Map([['uid', child]]),
+    };
+    return judgeStrictly(history, calls, reports);
+  }
+
+  test.each([
+    ['a correct lifecycle', WHOLE, { secret: { goneAt: 10 }, ...child(3, 6) }],
+    ['a change of leader', HANDED_OVER, {}],
+    ['a repaired delete', [...PASSED, ...OURS.map(clean)], {}],
+    ['an early run on news', [...START, dying([X, ...OURS], { claim: X }), failed, ...MIDDLE, ...END], {}],
+  ])('finds nothing in %s', (_, story, notes) => {
+    const { violations, open } = verdictOn(story, notes);
+    expect(namesOf({ ...violations, ...open })).toEqual([]);
+  });
+
+  test.each([
+    ['leaked resources', PASSED, {}],
+    ['leaked resources', PASSED, { reports: skipped([BACKUP, VOLUME]) }],
+    ['leaked resources', PASSED, { reports: [sawItGo, termEnded(9)] }],
+    ['leaked resources', PASSED, { reports: [termEnded(60_000)] }],
+    ['leaked resources', [...WHOLE, provision()], { reports: [...skipped(OURS), killed] }],
+    ['cleanups out of order', [...START, dying([VOLUME, DNS]), clean(VOLUME)], {}],
+    ['namesakes deleted', [live(OURS), GONE], { isNamesake: true }],
+    ['two leaders at work', [...HANDED_OVER, clean(DNS)], {}],
+    ['keys run early without news', [...START, dying(OURS), failed, ...MIDDLE, ...END], {}],
+    ['keys run early without news', [...START, dying(OURS), waiting, ...MIDDLE, ...END], {}],
+    ['needed Secrets that went early', WHOLE, { secret: { goneAt: 8 } }],
+    ['Secrets left behind', WHOLE, { secret: {} }],
+    ['dependents deleted under a live owner', WHOLE, child(2, 3)],
+    ['dependents that outlived their owner', WHOLE, child(3, 11)],
+    ['dependents left behind', WHOLE, child(11)],
+  ])('finds %s (%#)', (violation, story, notes) => {
+    expect(namesOf(verdictOn(story, notes).violations)).toContain(violation);
+  });
+
+  test.each([
+    ['leaks reported as skipped', PASSED, { reports: skipped(OURS) }],
+    [FORGOTTEN, PASSED, { reports: [termEnded(9)] }],
+    [FORGOTTEN, PASSED, { reports: [sawItGo, killed] }],
+    [
+      'unreported leaks: a provision in flight at a change of leader',
+      [...HANDED_OVER, { ...provision(), startedAt: 4 }],
+      {},
+    ],
+    [
+      'Secrets that went before the repair of a passed delete',
+      [...PASSED, ...OURS.map(clean)],
+      { secret: { goneAt: 6 } },
+    ],
+    [
+      'keys run early by a new leader',
+      [...START, dying(OURS), failed, ...[...MIDDLE, ...END].map(bySuccessor)],
+      {},
+    ],
+  ])('puts %s in the headline (%#)', (name, story, notes) => {
+    const line = headline(verdictOn(story, notes));
+    expect(line).toContain(': 0 with a violation');
+    expect(line).toContain(`; 1 ${name}`);
+  });
+
+  test('fails a run in which a guard was off and nothing was found', () => {
+    expect(unguardedProblems(verdictOn(WHOLE), 'last-key')).toEqual([
+      'The judge found no namesakes deleted.',
+    ]);
   });
 });

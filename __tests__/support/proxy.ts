@@ -12,6 +12,7 @@ const DISCOVERY = /^\/(api(\/[^/?]+)?|apis(\/[^/?]+){0,2})(\?|$)/;
  *   'reset'                      drop the connection without passing it on
  *   'lose'                       pass it on, then drop the connection
  *   'stall'                      never answer
+ * Once its reply has begun, `request.silence()` keeps the connection open and forwards nothing more.
  */
 export async function startProxy({ server, ca }, { prefix = '', record = true } = {}) {
   const agent = new https.Agent({ ca, keepAlive: true });
@@ -47,6 +48,7 @@ export async function startProxy({ server, ca }, { prefix = '', record = true } 
     reply.on('data', (chunk) => (request.replyBytes += chunk.length)).on('error', () => outgoing.destroy());
     outgoing.writeHead(reply.statusCode, reply.headers).flushHeaders();
     reply.pipe(outgoing);
+    request.silence = () => void reply.unpipe(outgoing);
   }
 
   await once(listener.listen(0, '127.0.0.1'), 'listening');
