@@ -124,6 +124,9 @@ describe('choosing a context', () => {
     [yaml('a').replace('server', 'sever'), 'missing or wrong "server"'],
     [yaml('a').replace('token: ', 'token: *'), 'not valid YAML at line 11'],
     ['{ "current-context": "a"\n  "users": [] }', 'not valid JSON at line 2'],
+    [`\`\`\`yaml\n${yaml('a')}\`\`\``, 'Remove the ``` lines'],
+    [yaml('a').replace('context: a', 'context:\u00a0a'), 'no-break spaces'],
+    [yaml('a').replace('    token', '\ttoken'), 'not tabs'],
     ['secret-a', 'is not a mapping'],
   ])('names the cause of broken file %#', (text, message) => {
     expect(() => select([write('a', text)])).toThrow(message);

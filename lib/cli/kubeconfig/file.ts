@@ -60,6 +60,13 @@ function decode(bytes: Buffer): string {
   return new TextDecoder({ fffe: 'utf-16le', feff: 'utf-16be' }[mark] ?? 'utf-8').decode(bytes);
 }
 
+/** What pasting from a chat or a web page leaves behind is hard to see in an editor. */
+function fixFor(source: string): string {
+  if (/^```/m.test(source)) return 'Remove the ``` lines around it.';
+  if (source.includes('\u00a0')) return 'Replace its no-break spaces with plain ones.';
+  return /^ *\t(?!\s*["{}[\]])/m.test(source) ? 'Indent with spaces, not tabs.' : 'Correct it there.';
+}
+
 function parseYaml(source: string, path: string): unknown {
   try {
     // As kubectl does: the first document counts, and a repeated field's last value.
@@ -68,10 +75,10 @@ function parseYaml(source: string, path: string): unknown {
     // The parser's message and reason both quote the file.
     const { mark } = err as Partial<YAMLException>;
     const where = mark ? ` at line ${mark.line + 1}, column ${mark.column + 1}` : '';
-    const format = source.trimStart().startsWith('{') ? 'JSON' : 'YAML';
+    const format = source.trimStart().startsWith('{') || path.endsWith('.json') ? 'JSON' : 'YAML';
     throw new Fault(
       'INVALID_OPTION',
-      `The kubeconfig ${path} is not valid ${format}${where}. Correct it there.`,
+      `The kubeconfig ${path} is not valid ${format}${where}. ${fixFor(source)}`,
     );
   }
 }
