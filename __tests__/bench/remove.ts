@@ -40,8 +40,8 @@ export async function run({ admin, kubeconfigPath }) {
       await proxy.close();
     }
     assert.deepEqual(await admin.list(WIDGET), []);
-    // A removal is a read and an update. A longer list has more pages, but is one look-up.
-    return proxy.requests.filter(({ path }) => !path.includes('continue=')).length - 2 * length;
+    // A removal is one update. A longer list has more pages, but is one look-up.
+    return proxy.requests.filter(({ path }) => !path.includes('continue=')).length - length;
   }
 
   const ms = await withCommands({ kubeconfigPath }, ({ ours, kubectl }) =>

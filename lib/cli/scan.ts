@@ -3,6 +3,7 @@ import type { KubeObject, Resource } from '../base/object';
 import { forEachBounded } from '../base/pool';
 import { some } from '../base/text';
 import { listPages } from '../cluster/list';
+import type { ScopeFlags } from './arguments';
 import type { Gap, Kind } from './catalog';
 import { typeName } from './kinds';
 import type { Found, Session } from './session';
@@ -24,6 +25,13 @@ export interface ScanOptions {
 export interface Scan {
   found: Found[];
   gaps: Gap[];
+  /** How many objects were seen, kept or not. */
+  listed: number;
+}
+
+/** What `-n`, `-A` and `-l` ask for. */
+export function listOptions({ namespace }: Session, { allNamespaces, selector }: ScopeFlags): ScanOptions {
+  return { namespace: allNamespaces ? undefined : namespace, labelSelector: selector };
 }
 
 /** Lists the kinds, and keeps the objects that pass. A kind that fails becomes a gap. */
@@ -60,6 +68,7 @@ export async function scan(session: Session, kinds: readonly Kind[], options: Sc
   return {
     found: parts.flatMap(({ found }) => found).filter(isNew),
     gaps: parts.flatMap(({ gaps }) => gaps),
+    listed: objects,
   };
 }
 

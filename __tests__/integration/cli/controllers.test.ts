@@ -221,7 +221,8 @@ describeReal("another controller's key", () => {
         ...entry,
         time: ago(3 * 86_400),
       }));
-      await admin.patch(object, { metadata: { managedFields } });
+      // The server ignores a write that changes only these times.
+      await admin.patch(object, { metadata: { managedFields, labels: { aged: 'yes' } } });
       await admin.delete(object);
       expect(await why()).toMatch(/said 3d ago\): waiting: 3 left\n.*controller absent: /);
       expect(await run(['stuck', 'widgets', '-n', namespace])).toMatchObject({

@@ -1,8 +1,11 @@
+import { readFileSync } from 'node:fs';
+import path from 'node:path';
+import { loadAll } from 'js-yaml';
 import { inParallel } from '../../bench/measure';
-import { GADGET, WIDGET } from '../../support/admin';
-import { admin, describeReal } from '../../support/real';
+import { GADGET, unique, WIDGET } from '../../support/admin';
+import { admin, afterTest, describeReal } from '../../support/real';
 import { until } from '../../support/until';
-import { B, CONFIG_MAP, oneLine, proxied, run, start, stuckObject } from './command';
+import { A, B, CONFIG_MAP, oneLine, proxied, ROOT, run, start, stuckObject } from './command';
 import { deadWebhook, newController, untilRefused, userWho } from './staging';
 
 describeReal('remove --all', () => {
@@ -36,6 +39,35 @@ describeReal('remove --all', () => {
     expect((await inParallel(objects, 16, admin.keys)).filter(Boolean)).toEqual([[B]]);
   });
 
+  it('updates many objects from one list, but never from a copy that is stale, rounded or unconfirmed', async () => {
+    const objects = await inParallel(Array.from({ length: 60 }), 16, (_, at) =>
+      stuckObject(WIDGET, { namespace, name: `w-${at}`, finalizers: [key] }),
+    );
+    await admin.patch(objects[0], { spec: { id: 2 ** 60 } });
+    const { proxy, config } = await proxied();
+    let namesake;
+    proxy.intercept = async ({ method, path, headers }) => {
+      if (method === 'PUT' && path.includes('/w-1?'))
+        await admin.patch(objects[1], { spec: { changed: true } });
+      if (path.includes('/widgets?') && !headers.accept.includes('Metadata')) {
+        await admin.setKeys(objects[2], []);
+        namesake = await stuckObject(WIDGET, { namespace, name: 'w-2', finalizers: [key] });
+      }
+    };
+    const { stdout } = await run(['remove', 'widgets', '--all', '--key', key, '-n', namespace, '-y'], {
+      config,
+    });
+    expect(stdout).toContain('from 59 objects');
+    expect(await admin.list(WIDGET, namespace)).toEqual([namesake]);
+    const updatesOf = (name) =>
+      proxy.requests.filter(({ method, path }) => method === 'PUT' && path.includes(`/${name}?`));
+    expect(updatesOf('w-1').map(({ status }) => status)).toEqual([409, 200]);
+    const reads = (name) =>
+      proxy.requests.filter(({ method, path }) => method === 'GET' && path.endsWith(`/${name}`));
+    // The preview reads the first few, so there it takes one more read to show that the copy was not used.
+    expect(['w-0', 'w-10', 'w-59'].map((name) => reads(name).length)).toEqual([2, 1, 0]);
+  });
+
   it('leaves live objects alone, unless --include-live', async () => {
     const objects = [await live('live'), await stuck()];
     expect((await run(args('-n', namespace, '-y'))).stdout).toContain('Left alone: 1 live object');
@@ -46,6 +78,29 @@ describeReal('remove --all', () => {
       code: 0,
       stderr: expect.stringContaining('No object'),
     });
+  });
+
+  it("works as the manual's uninstall hook, with the rights that the hook grants", async () => {
+    const page = readFileSync(path.join(ROOT, 'docs/troubleshooting.md'), 'utf8');
+    const group = `${unique('g')}.example.com`;
+    const [, template] = /```yaml\n([^]*?)```/.exec(page);
+    const manifests = loadAll(
+      template.replace('{{ .Release.Namespace }}', namespace).replaceAll('demo.example.com', group),
+    );
+    const bucket = { apiVersion: `${group}/v1`, kind: 'Bucket' };
+    await admin.installCrd(bucket);
+    for (const manifest of manifests) {
+      const created = await admin.create({ ...manifest, metadata: { ...manifest.metadata, namespace } });
+      afterTest(() => admin.delete(created, { propagationPolicy: 'Background' }));
+    }
+    const objects = [
+      await admin.create({ ...bucket, metadata: { namespace, name: 'live', finalizers: [A, B] } }),
+      await stuckObject(bucket, { namespace }),
+    ];
+    const { serviceAccountName, containers } = manifests.at(-1).spec.template.spec;
+    const config = admin.kubeconfig({ user: { token: await admin.tokenFor(namespace, serviceAccountName) } });
+    expect(await run(containers[0].args, { config })).toMatchObject({ code: 0, stderr: '' });
+    expect(await keysOf(...objects)).toEqual([[B], undefined]);
   });
 
   it('keeps to its types, its namespace and its selector', async () => {

@@ -1,9 +1,10 @@
 // What `remove` and `remove --all` share: the guarded write, the question, and the words for both.
 import { Fault, isFault } from '../../base/fault';
 import { describeRef, type KubeObject, type ObjectRef } from '../../base/object';
+import type { PatchOptions } from '../../cluster/api';
 import { patchUntilSettled } from '../../cluster/guarded';
-import type { LastKey } from '../../cluster/last-key';
-import { removeKeys } from '../../cluster/patches';
+import { type LastKey, routeOf, updateWith } from '../../cluster/last-key';
+import { type PatchOp, removeKeys } from '../../cluster/patches';
 import { removeAnnotations } from '../../reporting/annotations';
 import { cancelCatchUp, forcedOps } from '../../reporting/catch-up';
 import { removeHolders } from '../../reporting/holds';
@@ -16,6 +17,7 @@ import { labelled } from '../layout';
 import type { Session } from '../session';
 import { columns, confirm, print, printAside } from '../terminal';
 import { tellNote } from './target';
+import { exactJson } from './whole-copies';
 
 export interface RemoveFlags extends Flags {
   key: string;
@@ -38,11 +40,12 @@ export class KeyRemover {
   ) {}
 
   /** Every request names the uid in `ref`, so the answer is about the object that was shown. */
-  async remove(ref: ObjectRef, object: KubeObject): Promise<Outcome> {
+  async remove(ref: ObjectRef, object: KubeObject, whole?: KubeObject): Promise<Outcome> {
     const scope = `${typeName(ref)} ${ref.namespace ?? ''}`;
     if (!this.patchOnly.has(scope)) {
       try {
         // Only an update of the last key cannot delete a newer object of the same name.
+        if (whole && (await this.updateFrom(ref, whole))) return 'removed';
         return await this.write(ref, object, 'update');
       } catch (err) {
         if (!rulesOutUpdate(err)) throw err;
@@ -52,28 +55,49 @@ export class KeyRemover {
     return this.write(ref, object, 'patch');
   }
 
+  /** Saves the read before an update. False if the removal has to go the usual way. */
+  private async updateFrom(ref: ObjectRef, whole: KubeObject): Promise<boolean> {
+    const ops = this.opsFor(whole);
+    const source = ops.length > 0 && routeOf(whole, ops) === 'update' && exactJson(whole);
+    if (!source) return false;
+    try {
+      const reply = await updateWith(
+        this.session.api,
+        ref,
+        source,
+        [...ops, ...this.extrasFor(whole)],
+        this.options,
+      );
+      return reply !== undefined && this.opsFor(reply).length === 0;
+    } catch (err) {
+      if (isFault(err, 'CONFLICT') || isFault(err, 'REJECTED')) return false;
+      throw err;
+    }
+  }
+
+  private get options(): PatchOptions {
+    return { dryRun: this.flags.dryRun, metadataOnly: true, fieldManager: 'kube-finalizers' };
+  }
+
+  private opsFor(copy: KubeObject): PatchOp[] {
+    const { key } = this.flags;
+    return [...removeKeys(copy, [key]), ...cancelCatchUp(copy, key)];
+  }
+
+  private extrasFor(copy: KubeObject): PatchOp[] {
+    const { key } = this.flags;
+    return [...removeAnnotations(copy, [key]), ...removeHolders(copy, [key]), ...forcedOps(copy, key)];
+  }
+
   private async write(ref: ObjectRef, object: KubeObject, lastKey: LastKey): Promise<Outcome> {
     const { api } = this.session;
-    const { key, dryRun } = this.flags;
     let writes = 0;
-    const last = await patchUntilSettled(
-      api,
-      ref,
-      object,
-      (copy) => [...removeKeys(copy, [key]), ...cancelCatchUp(copy, key)],
-      {
-        dryRun,
-        lastKey,
-        metadataOnly: true,
-        fieldManager: 'kube-finalizers',
-        extras: (copy) => [
-          ...removeAnnotations(copy, [key]),
-          ...removeHolders(copy, [key]),
-          ...forcedOps(copy, key),
-        ],
-        onPatched: () => writes++,
-      },
-    );
+    const last = await patchUntilSettled(api, ref, object, (copy) => this.opsFor(copy), {
+      ...this.options,
+      lastKey,
+      extras: (copy) => this.extrasFor(copy),
+      onPatched: () => writes++,
+    });
     if (writes > 0) return 'removed';
     if (last) return 'not held';
     if (!(await api.get(ref, { metadataOnly: true }))) return 'gone';

@@ -11,7 +11,7 @@ import { bestReason, keysOf, summarize } from '../diagnosis/summary';
 import { groupBy } from '../fields';
 import { isKind, NAMESPACE, pluralName, resolveType } from '../kinds';
 import { count, wrap } from '../layout';
-import { explainGap, scan } from '../scan';
+import { explainGap, listOptions, scan } from '../scan';
 import { type Found, openSession, type Session } from '../session';
 import { columns, describeError, print, printAside, showProgress, tell } from '../terminal';
 import {
@@ -24,6 +24,7 @@ import {
   tellCause,
 } from './removal';
 import { warnOfConversions } from './target';
+import { withWholeCopies } from './whole-copies';
 
 const WRITES_AT_ONCE = 16;
 /** So many objects' reasons are read for the preview. */
@@ -45,7 +46,7 @@ interface Failure {
 export async function removeAll(types: string[], flags: RemoveAllFlags): Promise<void> {
   const { key, dryRun, includeLive } = flags;
   const reader = new ClusterReader(await openSession(flags));
-  const holding = await findHolding(reader, types, flags);
+  const { holding, listed } = await findHolding(reader, types, flags);
   // The list is fixed here. An object that comes later, or is deleted later, was not confirmed.
   const chosen = includeLive ? holding : holding.filter(({ object }) => isTerminating(object));
   const spared = holding.length - chosen.length;
@@ -64,7 +65,7 @@ export async function removeAll(types: string[], flags: RemoveAllFlags): Promise
     `Remove it from ${count(chosen.length, 'object')}?`,
   );
 
-  const { removed, failures } = await removeEach(reader.session, chosen, flags);
+  const { removed, failures } = await removeEach(reader.session, chosen, listed, flags);
   const overtaken = chosen.length - removed - failures.length;
   const result = `${key} from ${count(removed, 'object')}.${overtaken > 0 ? ` ${overtaken} had lost it or gone already.` : ''}`;
   print(
@@ -76,7 +77,11 @@ export async function removeAll(types: string[], flags: RemoveAllFlags): Promise
   if (failures.length > 0) await reportFailures(reader, failures);
 }
 
-async function findHolding(reader: ClusterReader, types: string[], flags: RemoveAllFlags): Promise<Found[]> {
+async function findHolding(
+  reader: ClusterReader,
+  types: string[],
+  flags: RemoveAllFlags,
+): Promise<{ holding: Found[]; listed: number }> {
   const { session } = reader;
   const kinds = [...new Set(types.map((type) => resolveType(session.catalog, type)))];
   const clusterScoped = kinds.find(({ namespaced }) => !namespaced);
@@ -88,9 +93,10 @@ async function findHolding(reader: ClusterReader, types: string[], flags: Remove
   if (flags.key === NAMESPACE_KEY && kinds.some((kind) => isKind(kind, 'Namespace')))
     throw new Fault('INVALID_KEY', 'This command never forces a namespace: that would strand its objects.');
 
-  const namespace = flags.allNamespaces ? undefined : session.namespace;
+  const scope = listOptions(session, flags);
+  const { namespace } = scope;
   const keep = (object: KubeObject): boolean => keysOf(object).includes(flags.key);
-  const { found, gaps } = await scan(session, kinds, { namespace, labelSelector: flags.selector, keep });
+  const { found, gaps, listed } = await scan(session, kinds, { ...scope, keep });
   await warnOfConversions(reader);
   // An uninstall hook must not succeed on half a list.
   if (gaps[0]) throw new Fault('REJECTED', `${explainGap(gaps[0], flags.selector)} Nothing was changed.`);
@@ -101,7 +107,7 @@ async function findHolding(reader: ClusterReader, types: string[], flags: Remove
     (await reader.get({ ...NAMESPACE, name: namespace }, true)) === null
   )
     tell(`warning: Namespace ${namespace} does not exist. Check -n, or look everywhere with -A.`);
-  return found;
+  return { holding: found, listed };
 }
 
 async function previewOf(
@@ -150,16 +156,18 @@ async function previewOf(
 async function removeEach(
   session: Session,
   chosen: Found[],
+  listed: number,
   flags: RemoveAllFlags,
 ): Promise<{ removed: number; failures: Failure[] }> {
   const remover = new KeyRemover(session, flags);
   const failures: Failure[] = [];
   let [done, removed, fatal] = [0, 0, false];
-  await forEachBounded(chosen, WRITES_AT_ONCE, async ({ kind, object }) => {
+  const copies = withWholeCopies(session, chosen, listOptions(session, flags), listed);
+  await forEachBounded(copies, WRITES_AT_ONCE, async ({ kind, object, whole }) => {
     const ref = refTo(kind, object);
     try {
       if (fatal) failures.push({ ref });
-      else if ((await remover.remove(ref, object)) === 'removed') removed++;
+      else if ((await remover.remove(ref, object, whole)) === 'removed') removed++;
     } catch (err) {
       failures.push({ ref, err });
       fatal ||= FATAL.has(toFault(err).code);

@@ -8,7 +8,7 @@ import { ClusterReader } from '../diagnosis/reader';
 import { isShuttingDown, keysOf, oldestFirst, summarize } from '../diagnosis/summary';
 import { deletableKinds, isKind, NAMESPACE, resolveType } from '../kinds';
 import { count } from '../layout';
-import { explainGap, noteUnchecked, scan, warnOf } from '../scan';
+import { explainGap, listOptions, noteUnchecked, scan, warnOf } from '../scan';
 import { type Found, openSession } from '../session';
 import { pathName, whyCommand } from '../suggest';
 import { columns, print, printJson, tell } from '../terminal';
@@ -28,17 +28,14 @@ interface StuckFlags extends Flags, ScopeFlags {
 export async function stuck(types: string[], flags: StuckFlags): Promise<void> {
   const session = await openSession(flags);
   const { catalog } = session;
-  const namespace = flags.allNamespaces ? undefined : session.namespace;
+  const options = listOptions(session, flags);
+  const { namespace } = options;
   const kinds =
     types.length > 0
       ? [...new Set(types.map((type) => resolveType(catalog, type)))]
       : deletableKinds(catalog).filter(({ namespaced }) => namespaced || !namespace);
   const reader = new ClusterReader(session);
-  const { found, gaps } = await scan(session, kinds, {
-    namespace,
-    labelSelector: flags.selector,
-    keep: isTerminating,
-  });
+  const { found, gaps } = await scan(session, kinds, { ...options, keep: isTerminating });
   if (gaps[0] && gaps.length === kinds.length && found.length === 0) {
     await warnOfConversions(reader);
     const lead = kinds.length > 1 ? 'No kind could be listed. ' : '';
