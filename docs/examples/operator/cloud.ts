@@ -23,7 +23,7 @@ export function fileCloud(folder: string, token: string, signal?: AbortSignal): 
   if (!token) throw new Error('the cloud needs a token: add the field `token` to the Secret');
 
   function fileOf(service: string, id: string): string {
-    signal?.throwIfAborted();
+    if (signal?.aborted) throw signal.reason;
     if (existsSync(path.join(folder, `${service}.down`))) throw new Error(`the ${service} service is down`);
     mkdirSync(path.join(folder, service), { recursive: true });
     return path.join(folder, service, encodeURIComponent(id));
