@@ -68,8 +68,13 @@ export class CatchUp {
     plan.caughtUp = absent.map(({ key }) => key);
     const unfinished = plan.caughtUp.some((key) => !leaving.includes(key));
     const staying = names.some((name) => this.list.has(name) && !plan.remove.includes(name));
-    // With the last of our keys gone nothing can be caught up, so there is nothing to record.
-    if (!unfinished && !staying) return;
+    if (!unfinished && !staying) {
+      // With the last of our keys gone nothing can be caught up. But an object that others hold must not go on
+      // showing a key as pending.
+      if ([...this.list].every((name) => names.includes(name))) return;
+      for (const one of absent) if (this.recordOf(one)) records.set(one.key, 'done');
+      return;
+    }
 
     for (const [registration, decision] of this.decisions) {
       const { key } = registration;

@@ -15,15 +15,18 @@ export interface HandlerRun {
   /** The loop's mark for the last `enqueue` before it started. */
   enqueued: object | undefined;
   ending: Ending;
+  /** Its next delay counts from here, though it may then have waited for its siblings. */
+  endedAt: number;
   /** The merge patches given to `setStatus`, in order. */
   status: JsonObject[];
 }
 
 export class Handlers<T extends KubeObject> {
-  private readonly running = new Map<string, { slow: boolean; first: boolean }>();
+  private readonly running = new Map<string, { slow: boolean; first: boolean; since: number }>();
   private ended: HandlerRun[] = [];
   private readonly started = new Set<string>();
-  private readonly wereSlow = new Set<string>();
+  /** Each key's longest slow run. */
+  private readonly longestMs = new Map<string, number>();
   private notify: (() => void) | undefined;
 
   constructor(private readonly call: Call<T>) {}
@@ -41,10 +44,16 @@ export class Handlers<T extends KubeObject> {
     return this.running.has(key);
   }
 
-  /** Whether the key may run once more beside a slow one. Two slow keys must not keep a call open by turns. */
-  mayRunAgain(key: string): boolean {
-    const running = [...this.running.values()];
-    return running.length > 0 && (!this.wereSlow.has(key) || running.some(({ first }) => first));
+  /**
+   * How long until the key may run once more beside a slow one. Two slow keys must not keep a call open by turns,
+   * so a slow key runs again only beside a first run, or one that has lasted twice as long as any of its own.
+   */
+  untilNextTurnMs(key: string): number {
+    const ownMs = this.longestMs.get(key) ?? 0;
+    const waits = [...this.running.values()].map(({ first, since }) =>
+      first ? 0 : Math.ceil(since + 2 * ownMs - performance.now()),
+    );
+    return Math.max(0, Math.min(...waits));
   }
 
   /** `releases` give each key's slot back. */
@@ -53,20 +62,26 @@ export class Handlers<T extends KubeObject> {
     if (registrations.length > 0) this.call.store.handlersStarted();
     for (const registration of registrations) {
       const { key } = registration;
-      const run = { slow: false, first: !this.started.has(key) };
+      // A sibling's first lines may have called `stop()`.
+      if (this.call.job?.stopping) {
+        releases.get(key)?.();
+        continue;
+      }
+      const run = { slow: false, first: !this.started.has(key), since: performance.now() };
       const enqueued = job?.enqueued;
       this.started.add(key);
       this.running.set(key, run);
       const timer = setTimeout(() => {
         run.slow = true;
-        this.wereSlow.add(key);
         job?.handlerSlow(key);
         this.notify?.();
       }, SLOW_MS);
       void invoke(registration, object, this.call, releases.get(key)).then(({ ending, status }) => {
+        const endedAt = performance.now();
         clearTimeout(timer);
         this.running.delete(key);
-        this.ended.push({ registration, given: object, enqueued, ending, status });
+        if (run.slow) this.longestMs.set(key, Math.max(this.longestMs.get(key) ?? 0, endedAt - run.since));
+        this.ended.push({ registration, given: object, enqueued, ending, endedAt, status });
         if (ending.kind !== 'still running') job?.handlerEnded(key, run.slow || ending.kind === 'timeout');
         this.notify?.();
       });

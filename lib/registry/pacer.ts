@@ -27,8 +27,6 @@ export class Pacer<T extends KubeObject> {
   /** A handler has failed in a new way since the server was last heard from, perhaps as the object vanished. */
   inDoubt = false;
   private readonly job: Job | undefined;
-  /** Delays that were set since then are given to the caller whole. */
-  private since = performance.now();
   /** A direct call at which nothing is due runs every handler. */
   private early: boolean;
   private runsAll = false;
@@ -48,6 +46,7 @@ export class Pacer<T extends KubeObject> {
     this.job = ownJob(call);
     this.saw(object);
     const { known } = call;
+    known.schedule.age();
     this.early = !this.job && !known.schedule.anyDue();
     if (!known.keepFinished) known.finished.clear();
     known.keepFinished = false;
@@ -56,12 +55,12 @@ export class Pacer<T extends KubeObject> {
 
   /** The handlers to start. A key with `concurrency` gets its slot here, before it costs a request. */
   ready(plan: Plan, object: T): Registration[] {
-    const { known, store, job } = this.call;
+    const { known } = this.call;
     // Decided before the first handler starts, on the newest copy: a key with no due time yet is due.
     if (this.ran.size === 0)
       this.runsAll = this.early && plan.run.every(({ key }) => known.schedule.has(key));
     this.queued.clear();
-    if (!store.acceptsHandlers || job?.stopping) return [];
+    if (!this.startsHandlers) return [];
     return plan.run.filter((registration) => {
       const { key } = registration;
       if (this.ran.has(key) || this.handlers.isRunning(key)) return false;
@@ -110,7 +109,7 @@ export class Pacer<T extends KubeObject> {
   }
 
   /** Marks the key as finished, or sets its next due time. */
-  settle({ registration, given, enqueued, ending, status }: HandlerRun): void {
+  settle({ registration, given, enqueued, ending, endedAt, status }: HandlerRun): void {
     const { known, describe, registrations, store } = this.call;
     const { key, giveUpAfterMs = Infinity, giveUpOn } = registration;
     const memory = known.of(key);
@@ -124,8 +123,8 @@ export class Pacer<T extends KubeObject> {
     const mayGiveUp = ending.kind !== 'waiting' || giveUpOn !== 'failed';
     const fullyTried = ending.kind !== 'still running' || ending.overdue;
     if (!reason || (mayGiveUp && fullyTried && graceMs <= 0)) known.finished.add(key);
-    else if (ending.kind === 'waiting') known.schedule.wait(key, ending.delayMs ?? WAIT_MS);
-    else known.schedule.fail(key, ending.kind === 'failed' ? ending.delayMs : 0);
+    else if (ending.kind === 'waiting') known.schedule.wait(key, ending.delayMs ?? WAIT_MS, endedAt);
+    else known.schedule.fail(key, { floorMs: ending.kind === 'failed' ? ending.delayMs : 0, from: endedAt });
     if (mayGiveUp && graceMs > 0) known.schedule.cap(key, graceMs);
 
     if (status.length > 0) memory.unstoredStatus.push(status);
@@ -159,7 +158,10 @@ export class Pacer<T extends KubeObject> {
     if (fault === known.schedule.throttled) return;
     // A direct caller chooses its own time to try again; the loop may have been woken by any change.
     if (fault.code !== 'ABORTED')
-      known.schedule.fail(CALL, fault.retryAfterMs, !this.job || known.schedule.isDue(CALL));
+      known.schedule.fail(CALL, {
+        floorMs: fault.retryAfterMs,
+        due: !this.job || known.schedule.isDue(CALL),
+      });
     known.schedule.obey(fault);
     if (known.keepFinished) return;
     const reason: Reason = { reason: 'failed', message: fault.message, faults: [fault] };
@@ -222,7 +224,7 @@ export class Pacer<T extends KubeObject> {
   }
 
   delayMs(key: string): number {
-    return this.call.known.schedule.delayMs(key, this.since);
+    return this.call.known.schedule.delayMs(key);
   }
 
   beyondKeys(plan: Plan, fault: Fault | undefined): Pick<Outcome<T>, 'faults' | 'delayMs'> {
@@ -235,14 +237,19 @@ export class Pacer<T extends KubeObject> {
   }
 
   /** Beside slow handlers: waits until one of them ends, another key falls due, or the object changes. */
-  async sleep(outcome: Outcome<T>, plan: Plan): Promise<void> {
+  async sleep(outcomeOf: () => Outcome<T>, plan: Plan): Promise<void> {
     const { handlers, job } = this;
-    const mayAct = ({ key }: KeyState): boolean =>
-      handlers.isRunning(key) || !this.ran.has(key) || handlers.mayRunAgain(key);
-    const delayMs =
-      outcome.state === 'gone' || job?.stopping
-        ? undefined
-        : soonestOf({ ...outcome, keys: outcome.keys.filter(mayAct) });
+    // Part of each delay has passed while the handlers turned slow.
+    this.call.known.schedule.age();
+    const outcome = outcomeOf();
+    const keys = outcome.keys.map((state) => {
+      const turnMs =
+        this.ran.has(state.key) && !handlers.isRunning(state.key) && handlers.untilNextTurnMs(state.key);
+      return turnMs ? { ...state, delayMs: turnMs } : state;
+    });
+    // Where no handler can start, a key would stay due, and the timer would spin.
+    const closed = outcome.state === 'gone' || outcome.handedOver || !this.startsHandlers;
+    const delayMs = closed ? undefined : soonestOf({ ...outcome, keys });
     // On a live object any change may need a key, or be the deletion.
     const waiting =
       outcome.state === 'live' ||
@@ -259,10 +266,14 @@ export class Pacer<T extends KubeObject> {
     }
     clearTimeout(timer);
     forget?.();
-    this.since = performance.now();
+    this.call.known.schedule.age();
     this.early = this.runsAll = false;
     this.obstacles.clear();
-    for (const key of this.ran) if (handlers.mayRunAgain(key)) this.ran.delete(key);
+    for (const key of this.ran) if (handlers.untilNextTurnMs(key) === 0) this.ran.delete(key);
+  }
+
+  private get startsHandlers(): boolean {
+    return this.call.store.acceptsHandlers && !this.call.job?.stopping;
   }
 
   private isDue(key: string): boolean {
@@ -295,8 +306,8 @@ export class Pacer<T extends KubeObject> {
   private unfinish(key: string, reason: Reason): void {
     const { known } = this.call;
     const memory = known.of(key);
-    // A handler that has just failed has its backoff already.
-    if (known.finished.delete(key) || memory.last?.reason !== 'failed') known.schedule.fail(key);
+    // An unfinished handler has its due time already.
+    if (known.finished.delete(key)) known.schedule.fail(key);
     memory.last = reason;
     this.ran.add(key);
   }

@@ -89,7 +89,7 @@ export class Run<T extends KubeObject> {
   private async waitForHandlers(): Promise<void> {
     if (this.handlers.onlySlow) {
       await this.report();
-      await this.pacer.sleep(this.outcome(), this.plan);
+      await this.pacer.sleep(() => this.outcome(), this.plan);
       if (this.copy === 'fresh') this.copy = 'aged';
       [this.fault, this.keepDropped] = [undefined, false];
       this.plan = this.planFor(this.object);

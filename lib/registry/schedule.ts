@@ -16,8 +16,16 @@ const EXACT_PER_WINDOW = 4;
 interface Clock {
   setAt: number;
   delayMs: number;
+  fresh: boolean;
   /** In a row. */
   failures: number;
+}
+
+interface Failure {
+  floorMs?: number | undefined;
+  due?: boolean;
+  /** When it happened. */
+  from?: number;
 }
 
 /** Spreads retries that would hit a recovering provider all at once. A registry has one. */
@@ -57,34 +65,39 @@ export class Schedule {
     return [...this.clocks.keys()].some((name) => this.isDue(name));
   }
 
-  /** How long a caller should wait. A delay that was set at or after `since` is given whole, and so stays exact. */
-  delayMs(name: string, since: number): number {
+  /** From now on, the delays that have been set count as partly over. */
+  age(): void {
+    for (const clock of this.clocks.values()) clock.fresh = false;
+  }
+
+  /** How long a caller should wait. A delay that has just been set is given whole, and so stays exact. */
+  delayMs(name: string): number {
     const clock = this.clocks.get(name);
-    const own = clock && clock.setAt >= since ? clock.delayMs : Math.ceil(this.remainingMs(name));
+    const own = clock?.fresh ? clock.delayMs : Math.ceil(this.remainingMs(name));
     return Math.max(own, this.throttledMs(), 1);
   }
 
   /** Due after exactly this long. It ends a run of failures. */
-  wait(name: string, delayMs: number): void {
-    this.clocks.set(name, { setAt: performance.now(), delayMs, failures: 0 });
+  wait(name: string, delayMs: number, from = performance.now()): void {
+    this.clocks.set(name, { setAt: from, delayMs, fresh: true, failures: 0 });
   }
 
   /** Due after the next backoff, or `floorMs` if that is longer. A failure ahead of its time adds no backoff. */
-  fail(name: string, floorMs = 0, due = this.isDue(name)): void {
+  fail(name: string, { floorMs = 0, due = this.isDue(name), from = performance.now() }: Failure = {}): void {
     const before = this.clocks.get(name)?.failures ?? 0;
     const early = before > 0 && !due;
-    if (early && floorMs <= this.remainingMs(name)) return;
+    if (early && from + floorMs <= performance.now() + this.remainingMs(name)) return;
     const failures = early ? before : before + 1;
     const backoff = backoffMs(failures);
     const delayMs = early || floorMs >= backoff ? floorMs : this.spreader.spread(this.id, name, backoff);
-    this.clocks.set(name, { setAt: performance.now(), delayMs, failures });
+    this.clocks.set(name, { setAt: from, delayMs, fresh: true, failures });
   }
 
   /** Due in this long at the latest. */
   cap(name: string, delayMs: number): void {
     const clock = this.clocks.get(name);
     if (clock && delayMs < this.remainingMs(name))
-      this.clocks.set(name, { ...clock, setAt: performance.now(), delayMs });
+      this.clocks.set(name, { ...clock, setAt: performance.now(), delayMs, fresh: true });
   }
 
   keepOnly(keep: (name: string) => boolean): void {
