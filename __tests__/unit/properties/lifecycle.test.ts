@@ -1,5 +1,4 @@
-import fc from 'fast-check';
-import { expectReached, runs } from './settings';
+import { holdsFor, useSimulatedTime } from './settings';
 import { scenarios } from './simulation/scenario';
 import { simulate } from './simulation/simulate';
 
@@ -13,22 +12,13 @@ const EVERYWHERE = [
 ];
 const WITH_REQUESTS = [
   ...['gone', 'annotation', 'failed test', 'lost reply to a stored write', 'patch meets a namesake'],
+  'last key by update',
   ...['THROTTLED', 'SERVER_ERROR', 'UNREACHABLE', 'FORBIDDEN'],
 ];
 const BY_HAND = ['concurrent calls', 'live copy after a terminating one'];
 const NESTED = ['apply', 'outer handler'];
 
-beforeAll(() => {
-  jest.useFakeTimers();
-  // Jitter would make a seed unrepeatable.
-  jest.spyOn(Math, 'random').mockReturnValue(0.5);
-  jest.spyOn(process, 'emitWarning').mockImplementation(() => undefined);
-});
-
-afterAll(() => {
-  jest.useRealTimers();
-  jest.restoreAllMocks();
-});
+useSimulatedTime();
 
 test.each([
   ['a registry with a client', 'attached', 1, 600, [...WITH_REQUESTS, ...BY_HAND]],
@@ -36,12 +26,9 @@ test.each([
   ['nested wrappers', 'nested', 3, 300, [...WITH_REQUESTS, ...BY_HAND, ...NESTED]],
   ['a registry in reconcileLoop', 'loop', 1, 250, WITH_REQUESTS],
   ['nested wrappers in reconcileLoop', 'loop', 3, 250, [...WITH_REQUESTS, ...NESTED]],
-] as const)('the guarantees hold under faults for %s', async (_, mode, layers, count, cases) => {
-  const reached = new Set<string>();
-  await fc.assert(
-    fc.asyncProperty(scenarios(layers), (scenario) => simulate(scenario, mode, reached)),
-    // Bias favours short lists, in which little can go wrong. Shrinking still finds the short story.
-    { ...runs(count), unbiased: true },
-  );
-  expectReached(reached, [...EVERYWHERE, ...cases]);
-});
+] as const)('the guarantees hold under faults for %s', (_, mode, layers, count, cases) =>
+  holdsFor(scenarios(layers), count, (scenario, reached) => simulate(scenario, mode, reached), [
+    ...EVERYWHERE,
+    ...cases,
+  ]),
+);

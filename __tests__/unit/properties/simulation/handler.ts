@@ -2,6 +2,7 @@
 import { sleep } from '../../../../lib/base/time';
 import { judgeStart } from './judge-call';
 import { calls, never } from './network';
+import { holds } from './policy';
 import { isDeleted, type World } from './world';
 
 const HANG_MS = 45_000;
@@ -22,6 +23,9 @@ export function scriptedHandler(world: World, scenario, rule) {
     // Never the same twice, which is what could feed a hot loop.
     const serial = world.trace.length;
     const run = {
+      does,
+      /** Its process knows that the object held the key. */
+      remembered: holds(object, rule),
       ...{ call, rule, key: rule.key, uid: call.uid, version: +object.metadata.resourceVersion },
       startedAt: Date.now(),
       leastDelayMs: does === 'wait' && takesMs < rule.timeoutMs ? WAIT_MS : FIRST_BACKOFF_MS,
@@ -30,6 +34,7 @@ export function scriptedHandler(world: World, scenario, rule) {
     };
     call.runs.set(rule.key, run);
     call.process.runs.push(run);
+    world.runs.push(run);
     if (setsStatus) setStatus({ [rule.id]: serial });
     // The copy is the handler's own, so this must harm nobody.
     object.metadata.finalizers.length = 0;

@@ -1,6 +1,7 @@
 // Judges what user code sees: each start of a handler or an `apply`, and each result.
 import { isDeepStrictEqual } from 'node:util';
-import { earlierThan, holds, isUnmatched, lacksNoKey, matches, namesOf, rulesOf } from './policy';
+import { judgeCatchUpStart } from './judge-catch-up';
+import { earlierThan, holds, isOwed, isUnmatched, lacksNoKey, matches, namesOf, rulesOf } from './policy';
 import { isDeleted, keysOf, type World } from './world';
 
 const SLOW_MS = 900;
@@ -11,7 +12,7 @@ const wasStored = (world: World, object) => world.history.some((copy) => isDeepS
 export function judgeStart(world: World, scenario, call, rule, object) {
   const { uid, resourceVersion } = object.metadata;
   world.demand(uid === call.uid, 'no handler runs on a namesake');
-  world.demand(holds(object, rule), 'a handler runs only for a key that is held');
+  world.demand(isOwed(object, rule), 'a handler runs only for a key that is held, or on record as caught up');
   world.demand(matches(object, rule) !== 'throw', 'no handler runs while its `when` throws');
   world.demand(!isUnmatched(object, rule, 'drop'), 'the handler of a dropped key never runs');
   world.demand(
@@ -22,7 +23,10 @@ export function judgeStart(world: World, scenario, call, rule, object) {
     const fresh =
       call.storedAtStart?.metadata.uid === uid &&
       +resourceVersion >= +call.storedAtStart.metadata.resourceVersion;
-    world.demand(fresh && wasStored(world, object), 'a handler gets a copy that is no older than its call');
+    // A handler is shown what it gave to `setStatus`, stored or not.
+    const rest = (copy) => ({ ...copy, status: { ...copy.status, [rule.id]: undefined } });
+    const whole = world.history.some((copy) => isDeepStrictEqual(rest(copy), rest(object)));
+    world.demand(fresh && whole, 'a handler gets a copy that is no older than its call');
   }
   const previous = call.process.runs.findLast((run) => run.key === rule.key && run.uid === uid);
   world.demand(!previous || previous.endedAt, 'a handler does not start while it still runs');
@@ -38,10 +42,11 @@ export function judgeStart(world: World, scenario, call, rule, object) {
     world.demand(cleaning.length === 0, 'a live cleanup waits for earlier cleanups');
     return;
   }
+  judgeCatchUpStart(world, scenario, call, rule, stored);
   const inner = scenario.rules.filter(({ layer }) => layer > rule.layer);
   const isDropped = (other) => call.detached && isUnmatched(stored, other, 'drop');
   world.demand(
-    !earlier.some((other) => holds(stored, other) && !isDropped(other)),
+    !earlier.some((other) => isOwed(stored, other) && !isDropped(other)),
     '`after` waits for a stored removal',
   );
   world.demand(!inner.some((other) => holds(stored, other)), 'an outer cleanup waits for the inner keys');
@@ -115,6 +120,9 @@ export function judgeResult(world: World, scenario, call, result) {
     const left = namesOf(scenario, call.layer).filter((name) => keysOf(stored).includes(name));
     world.demand(!stored || (isDeleted(stored) && left.length === 0), '`finalized` is true');
   }
+  // A detached registry forgets an object here, though its caller may yet fail to store it.
+  if (state === 'finalized')
+    for (const run of call.process.runs) if (run.uid === call.uid) run.remembered = false;
   if (proceed) {
     // What the caller now provisions, no earlier run has cleaned up.
     for (const run of call.process.runs) if (run.rule.layer === call.layer) run.throttled = false;

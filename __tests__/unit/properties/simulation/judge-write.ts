@@ -1,6 +1,7 @@
 // Judges each change that the operator made to the stored object.
-import { holds, isUnmatched, namesOf, rulesOf } from './policy';
-import { isDeleted, keysOf, type World } from './world';
+import { judgeCatchUpWrite } from './judge-catch-up';
+import { holds, isOwed, isUnmatched, namesOf, rulesOf } from './policy';
+import { isDeleted, keysOf, recordOf, type World } from './world';
 
 /** `after` is undefined if the write removed the last key. */
 export function judgeWrite(world: World, scenario, call, before, after) {
@@ -28,21 +29,30 @@ export function judgeWrite(world: World, scenario, call, before, after) {
     const note = (object) => object?.metadata.annotations?.[`pending.${name}`];
     if (note(after) && note(after) !== note(before)) {
       world.reached.add('annotation');
-      world.demand(has.includes(name), 'only a key that is held is explained');
+      world.demand(
+        has.includes(name) || recordOf(after, name) === 'pending',
+        'only a key that is held is explained',
+      );
     }
   }
 
   for (const rule of rules) {
-    if (!rule.names.some((name) => had.includes(name) && !has.includes(name))) continue;
+    const removed = rule.names.some((name) => had.includes(name) && !has.includes(name));
+    const ended = isOwed(before, rule) && !isOwed(after, rule);
+    if (!removed && !ended) continue;
     const reason = reasonToRemove(world, call, rule, before, after);
     world.demand(reason, 'a key goes only after its handler succeeded, or by a policy');
     world.reached.add(`removed: ${reason}`);
   }
+  if (isDeleted(before)) judgeCatchUpWrite(world, scenario, call, before, after);
 }
 
 function reasonToRemove(world: World, call, rule, before, after) {
-  if (keysOf(after).includes(rule.key)) return 'renamed';
-  if (holds(after, rule)) return undefined;
+  if (recordOf(before, rule.key) === 'done') return 'it only kept the object';
+  if (recordOf(after, rule.key) !== 'done') {
+    if (keysOf(after).includes(rule.key)) return 'renamed';
+    if (holds(after, rule)) return undefined;
+  }
   if (isUnmatched(before, rule, 'drop')) return 'dropped';
 
   const last = call.process.runs.findLast(({ key, uid }) => key === rule.key && uid === call.uid);
@@ -60,6 +70,8 @@ function reasonToRemove(world: World, call, rule, before, after) {
   const hung = call.process.runs.some(
     (old) => old.key === rule.key && old.uid === call.uid && (old.endedAt ?? Infinity) >= call.startedAt,
   );
+  const waits = run?.does === 'wait' && run.endedAt - run.startedAt < rule.timeoutMs;
+  if (waits && rule.giveUpOn === 'failed') return undefined;
   return overdue && (run?.terminating || hung) ? 'given up' : undefined;
 }
 

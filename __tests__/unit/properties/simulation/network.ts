@@ -67,6 +67,10 @@ export class Network {
     const label = `${request.verb}${request.subresource ? ' status' : ''}${answer ? ` (${answer})` : ''}`;
     if (world.record(label)) {
       judgeWrite(world, scenario, call, before, world.current);
+      if (!world.current && scenario.lastKey === 'update') {
+        world.demand(request.verb === 'update', "with `lastKey: 'update'`, no patch makes the server delete");
+        world.reached.add('last key by update');
+      }
       if (answer === 'lost') world.reached.add('lost reply to a stored write');
     } else {
       world.log(label);

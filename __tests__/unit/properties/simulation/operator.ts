@@ -11,9 +11,9 @@ export type Mode = 'attached' | 'detached' | 'nested' | 'loop';
 
 export class Operator {
   dead = false;
-  restarted = false;
   /** Every run of a handler in this process. */
   readonly runs = [];
+  readonly catchesUp: boolean;
   readonly reconcile;
   readonly informer;
   private readonly loop;
@@ -25,7 +25,9 @@ export class Operator {
     private readonly mode: Mode,
     private readonly network: Network,
     private readonly handlers,
+    readonly restarted: boolean,
   ) {
+    this.catchesUp = restarted || !scenario.upgrades;
     this.reconcile = scenario.layers > 1 ? this.nest() : this.watched(0).finalize;
     if (mode !== 'loop') return;
     this.informer = world.cluster.informer(RESOURCE);
@@ -54,12 +56,13 @@ export class Operator {
   }
 
   private registry(layer: number) {
-    const { annotate, condition, events, retires } = this.scenario;
+    const { annotate, condition, events, lastKey, retires } = this.scenario;
     const client = this.mode === 'detached' ? undefined : this.network.clientFor(this);
     const registry = createFinalizers({
       client,
       annotate,
       events,
+      lastKey: client && lastKey,
       condition: condition ? `Cleanup${layer}` : undefined,
     });
     for (const rule of rulesOf(this.scenario, layer)) {
@@ -75,7 +78,9 @@ export class Operator {
         when: unmatched && when,
         unmatched,
         giveUpAfterMs,
+        giveUpOn: giveUpAfterMs === undefined ? undefined : rule.giveUpOn,
         timeoutMs,
+        catchUp: rule.catchUp && this.catchesUp,
       });
     }
     if (retires && layer === 0) registry.retire(RETIRED);

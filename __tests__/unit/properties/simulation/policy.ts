@@ -1,8 +1,14 @@
 // The documented policies, restated for the judges. They import nothing from lib, so they share no mistake.
 import { RETIRED } from './scenario';
-import { keysOf } from './world';
+import { keysOf, recordOf } from './world';
 
 export const holds = (object, rule) => rule.names.some((name) => keysOf(object).includes(name));
+
+/** Its cleanup is still to come: a key that is caught up counts, and one that only keeps the object does not. */
+export function isOwed(object, rule) {
+  const record = recordOf(object, rule.key);
+  return record === 'pending' || (holds(object, rule) && record !== 'done');
+}
 
 /** True, false or 'throw'. */
 export const matches = (object, rule) => !rule.unmatched || object.spec[rule.id];
@@ -27,6 +33,9 @@ export function earlierThan(scenario, rule) {
     .filter(({ names }) => names.some((name) => rule.after.includes(name)))
     .flatMap((earlier) => [earlier, ...earlierThan(scenario, earlier)]);
 }
+
+export const laterThan = (scenario, rule) =>
+  scenario.rules.filter((other) => earlierThan(scenario, other).includes(rule));
 
 export function lacksNoKey(object, rules) {
   return rules.every((rule) => matches(object, rule) !== true || keysOf(object).includes(rule.key));

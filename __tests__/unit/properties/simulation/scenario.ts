@@ -1,18 +1,12 @@
 // Random lives of one object: a registry, what its handlers do, and everything that gets in their way.
 import fc from 'fast-check';
+import { listOf, oneOf, record, sometimes } from '../generators';
 
 export const FOREIGN = ['rival.io/x', 'rival.io/y', 'rival.io/z'];
 export const RETIRED = 'ours.io/retired';
 const IDS = ['a', 'b', 'c', 'd'];
 const keyOf = (id: string) => `ours.io/${id}`;
 const formerOf = (id: string) => `old-${id}`;
-
-const plain = { noNullPrototype: true };
-const record = (model) => fc.record(model, plain);
-const oneOf = (...values) => fc.constantFrom(...values);
-const sometimes = (arbitrary, oneIn: number) =>
-  fc.oneof({ arbitrary: fc.constant(undefined), weight: oneIn - 1 }, { arbitrary, weight: 1 });
-const listOf = (arbitrary, maxLength: number) => fc.array(arbitrary, { maxLength, size: 'max' });
 
 const id = oneOf(...IDS);
 const anyName = oneOf(...FOREIGN, ...FOREIGN, ...IDS.map(keyOf), ...IDS.map(formerOf), RETIRED);
@@ -46,6 +40,7 @@ const rule = record({
   unmatched: oneOf(undefined, undefined, 'drop', 'cleanup', 'cleanup', 'keep'),
   renamed: fc.boolean(),
   giveUpAfterMs: sometimes(oneOf(0, 2_000, 60_000), 3),
+  giveUpOn: oneOf(undefined, 'failed'),
   timeoutMs: oneOf(30_000, 500),
   /** One entry a run. After the last, the handler succeeds. */
   script: listOf(handlerRun, 4),
@@ -87,6 +82,7 @@ export function scenarios(layers: number) {
     annotate: oneOf(true, true, false),
     condition: fc.boolean(),
     events: oneOf('off', 'off', 'problems', 'all'),
+    lastKey: oneOf('patch', 'update'),
     siblings: fc.boolean(),
     /** The step before which the object is deleted, unless a rival is quicker. */
     deletedAt: fc.nat(8),
@@ -95,6 +91,31 @@ export function scenarios(layers: number) {
     steps: listOf(step, 12),
     weather: listOf(weather, 40),
   }).map((scenario) => ({ ...scenario, layers, rules: linked(scenario.rules, layers) }));
+}
+
+/** Lives in which a deletion overtakes keys. With `upgrades`, the first process does not have `catchUp` yet. */
+export function catchUpScenarios(layers: number) {
+  const additions = record({
+    catchUp: listOf(oneOf(true, true, false), IDS.length, IDS.length),
+    held: fc.subarray(IDS.map(keyOf), { minLength: 1, maxLength: 3 }),
+    deletedAt: oneOf(0, 0, 0, 0, 1, 3),
+    upgrades: oneOf(false, false, false, true),
+    crashesAt: fc.nat(4),
+    cancelsFrom: sometimes(fc.nat(3), 3),
+  });
+  return fc
+    .tuple(scenarios(layers), additions)
+    .map(([base, { catchUp, held, crashesAt, cancelsFrom, ...rest }]) => ({
+      ...base,
+      ...rest,
+      rules: base.rules.map((one, index) => ({ ...one, catchUp: catchUp[index] })),
+      finalizers: [...held, ...base.finalizers.slice(0, 2)],
+      steps: base.steps.map((one, index) => ({
+        ...one,
+        ...(index === crashesAt && { strikes: 'crash' }),
+        ...(index >= cancelsFrom && !one.rival && { rival: { does: 'cancel' } }),
+      })),
+    }));
 }
 
 /** Names the rules, keeps `after` free of cycles and within one registry, and shuffles the registrations. */

@@ -15,7 +15,7 @@ export async function simulate(scenario, mode: Mode, reached: Set<string>) {
   const world = new World(scenario, reached);
   const handlers = new Map(scenario.rules.map((rule) => [rule.key, scriptedHandler(world, scenario, rule)]));
   const network = new Network(world, scenario, strike);
-  const start = () => new Operator(world, scenario, mode, network, handlers);
+  const start = (restarted = false) => new Operator(world, scenario, mode, network, handlers, restarted);
   let operator = start();
 
   function strike(what: string) {
@@ -25,7 +25,7 @@ export async function simulate(scenario, mode: Mode, reached: Set<string>) {
     if (what === 'break the watch') operator.informer?.fail();
     if (what !== 'crash') return;
     operator.crash();
-    operator = Object.assign(start(), { restarted: true });
+    operator = start(true);
   }
 
   /** Calls again only if asked to, or if the object changed. A loop is left to wake itself. */

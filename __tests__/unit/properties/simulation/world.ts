@@ -8,12 +8,20 @@ export const keysOf = (object): string[] => object?.metadata.finalizers ?? [];
 export const isDeleted = (object) => Boolean(object.metadata.deletionTimestamp);
 export const withKeys = (object, finalizers) => ({ ...object, metadata: { ...object.metadata, finalizers } });
 
+/** What the annotation `catch-up.<key>` says of this very object: 'pending', 'done', 'skipped' or nothing. */
+export function recordOf(object, key: string) {
+  const [state, uid] = object?.metadata.annotations?.[`catch-up.${key}`]?.split(' ') ?? [];
+  return uid === object?.metadata.uid ? state : undefined;
+}
+
 export class World {
   readonly cluster = fakeCluster();
   /** Frozen, so that a change to an argument throws. */
   readonly history = [];
   /** The `finalize` call that wrote a version, by that version's metadata. */
   readonly writers = new Map();
+  /** Every run of a handler, in any process. */
+  readonly runs = [];
   readonly trace: string[] = [];
   readonly violations: string[] = [];
   /** The stored object, if there is one. */
@@ -84,6 +92,14 @@ function edited(object, { does, id, to, name, at }) {
         object,
         keys.filter((key) => key !== name),
       );
+    case 'cancel': {
+      const [record] =
+        Object.entries(metadata.annotations ?? {}).find(([, text]) => text === `pending ${metadata.uid}`) ??
+        [];
+      if (!record) return object;
+      const annotations = { ...metadata.annotations, [record]: `skipped ${metadata.uid}` };
+      return { ...object, metadata: { ...metadata, annotations } };
+    }
     case 'rotate':
       return withKeys(object, [...keys.slice(1), ...keys.slice(0, 1)]);
     default: {
@@ -98,9 +114,10 @@ function edited(object, { does, id, to, name, at }) {
 }
 
 export function summary(object) {
-  const { resourceVersion, annotations } = object.metadata;
+  const { uid, resourceVersion, annotations } = object.metadata;
   const state = isDeleted(object) ? 'terminating' : 'live';
-  return `v${resourceVersion} ${state} ${JSON.stringify([keysOf(object), object.spec, annotations])}`;
+  const text = JSON.stringify([keysOf(object), object.spec, annotations]);
+  return `v${resourceVersion} ${state} ${text.replaceAll(` ${uid}`, '')}`;
 }
 
 function freeze(value) {

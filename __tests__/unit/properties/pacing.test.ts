@@ -1,0 +1,115 @@
+import fc from 'fast-check';
+import { listOf, oneOf, record, sometimes } from './generators';
+import { holdsFor, useSimulatedTime } from './settings';
+import { judgePace } from './timeline/judge-pace';
+import { keyOf, refOf, Timeline } from './timeline/timeline';
+
+const NAME = 'photos';
+const IDS = ['a', 'b', 'c'];
+
+const took = {
+  takesMs: oneOf(0, 0, 0, 0, 0, 0, 130, 710, 4_300, 41_000),
+  setsStatus: oneOf(false, false, true),
+};
+const run = fc.oneof(
+  record({ does: oneOf('wait'), delayMs: oneOf(200, 2_000, 17_000), ...took }),
+  record({ does: oneOf('fail'), delayMs: sometimes(oneOf(200, 9_000, 60_000), 3), ...took }),
+  record({ does: oneOf('fail'), ...took }),
+);
+const rule = record({
+  script: listOf(run, 6),
+  last: record({ ...took, takesMs: oneOf(0, 0, 710, 2_900) }),
+  timeoutMs: oneOf(3_100, 30_000, 60_000),
+  giveUpAfterMs: sometimes(oneOf(0, 3_050, 20_050), 3),
+  giveUpOn: oneOf(undefined, 'unfinished', 'failed', 'failed'),
+});
+const scenarios = (...happenings: string[]) =>
+  record({
+    rules: listOf(rule, IDS.length, 1),
+    annotate: oneOf(true, true, false),
+    condition: oneOf(undefined, 'Cleanup'),
+    events: oneOf('off', 'problems', 'all'),
+    lastKey: oneOf('patch', 'update'),
+    resyncMs: sometimes(oneOf(1_370), 4),
+    wrapped: fc.boolean(),
+    steps: listOf(record({ pauseMs: oneOf(37, 311, 1_013, 5_021), does: oneOf(...happenings) }), 6),
+  });
+
+/** A refused annotation or condition delays only the next report. */
+const isNoReport = ({ verb, body }) =>
+  verb !== 'patch' ||
+  body.some(
+    ({ op, path, value }) =>
+      op !== 'test' &&
+      (/^\/(metadata\/finalizers|status\/[abc]$)/.test(path) || (path === '/status' && !value.conditions)),
+  );
+
+async function play({ rules: drafts, steps, resyncMs, wrapped, ...options }, reached) {
+  const timeline = new Timeline(reached);
+  const rules = drafts.map(({ script, last, ...draft }, index) => ({
+    ...draft,
+    id: IDS[index],
+    script: (_, count) => script[count] ?? last,
+  }));
+  const [news, throttles] = [[], []];
+  timeline.create(
+    NAME,
+    rules.map(({ id }) => keyOf(id)),
+  );
+  timeline.delete(NAME);
+  timeline.start(timeline.register(rules, options), { resyncMs }, wrapped ? () => undefined : undefined);
+
+  await timeline.play(steps, ({ does }) => {
+    const at = timeline.now;
+    if (does === 'enqueue') {
+      timeline.log(`${NAME} is enqueued`);
+      timeline.loop.enqueue(refOf(NAME));
+      news.push({ does, at });
+    } else if (does === 'spec' || does === 'status') {
+      const version = timeline.change(NAME, does, { rival: at });
+      if (version) news.push({ does, at, version });
+    } else {
+      const retryAfterMs = 32_000;
+      const before = () => {
+        timeline.log(`${NAME} is throttled`);
+        throttles.push({ from: timeline.now, until: timeline.now + retryAfterMs });
+      };
+      timeline.cluster.inject({
+        kind: 'Bucket',
+        verb: does.split(' ')[1],
+        times: 1,
+        answer: 429,
+        retryAfterMs,
+        before,
+        match: isNoReport,
+      });
+    }
+  });
+  await timeline.until(() => !timeline.get(NAME), 1_500_000);
+
+  for (const { from, until } of throttles) {
+    const early = timeline.requests.find(({ at }) => from < at && at < until - 10);
+    timeline.demand(!early, 'no request is made before Retry-After has passed', early);
+  }
+  for (const one of rules) {
+    judgePace(timeline, { name: NAME, news, throttles, deadlineAt: one.giveUpAfterMs ?? Infinity }, one);
+  }
+  timeline.demand(!timeline.get(NAME), 'the object goes in the end');
+}
+
+useSimulatedTime();
+
+test('under the loop, each key runs when it is due or on news, and at no other time', () =>
+  holdsFor(scenarios('spec', 'status', 'status', 'enqueue'), 200, play, [
+    ...['early on spec', 'early on status', 'early on enqueue', 'status is no news'],
+    ...['early failure', 'third backoff', 'rerun beside a slow handler', 'removal beside a slow handler'],
+    ...['given up after a wait', 'given up after a fail', 'kept waiting past the deadline'],
+  ]));
+
+test("the server's Retry-After is a floor under every key, and costs no finished handler a second run", () =>
+  holdsFor(
+    scenarios('throttle patch', 'throttle patch', 'throttle get', 'throttle update', 'spec', 'enqueue'),
+    150,
+    play,
+    ['throttled removal'],
+  ));

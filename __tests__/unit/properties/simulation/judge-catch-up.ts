@@ -1,0 +1,101 @@
+// Judges `catchUp` against what really happened, which the library has to work out from traces.
+import { holds, isOwed, laterThan, matches, namesOf, rulesOf } from './policy';
+import { isDeleted, keysOf, recordOf, type World } from './world';
+
+const versionsOf = (world: World, uid: string) =>
+  world.history.filter(({ metadata }) => metadata.uid === uid);
+const runsOf = (world: World, uid: string, rules) =>
+  world.runs.filter((run) => run.uid === uid && rules.includes(run.rule));
+
+/** A handler starts on this stored version of a terminating object. */
+export function judgeCatchUpStart(world: World, scenario, call, rule, stored) {
+  // A detached registry reads nothing, so it has to take its caller's word.
+  if (!call.process.catchesUp || (call.detached && stored !== world.current)) return;
+  const overtaken = rulesOf(scenario, call.layer).filter(
+    (other) => other.catchUp && !holds(stored, other) && matches(stored, other) === true,
+  );
+  world.demand(
+    overtaken.every(({ key }) => recordOf(stored, key)),
+    'what is caught up is on record before any handler starts',
+  );
+  if (
+    overtaken.some(
+      (other) => laterThan(scenario, other).includes(rule) && recordOf(stored, other.key) === 'done',
+    )
+  )
+    world.reached.add('handler after a caught-up key');
+  if (holds(stored, rule)) return;
+
+  // A process without `catchUp` keeps no records, so its runs can be told only from traces: see below.
+  const known = (rules) =>
+    runsOf(world, call.uid, rules).filter((run) => run.terminating && run.call.process.catchesUp);
+  world.demand(
+    known(laterThan(scenario, rule)).length === 0,
+    'no key is caught up once a later one has started',
+  );
+  world.demand(
+    !known([rule]).some((run) => run.remembered && run.call.process === call.process),
+    'a key that this process saw go does not come back',
+  );
+  world.reached.add(call.process.restarted ? 'caught up after a crash' : 'caught up');
+  if (scenario.upgrades) world.reached.add('caught up after an upgrade');
+}
+
+/** One of our writes to a terminating object. */
+export function judgeCatchUpWrite(world: World, scenario, call, before, after) {
+  const versions = versionsOf(world, call.uid);
+  const ending = versions.filter(isDeleted);
+  const letsGo = !keysOf(after).some((name) => namesOf(scenario, call.layer).includes(name));
+  for (const rule of rulesOf(scenario, call.layer)) {
+    const [was, is] = [recordOf(before, rule.key), recordOf(after, rule.key)];
+    const later = laterThan(scenario, rule);
+    if (after && (was === 'done' || was === 'skipped'))
+      world.demand(is === was, 'an end that is on record stays so');
+    if (after && letsGo && keysOf(before).length > keysOf(after).length)
+      world.demand(is !== 'pending', 'nothing is left pending when our last key goes');
+    if (is === 'done' && holds(after, rule)) world.reached.add('a finished key keeps the object');
+    if (was === 'skipped' && ending.some((copy) => recordOf(copy, rule.key) === 'pending'))
+      world.reached.add('cancelled');
+
+    if (is === 'pending' && !was) {
+      world.demand(rule.catchUp && !holds(before, rule), 'only a `catchUp` key that is missing is caught up');
+      const explanation = (name: string) => before.metadata.annotations?.[`pending.${name}`];
+      const leftTrace = (other) =>
+        other.names.some((name) => /^(waiting|failed)/.test(explanation(name))) ||
+        (!other.catchUp && !holds(before, other) && matches(before, other) === true);
+      world.demand(
+        !runsOf(world, call.uid, later).some((run) => run.terminating && leftTrace(run.rule)),
+        "no key is caught up once an earlier version's run of a later one shows",
+      );
+      world.demand(
+        !rule.names.some(explanation),
+        'a forced key that left its explanation does not come back',
+      );
+      world.demand(
+        !ending.some((copy, index) => {
+          const next = ending[index + 1];
+          return (
+            holds(copy, rule) &&
+            next &&
+            !holds(next, rule) &&
+            world.writers.get(next.metadata)?.process.catchesUp
+          );
+        }),
+        'a finished key is not taken for one that was never held',
+      );
+    }
+
+    const overtaken = rule.catchUp && call.process.catchesUp && !versions.some((copy) => holds(copy, rule));
+    const givesUp = !was && (letsGo || is === 'skipped') && is !== 'pending';
+    if (!overtaken || !givesUp || !ending.every((copy) => matches(copy, rule) === true)) continue;
+    // A later key that is missing may have finished, for all that anyone can tell.
+    const mayHaveStarted = (other) =>
+      runsOf(world, call.uid, [other]).length > 0 ||
+      other.names.some((name) => before.metadata.annotations?.[`pending.${name}`]) ||
+      (!isOwed(before, other) &&
+        (ending.some((copy) => holds(copy, other)) || (!other.catchUp && matches(before, other) !== false)));
+    const inDoubt = later.some(mayHaveStarted) || (later.length > 0 && scenario.upgrades);
+    world.demand(inDoubt, 'a key that can safely be caught up is never lost');
+    world.reached.add('too late to catch up');
+  }
+}
