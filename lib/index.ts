@@ -21,6 +21,9 @@ export type {
   KeyOptions,
   Reconcile,
   Registerer,
+  Registry,
+  StatusPatch,
+  Stored,
 } from './registry/types';
 export type { FinalizerEvent, PendingKey } from './reporting/types';
 
@@ -36,11 +39,9 @@ export type { Apply } from './wrappers/wrappers';
 
 export { createDependents } from './helpers/dependents/dependents';
 export type { Dependents, DependentsOptions, FullDependents } from './helpers/dependents/dependents';
-export type { PruneResult } from './helpers/dependents/prune';
 export { createHolds } from './helpers/holds/holds';
 export type { Holds, HoldsOptions } from './helpers/holds/holds';
-export type { HoldsSweepResult } from './helpers/holds/sweep';
 export { whileInUse } from './helpers/in-use';
 export { releaseKeys } from './helpers/release';
 export type { ReleaseOptions, ReleaseResult } from './helpers/release';
-export type { SweepResult } from './helpers/dependents/sweep';
+export type { HoldsSweepResult, PruneResult, SweepResult } from './helpers/results';

@@ -33,6 +33,7 @@ const EXPORTS = {
     'fakeCluster',
     'finalizeResult',
     'mockFinalizers',
+    'runHandler',
     'startControlPlane',
     'terminating',
   ],
@@ -52,10 +53,12 @@ beforeAll(async () => {
   consumer = await consumerOf(tarball, '@kubernetes/client-node@1');
 }, INSTALL_TIMEOUT_MS);
 
-test('the tarball holds the build of each source file, the notices, and nothing else', async () => {
-  const built = filesUnder('lib', '.ts').flatMap((file) =>
-    ['js', 'd.ts'].map((extension) => file.replace(/^lib(.*)ts$/, `dist$1${extension}`)),
+test('the tarball holds the entry points, the types, the manual, the notices, and nothing else', async () => {
+  const code = ['index', 'library', 'testing/index', 'reporting/prometheus', 'cli/main'].map(
+    (entry) => `dist/${entry}.js`,
   );
+  const types = filesUnder('lib', '.ts').map((file) => file.replace(/^lib(.*)ts$/, 'dist$1d.ts'));
+  const built = [...code, ...types, ...filesUnder('docs', '').filter((file) => path.extname(file))];
   const notices = ['README.md', 'CHANGELOG.md'].filter((file) => existsSync(path.join(ROOT, file)));
   const listing = await run('tar', ['-tzf', tarball]);
   expect(listing.match(/(?<=^package\/).*/gm).sort()).toEqual(
@@ -90,9 +93,9 @@ test.each(Object.entries(EXPORTS))(
 );
 
 test.each(['kube-finalizers', 'kube-finalizers/testing'])(
-  '%s loads no peer, and nothing of the command',
+  '%s loads no other package, and nothing of the command',
   async (entry) => {
-    expect((await load(entry)).packages).toEqual(['kube-finalizers', 'valibot']);
+    expect((await load(entry)).packages).toEqual(['kube-finalizers']);
   },
 );
 

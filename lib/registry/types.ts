@@ -38,6 +38,24 @@ export interface Finalizers<T> extends Registerer<T>, Finalizer<T> {
   keys(): string[];
 }
 
+/** What `createFinalizers` returns. Its inline handlers know that their object has a name and a uid. */
+export interface Registry<T> extends Finalizers<T> {
+  /**
+   * Adds a key and the handler that cleans up for it. Handlers run at least once, so they must be idempotent.
+   * Throws on an invalid or duplicate key, a bad option or a cycle, and then changes nothing.
+   */
+  register(
+    key: string,
+    handler: Handler<Stored<T>> | { finalize: Handler<Stored<T>> },
+    options?: KeyOptions<T>,
+  ): void;
+}
+
+/** An object as the server holds it. */
+export type Stored<T> = T & {
+  metadata: NonNullable<T[keyof T & 'metadata']> & { name: string; uid: string };
+};
+
 export interface FinalizersOptions {
   /** Without it the registry is detached: it makes no request, and you store the `object` that it returns. */
   client?: KubeClient | undefined;
@@ -80,17 +98,24 @@ export interface FinalizersOptions {
  */
 export type Handler<T> = (
   object: T,
-  context: HandlerContext,
+  context: HandlerContext<T>,
 ) => void | HandlerResult | Promise<void | HandlerResult>;
 
-export interface HandlerContext {
+/** A merge patch: any field may be left out, and `null` removes one. */
+export type StatusPatch<S> = S extends readonly unknown[]
+  ? S
+  : S extends object
+    ? { [F in keyof S]?: StatusPatch<S[F]> | null }
+    : S;
+
+export interface HandlerContext<T = unknown> {
   key: string;
   /** Aborts when `timeoutMs` has passed, or when the caller's signal does. */
   signal: AbortSignal;
   /** 1 the first time that this process runs the handler for this object, then 2, and so on. */
   attempt: number;
   /** A merge patch for `status`. It is stored after the handler ends, even in failure, and before its key goes. */
-  setStatus(patch: object): void;
+  setStatus(patch: (StatusPatch<T[keyof T & 'status']> & object) | object): void;
 }
 
 /** At least one of `requeue`, `requeueAfterMs` and `err` must be there, so that an API's reply does not compile. */

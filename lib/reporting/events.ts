@@ -1,5 +1,5 @@
-import { randomBytes } from 'node:crypto';
 import { BoundedMap } from '../base/bounded-map';
+import { builtin } from '../base/builtin';
 import { isFault, toFault } from '../base/fault';
 import { logger } from '../base/log';
 import { type ObjectRef, refTo } from '../base/object';
@@ -99,7 +99,7 @@ export class EventRecorder {
         .match(/[a-z0-9]+/g)
         ?.join('-') ?? 'object';
     const metadata = {
-      name: `${stem.slice(0, 200).replace(/-$/, '')}.${randomBytes(8).toString('hex')}`,
+      name: `${stem.slice(0, 200).replace(/-$/, '')}.${builtin('crypto').randomBytes(8).toString('hex')}`,
       namespace: object.namespace ?? 'default',
     };
     const now = timestamp();

@@ -29,7 +29,7 @@ function copyOfPackage(files = {}) {
   for (const part of ['dist', 'package.json'])
     cpSync(path.join(ROOT, part), path.join(folder, part), { recursive: true });
   mkdirSync(path.join(folder, 'node_modules'), { recursive: true });
-  for (const name of ['commander', 'debug', 'js-yaml', 'valibot']) {
+  for (const name of ['commander', 'debug', 'js-yaml']) {
     symlinkSync(path.join(ROOT, 'node_modules', name), path.join(folder, 'node_modules', name));
   }
   return path.join(folder, 'dist/cli/main.js');

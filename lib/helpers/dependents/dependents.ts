@@ -10,12 +10,13 @@ import {
 } from '../../base/validate';
 import { apiOf, clientSchema, type KubeClient } from '../../cluster/client';
 import type { Handler } from '../../registry/types';
+import type { PruneResult, SweepResult } from '../results';
 import { createCleanup } from './cleanup';
 import { markChild, ownerOf, unmarkChild } from './marking';
-import { prune, type PruneResult } from './prune';
+import { prune } from './prune';
 import { mayBe, type Settings } from './settings';
 import { SharedList } from './shared-list';
-import { sweep, type SweepResult } from './sweep';
+import { sweep } from './sweep';
 
 export interface DependentsOptions<T extends KubeObject = KubeObject> {
   client: KubeClient;

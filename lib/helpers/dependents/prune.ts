@@ -4,6 +4,7 @@ import { Fault, toFault } from '../../base/fault';
 import { describeRef, isTerminating, type KubeObject, type ObjectRef, refTo } from '../../base/object';
 import { forEachBounded } from '../../base/pool';
 import { parseOptions, signalSchema } from '../../base/validate';
+import type { PruneResult } from '../results';
 import {
   type Child,
   deleteChild,
@@ -17,13 +18,6 @@ import { readKeepList } from './keep-list';
 import { invalid, markFor } from './marking';
 import { retains, type Settings } from './settings';
 import type { SharedList } from './shared-list';
-
-export interface PruneResult {
-  /** Children whose delete the server accepted. */
-  deleted: ObjectRef[];
-  /** Why other unwanted children were kept, or not seen. Each has a `code`. */
-  errors: Error[];
-}
 
 const optionsSchema = v.strictObject({ signal: v.optional(signalSchema) });
 

@@ -1,24 +1,16 @@
 import * as v from 'valibot';
 import { currentSignal } from '../../base/context';
 import { toFault } from '../../base/fault';
-import { groupOf, type ObjectRef } from '../../base/object';
+import { groupOf } from '../../base/object';
 import { forEachBounded } from '../../base/pool';
 import { parseOptions, signalSchema } from '../../base/validate';
 import type { RestMapping } from '../../cluster/transport';
+import type { SweepResult } from '../results';
 import { type Child, deleteChild, IN_FLIGHT, keptChanging, ROUNDS, withOneAbort } from './children';
 import { listChildren } from './listing';
 import { addressOf, kindSelector, malformed, type Mark } from './marks';
 import { ownerFinder } from './owners';
 import { mayBe, type Settings } from './settings';
-
-export interface SweepResult {
-  /** Children whose delete the server accepted; on a dry run, those that would be deleted. */
-  deleted: ObjectRef[];
-  /** Children that were kept because their owner's name now has another uid. `mark` claims them. */
-  unclaimed: ObjectRef[];
-  /** Why other children were kept, or not seen. Each has a `code`. */
-  errors: Error[];
-}
 
 const optionsSchema = v.strictObject({
   dryRun: v.optional(v.boolean(), false),

@@ -7,10 +7,11 @@ import { quote } from '../../base/text';
 import { parseOptions, resourceSchema } from '../../base/validate';
 import { apiOf, clientSchema, type KubeClient } from '../../cluster/client';
 import type { Handler } from '../../registry/types';
+import type { HoldsSweepResult } from '../results';
 import { holdersAnnotation } from '../../reporting/holds';
 import { HeldObjects } from './held-objects';
 import { Owners } from './owners';
-import { type HoldsSweepResult, sweep } from './sweep';
+import { sweep } from './sweep';
 
 export interface HoldsOptions {
   client: KubeClient;

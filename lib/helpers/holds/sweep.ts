@@ -5,17 +5,11 @@ import { forEachBounded } from '../../base/pool';
 import { parseOptions, signalSchema } from '../../base/validate';
 import { listMetadata } from '../../cluster/list';
 import { type Holder, holdersAnnotation, readHolders } from '../../reporting/holds';
+import type { HoldsSweepResult } from '../results';
 import { IN_FLIGHT } from '../dependents/children';
 import { type Change, damaged } from './claims';
 import { idOf, listedIn, readNeeds } from './needs';
 import type { Settings } from './owners';
-
-export interface HoldsSweepResult {
-  /** The objects that lost a hold, or on a dry run would. Other owners may still hold them. */
-  released: ObjectRef[];
-  /** Why other holds were kept, or not seen. Each has a `code`. */
-  errors: Error[];
-}
 
 /** A listed object, with the claims of our kind of owner. A copied record has none. */
 interface Found {
