@@ -13,6 +13,7 @@ import {
 } from '../base/object';
 import { timestamp } from '../base/time';
 import type { Api } from '../cluster/api';
+import { repairsOn } from '../cluster/repairs';
 import { matches, type Registration } from './registration';
 import type { Registrations } from './registrations';
 import { resultOf } from './result';
@@ -21,6 +22,8 @@ import type { Services } from './services';
 import { GoneStore } from './stores/gone';
 
 const PASSED = 'the object was deleted without waiting for the key';
+const FORCED = 'someone else removed the key before its cleanup had finished';
+const UNSEEN = 'the object left the watch while it held the key, and may have been deleted';
 
 export function repairFor(
   departure: Departure,
@@ -39,8 +42,7 @@ export function repairFor(
   if (known) memory.close(known, false);
   const ref = known?.ref ?? identify(last, options.resource);
   const repairable = live && witnessed ? repairableKeys(registrations, last, lost) : [];
-  const why = live ? PASSED : 'someone else removed the key before its cleanup had finished';
-  return new GoneObject({ api, ref, last, registrations, services, why, witnessed }, lost, repairable);
+  return new GoneObject({ api, ref, last, registrations, services, live, witnessed }, lost, repairable);
 }
 
 /** The keys whose cleanup a live object was owed. `held` may list some that were stripped just before. */
@@ -82,7 +84,8 @@ interface Subject {
   last: KubeObject;
   registrations: Registrations;
   services: Services;
-  why: string;
+  /** It was never seen terminating. */
+  live: boolean;
   witnessed: boolean;
 }
 
@@ -110,10 +113,17 @@ class GoneObject implements Repair {
     };
     this.confirmed = subject.witnessed;
     this.unrepairable = lost.filter((key) => !repairable.includes(key));
+    if (repairable.length > 0) repairsOn(subject.api).set(this, subject.ref.uid);
   }
 
-  async run(): Promise<{ requeueAfterMs?: number | undefined; err?: unknown }> {
-    const { api, ref, services, why } = this.subject;
+  async run(): ReturnType<Repair['run']> {
+    const answer = await this.attempt();
+    if (answer.requeueAfterMs === undefined && !answer.err) repairsOn(this.subject.api).delete(this);
+    return answer;
+  }
+
+  private async attempt(): ReturnType<Repair['run']> {
+    const { api, ref, services, live } = this.subject;
     const { job } = currentContext();
     const signal = job?.signal;
     if (!this.confirmed) {
@@ -126,7 +136,7 @@ class GoneObject implements Repair {
       }
       this.confirmed = true;
     }
-    this.skip(this.unrepairable.splice(0), why);
+    this.skip(this.unrepairable.splice(0), live ? PASSED : FORCED);
     if (finalizersOf(this.copy).length === 0) return {};
 
     const known = services.memory.recall(ref.uid, ref);
@@ -149,8 +159,12 @@ class GoneObject implements Repair {
   }
 
   abandon(cause: string): void {
-    const { services, ref, why } = this.subject;
-    if (this.confirmed) this.skip([...this.unrepairable, ...finalizersOf(this.copy)], `${why}, and ${cause}`);
+    const { api, services, ref, live } = this.subject;
+    const why = live ? (this.confirmed ? PASSED : UNSEEN) : FORCED;
+    // Nobody else knows of a live object's keys, so a doubt is reported too.
+    if (this.confirmed || live)
+      this.skip([...this.unrepairable, ...finalizersOf(this.copy)], `${why}, and ${cause}`);
+    repairsOn(api).delete(this);
     this.forget();
     const known = services.memory.find(ref.uid);
     if (known) services.memory.close(known, false);
@@ -163,8 +177,12 @@ class GoneObject implements Repair {
   }
 
   private skip(keys: readonly string[], message: string): void {
-    const { services, ref } = this.subject;
+    const { services, ref, live } = this.subject;
     this.skipped ||= keys.length > 0;
-    for (const key of keys) services.announcer.skipped(ref, key, message);
+    for (const key of keys) {
+      // Whoever forced a key off a terminating object meant to, and needs no warning.
+      if (live) services.announcer.skipped(ref, key, message);
+      else services.announcer.emit({ type: 'skipped', object: ref, key, message });
+    }
   }
 }

@@ -47,7 +47,8 @@ export interface Holds {
   finalize: Handler<KubeObject>;
   /**
    * Frees the holds of owners that the server says are gone, as after a key was removed by force. In any doubt
-   * the hold is kept, and `errors` says why. It never rejects.
+   * the hold is kept, and `errors` says why. An owner whose passed delete a loop is repairing, on the same
+   * client, keeps its holds. It never rejects.
    */
   sweep: (options?: {
     dryRun?: boolean | undefined;

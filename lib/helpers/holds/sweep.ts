@@ -4,6 +4,7 @@ import { describeRef, groupOf, hasFinalizer, type ObjectRef, refTo, type Resourc
 import { forEachBounded } from '../../base/pool';
 import { parseOptions, signalSchema } from '../../base/validate';
 import { listMetadata } from '../../cluster/list';
+import { repairsOn } from '../../cluster/repairs';
 import { type Holder, holdersAnnotation, readHolders } from '../../reporting/holds';
 import type { HoldsSweepResult } from '../results';
 import { IN_FLIGHT } from '../dependents/children';
@@ -89,7 +90,7 @@ async function survey(
   for (const id of unconfirmed) objects.sightings.delete(id);
 }
 
-/** The uids of the owners that the server says are gone. A uid never comes back, so the answer keeps. */
+/** The uids of the owners that the server says are gone, and that no repair is cleaning up. A uid never comes back. */
 async function findGone(
   { api, owner }: Settings,
   found: Found[],
@@ -114,6 +115,7 @@ async function findGone(
       report(err);
     }
   });
+  for (const uid of repairsOn(api).values()) gone.delete(uid);
   return gone;
 }
 
