@@ -65,6 +65,16 @@ export async function watchHistory(plane, fail) {
     throw new Error('The watch on etcd ended.');
   }
 
+  let [asking, next] = [Promise.resolve(), undefined];
+  /** etcd's revision: the clock that orders calls to the cloud among the stored writes. Callers share a read. */
+  function now() {
+    return (next ??= asking =
+      asking.then(async () => {
+        next = undefined;
+        return Number((await json(await post('kv/range', { key: encode(PREFIX) }))).header.revision);
+      }));
+  }
+
   follow(PREFIX, recordWidget).catch(fail);
   follow(`/registry/secrets/${NAMESPACE}`, recordIn(secrets)).catch(fail);
   follow(`/registry/configmaps/${CHILD_NAMESPACE}`, recordIn(children)).catch(fail);
@@ -74,8 +84,7 @@ export async function watchHistory(plane, fail) {
     secrets,
     children,
     latestNamed: (name) => byName.get(name),
-    /** etcd's revision: the clock that orders calls to the cloud among the stored writes. */
-    now: async () => Number((await json(await post('kv/range', { key: encode(PREFIX) }))).header.revision),
+    now,
     close: () => agent.destroy(),
   };
 }

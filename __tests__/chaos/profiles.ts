@@ -24,7 +24,7 @@ const released = {
 const recommended = {
   strict: true,
   replicas: 2,
-  maxLanes: 100,
+  maxLanes: 80,
   rules: [
     WIDGETS,
     EVENTS,
@@ -35,11 +35,11 @@ const recommended = {
   ],
   faultRate: 0.01,
   timeoutMs: 2_000,
-  leaseMs: 3_000,
+  leaseMs: 5_000,
   disruptions: ['silent watches', 'leaders paused', 'operators killed', 'watches expired', 'partitions'],
   rounds: 1,
-  lifecyclesPerDisruption: 125,
-  lifecyclesPerRestart: 2_500,
+  lifecyclesPerDisruption: 200,
+  lifecyclesPerRestart: 3_000,
 };
 
 export const PROFILES = { recommended, released, naive: { ...released, naive: true } };

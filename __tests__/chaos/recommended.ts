@@ -22,9 +22,9 @@ const RESYNC_MS = 5_000;
 const SWEEP_MS = 5_000;
 const NAG_MS = 100;
 
-/** An operator as the manual recommends it. `without` names a guard to leave out: see GUARDS. */
+/** An operator as the manual recommends it. `without` lists guards to leave out: see GUARDS. */
 export async function runRecommended(library, kubeConfig, { timeoutMs, leaseMs, without }) {
-  const has = (guard) => guard !== without;
+  const has = (guard) => !without?.includes(guard);
   const client = library.connect(kubeConfig, { timeoutMs });
   const lastKey = has('last-key') ? 'update' : 'patch';
   const catchUp = has('catch-up');

@@ -1,4 +1,4 @@
-// `npm run chaos -- [--profile recommended] [--lifecycles 2000] [--seed 1] [--without GUARD]` tests the built
+// `npm run chaos -- [--profile recommended] [--lifecycles 2000] [--seed 1] [--without GUARD,...]` tests the built
 // package. Ctrl-C needs no handler: the operators and the control plane end when this process does.
 import os from 'node:os';
 import { parseArgs } from 'node:util';
@@ -24,7 +24,7 @@ function wholeNumber(name, text, least) {
 }
 
 function oneOf(name, text, choices) {
-  if (text === undefined || Object.hasOwn(choices, text)) return text;
+  if (Object.hasOwn(choices, text)) return text;
   throw new Error(`--${name} must be one of: ${Object.keys(choices).join(', ')}.`);
 }
 
@@ -37,7 +37,7 @@ function readOptions() {
     throw new Error('--without needs the recommended profile. Leave --profile out.');
   return {
     profile: oneOf('profile', values.profile, PROFILES),
-    without: oneOf('without', values.without, GUARDS),
+    without: values.without?.split(',').map((guard) => oneOf('without', guard, GUARDS)),
     lifecycles: wholeNumber('lifecycles', values.lifecycles, MIN_LIFECYCLES),
     seed: wholeNumber('seed', values.seed, 0),
   };

@@ -28,7 +28,7 @@ const UNSETTLED = ['stuck objects', 'leaked resources', 'Secrets left behind', '
 export const timeLimitMs = (lifecycles) => 360_000 + 500 * lifecycles;
 
 /**
- * One run on a control plane of its own. `library` is the module that the operators load, and `without` a guard
+ * One run on a control plane of its own. `library` is the module that the operators load, and `without` any guards
  * that they leave out.
  */
 export async function runChaos({ lifecycles, seed, profile: name, without, library = 'kube-finalizers' }) {

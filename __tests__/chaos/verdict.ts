@@ -21,9 +21,12 @@ export function controlProblems(report) {
   return [...unexercised(report), ...(caught ? [] : ['The naive operator was not caught losing a key.'])];
 }
 
-/** Why a run with this guard off fails to show that the checks work. */
-export const unguardedProblems = ({ violations }, guard) =>
-  GUARDS[guard].filter((name) => violations[name].length === 0).map((name) => `The judge found no ${name}.`);
+/** Why a run with these guards off fails to show that the checks work. */
+export const unguardedProblems = ({ violations }, guards) =>
+  guards
+    .flatMap((guard) => GUARDS[guard])
+    .filter((name) => violations[name].length === 0)
+    .map((name) => `The judge found no ${name}.`);
 
 /** The run in one line, which leaves nothing out. */
 export function headline({ exercised, violations, open, limits }) {

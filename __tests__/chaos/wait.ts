@@ -5,7 +5,8 @@ const polls = new Set();
 let timer;
 
 function tick() {
-  for (const poll of polls) if (poll()) polls.delete(poll);
+  const now = performance.now();
+  for (const poll of polls) if (poll(now)) polls.delete(poll);
   timer = polls.size > 0 ? setTimeout(tick, TICK_MS) : undefined;
 }
 
@@ -13,18 +14,18 @@ function tick() {
 export function waitFor(check, signal, ms = Infinity) {
   const deadline = performance.now() + ms;
   return new Promise((resolve, reject) => {
-    function poll() {
+    function poll(now) {
       try {
         signal.throwIfAborted();
         const value = check();
-        if (!value && performance.now() <= deadline) return false;
+        if (!value && now <= deadline) return false;
         resolve(value);
       } catch (err) {
         reject(err);
       }
       return true;
     }
-    if (poll()) return;
+    if (poll(0)) return;
     polls.add(poll);
     timer ??= setTimeout(tick, TICK_MS);
   });

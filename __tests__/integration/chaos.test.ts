@@ -196,7 +196,7 @@ describe('the judge of the recommended set-up', () => {
   });
 
   test('fails a run in which a guard was off and nothing was found', () => {
-    expect(unguardedProblems(verdictOn(WHOLE), 'last-key')).toEqual([
+    expect(unguardedProblems(verdictOn(WHOLE), ['last-key'])).toEqual([
       'The judge found no namesakes deleted.',
     ]);
   });
