@@ -60,7 +60,7 @@ export function onAbort(signal: AbortSignal | undefined, listener: () => void): 
 }
 
 /**
- * A controller that also aborts when one of the signals does, until `detach` is called. Reading its `aborted`
+ * A controller that also aborts when one of the signals does, until `detach` is called. Reading it
  * reads theirs, because a leader's signal checks its deadline only then.
  */
 export function following(...sources: (AbortSignal | undefined)[]): {
@@ -68,15 +68,28 @@ export function following(...sources: (AbortSignal | undefined)[]): {
   detach: () => void;
 } {
   const controller = new AbortController();
-  const { signal } = controller;
   const detachers = sources.map((source) => onAbort(source, () => controller.abort(source?.reason)));
-  Object.defineProperty(signal, 'aborted', {
-    get(): boolean {
-      for (const source of sources) void source?.aborted;
-      return Reflect.get(AbortSignal.prototype, 'aborted', signal);
+  checkedOnRead(controller.signal, () => sources.map((source) => source?.aborted));
+  return { controller, detach: () => detachers.forEach((detach) => detach()) };
+}
+
+/**
+ * Makes each read of the signal call `check` first, which may abort it. A timer is not enough: when a
+ * paused process resumes, replies and older timers run before it, and would start work under a lost Lease.
+ */
+export function checkedOnRead(signal: AbortSignal, check: () => unknown): AbortSignal {
+  const inherited = Object.getPrototypeOf(signal) as AbortSignal;
+  const checked = (name: keyof AbortSignal): PropertyDescriptor => ({
+    get(): unknown {
+      check();
+      return Reflect.get(inherited, name, signal);
     },
   });
-  return { controller, detach: () => detachers.forEach((detach) => detach()) };
+  return Object.defineProperties(signal, {
+    aborted: checked('aborted'),
+    reason: checked('reason'),
+    throwIfAborted: checked('throwIfAborted'),
+  });
 }
 
 function callAll(waiting: Set<() => void>): void {

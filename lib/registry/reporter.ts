@@ -36,8 +36,9 @@ export class Reporter<T extends KubeObject> {
     const { store, known, signal, registrations } = this.call;
     const { object, keys, faults } = outcome;
     const unchanged = { object, statusUpdated: false };
+    const isThrottled = (): boolean => known.schedule.throttled !== undefined;
     const quiet = keys.filter((key) => key.quiet);
-    if (signal?.aborted || known.schedule.throttled) return unchanged;
+    if (signal?.aborted || isThrottled()) return unchanged;
     if (!heard && (faults.length > 0 || quiet.length > 0)) return unchanged;
 
     const unfinished = keys.flatMap(({ heldAs, ...state }) =>
@@ -47,7 +48,7 @@ export class Reporter<T extends KubeObject> {
     const names = registrations.names.filter((name) => !untouched.has(name));
     const explained = await store.explain(object, { names, unfinished, delayMs: soonestOf(outcome) ?? 0 });
     // With no report to write, only a read can tell.
-    if (!inDoubt || explained.object !== object) return explained;
+    if (!inDoubt || explained.object !== object || isThrottled()) return explained;
     return (await store.read(object).catch(() => object)) ? explained : { ...explained, object: undefined };
   }
 

@@ -130,12 +130,10 @@ export class Schedule {
  */
 export class WritePace {
   private dueAt = 0;
-  private notBefore = 0;
   private early: string[] = [];
 
   /** For a report. A new set of reasons is news and goes ahead; a new message for the old ones waits. */
   takeReport(reasons: string, delayMs: number): boolean {
-    if (performance.now() < this.notBefore) return false;
     if (this.isDue()) {
       this.early = [reasons];
       this.dueAt = dueAfter(delayMs);
@@ -158,10 +156,9 @@ export class WritePace {
     return true;
   }
 
-  /** A write that failed made no watch event, so it may be tried again as soon as the server allows. */
-  failed(retryAfterMs = 0): void {
+  /** A write that failed made no watch event, so the next call may try again. */
+  failed(): void {
     this.dueAt = 0;
-    this.notBefore = performance.now() + retryAfterMs;
   }
 
   private isDue(): boolean {

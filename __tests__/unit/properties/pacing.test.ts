@@ -35,15 +35,6 @@ const scenarios = (...happenings: string[]) =>
     steps: listOf(record({ pauseMs: oneOf(37, 311, 1_013, 5_021), does: oneOf(...happenings) }), 6),
   });
 
-/** A refused annotation or condition delays only the next report. */
-const isNoReport = ({ verb, body }) =>
-  verb !== 'patch' ||
-  body.some(
-    ({ op, path, value }) =>
-      op !== 'test' &&
-      (/^\/(metadata\/finalizers|status\/[abc]$)/.test(path) || (path === '/status' && !value.conditions)),
-  );
-
 async function play({ rules: drafts, steps, resyncMs, wrapped, ...options }, reached) {
   const timeline = new Timeline(reached);
   const rules = drafts.map(({ script, last, ...draft }, index) => ({
@@ -81,7 +72,6 @@ async function play({ rules: drafts, steps, resyncMs, wrapped, ...options }, rea
         answer: 429,
         retryAfterMs,
         before,
-        match: isNoReport,
       });
     }
   });

@@ -2,10 +2,10 @@ import { Fault, isFault, toFault } from '../../base/fault';
 import { field } from '../../base/json';
 import { logger } from '../../base/log';
 import { quote } from '../../base/text';
-import { jitter, onAbort, sleep } from '../../base/time';
+import { checkedOnRead, jitter, onAbort, sleep } from '../../base/time';
 import { pauseAfter, type Timing } from './election';
 import type { LeaseLock } from './lock';
-import { checkedOnRead, Term } from './term';
+import { Term } from './term';
 
 const log = logger('lease');
 

@@ -1,4 +1,5 @@
 import type { Fault } from '../../base/fault';
+import { checkedOnRead } from '../../base/time';
 
 /** A signal that aborts when its deadline, on the monotonic clock, has passed. */
 export class Term {
@@ -31,23 +32,4 @@ export class Term {
   private check(): void {
     if (performance.now() >= this.deadline) this.end(this.expired());
   }
-}
-
-/**
- * Makes each read of the signal call `check` first, which may abort it. A timer is not enough: when a
- * paused process resumes, replies and older timers run before it, and would start work under a lost Lease.
- */
-export function checkedOnRead(signal: AbortSignal, check: () => unknown): AbortSignal {
-  const inherited = Object.getPrototypeOf(signal) as AbortSignal;
-  const checked = (name: keyof AbortSignal): PropertyDescriptor => ({
-    get(): unknown {
-      check();
-      return Reflect.get(inherited, name, signal);
-    },
-  });
-  return Object.defineProperties(signal, {
-    aborted: checked('aborted'),
-    reason: checked('reason'),
-    throwIfAborted: checked('throwIfAborted'),
-  });
 }
