@@ -1,14 +1,55 @@
-// `npm run mutate`: breaks the plan and the patches in every small way, and checks that a test notices.
+// `npm run mutate` breaks each part in every small way, and checks that a test notices. For one part:
+// `PART=lease npx stryker run`.
+const PARTS = {
+  schedule: { mutate: ['lib/registry/schedule.ts'], suites: ['registry/schedule'] },
+  lease: {
+    mutate: ['lib/controller/lease/election.ts', 'lib/controller/lease/term.ts'],
+    suites: ['controller/lease/election', 'controller/lease/term'],
+  },
+  plan: {
+    mutate: [
+      'lib/registry/plan.ts',
+      'lib/registry/catch-up.ts',
+      'lib/cluster/patches.ts',
+      'lib/cluster/guarded.ts',
+    ],
+    suites: [
+      'behaviour',
+      'registry/detached',
+      'registry/plan',
+      'cluster/guarded',
+      'cluster/patches',
+      'properties/steady',
+      'properties/change-ops',
+    ],
+  },
+};
+
+const part = PARTS[process.env.PART];
+if (!part) throw new Error(`Set PART to one of: ${Object.keys(PARTS).join(', ')}.`);
+
 export default {
-  mutate: ['lib/registry/plan.ts', 'lib/cluster/patches.ts', 'lib/cluster/guarded.ts'],
+  mutate: part.mutate,
   testRunner: 'jest',
-  jest: { configFile: '__tests__/support/jest.mutation.ts', enableFindRelatedTests: false },
+  jest: {
+    enableFindRelatedTests: false,
+    config: {
+      transform: { '\\.ts$': ['ts-jest', { tsconfig: '<rootDir>/__tests__/tsconfig.json' }] },
+      moduleNameMapper: {
+        '^kube-finalizers$': '<rootDir>/lib/index.ts',
+        '^kube-finalizers/testing$': '<rootDir>/lib/testing/index.ts',
+      },
+      // A mutant that makes a test wait for ever should fail it quickly.
+      testTimeout: 2500,
+      testMatch: part.suites.map((suite) => `<rootDir>/__tests__/unit/${suite}.test.ts`),
+    },
+    configFile: '__tests__/support/jest.mutation.json',
+  },
   coverageAnalysis: 'perTest',
   ignorePatterns: ['.cache', 'dist'],
   tempDirName: '.cache/stryker',
   reporters: ['clear-text', 'progress-append-only'],
   clearTextReporter: { allowColor: false, logTests: false, reportTests: false },
-  timeoutMS: 3000,
+  timeoutMS: 10_000,
   concurrency: 2,
-  incrementalFile: '.cache/stryker.json',
 };
