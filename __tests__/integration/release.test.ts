@@ -162,7 +162,7 @@ describeReal('releaseKeys', () => {
     ['needs get', 'get', ['FORBIDDEN']],
   ])("the manual's RBAC %s", async (_, missing, codes) => {
     const token = await admin.tokenWith(
-      withoutVerb(documentedRules('docs/uninstalling.md', BUCKET), missing),
+      withoutVerb(documentedRules('docs/upgrading.md', BUCKET), missing),
     );
     const { proxy, holding, release } = await setUp(BUCKET, { token });
     const object = await holding([A]);

@@ -1,4 +1,8 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
+import path from 'node:path';
+import { runInNewContext } from 'node:vm';
+import { createFinalizers } from 'kube-finalizers';
+import { fakeCluster } from 'kube-finalizers/testing';
 import { compileSnippets, filesUnder, ROOT, snippetsOf } from '../support/snippets';
 
 // docs/frameworks.md imports other packages, so frameworks.test.ts compiles it.
@@ -7,11 +11,51 @@ const pages = [
   ...filesUnder('docs', '.md').filter((page) => page !== 'docs/frameworks.md'),
 ];
 
-test('every snippet and example in the manual compiles', () => {
-  const snippets = pages.flatMap((page) => snippetsOf(page));
+/** A reader copies these whole, so they may assume no name. */
+const isProgram = ({ page, code }) =>
+  ['README.md', 'docs/tutorial.md'].includes(page) || code.includes('new KubeConfig()');
+const snippets = pages.flatMap((page) => snippetsOf(page));
+
+test("the manual's whole programs and examples compile", () => {
   const files = filesUnder('docs/examples', '.ts');
   expect(files).toContain('docs/examples/demo.ts');
-  expect(compileSnippets(snippets, { files })).toEqual([]);
+  expect(compileSnippets(snippets.filter(isProgram), { files })).toEqual([]);
+});
+
+test("the manual's short examples compile with the names that they assume", () => {
+  const short = snippets.filter((snippet) => !isProgram(snippet));
+  expect(compileSnippets(short, { files: ['__tests__/support/manual.d.ts'] })).toEqual([]);
+});
+
+test('the backup example takes its backup even when the deletion overtakes the key', async () => {
+  const { code } = snippetsOf('docs/keys.md').find(({ code }) => code.includes('takeBackup'));
+  const cluster = fakeCluster();
+  const finalizers = createFinalizers({ client: cluster.client });
+  const calls = [];
+  const handler = (name) => () => void calls.push(name);
+  runInNewContext(code, { finalizers, takeBackup: handler('backup'), dropDatabase: handler('drop') });
+
+  const manifest = { apiVersion: 'db.example.com/v1', kind: 'Database', metadata: { name: 'n' }, spec: {} };
+  const { object } = await finalizers.finalize(cluster.create(manifest));
+  cluster.delete(cluster.update({ ...object, spec: { backup: true } }));
+  await finalizers.finalize(cluster.get(object));
+  expect(calls).toEqual(['backup', 'drop']);
+  expect(cluster.get(object)).toBeUndefined();
+});
+
+test('the reference names every export, option and error code', () => {
+  const read = (file) => readFileSync(path.join(ROOT, file), 'utf8');
+  const reports = filesUnder('__tests__/api', '.api.md').map(read).join('\n');
+  const namesIn = (text, pattern) => [...text.matchAll(pattern)].map(([, name]) => name);
+  const options = reports.match(/^export \w+ \w+Options\b[^]*?^\}\)?;?$/gm).join('\n');
+  const names = [
+    ...namesIn(reports, /^export \w+ (\w+)/gm),
+    ...namesIn(options, /^ +(\w+)\??:/gm),
+    ...namesIn(reports, /'([A-Z_]+)'/g),
+  ];
+  expect(names).toEqual(expect.arrayContaining(['watch', 'giveUpOn', 'leaseMs', 'LEASE_LOST']));
+  const words = new Set(read('docs/api.md').match(/`[^`]+`/g).join().match(/\w+/g));
+  expect(names.filter((name) => !words.has(name))).toEqual([]);
 });
 
 test('each snippet is a strict module of its own, and an error gives its page and line', () => {

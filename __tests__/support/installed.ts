@@ -14,7 +14,7 @@ export const INSTALL_TIMEOUT_MS = 600_000;
 const folders = [];
 afterAll(() => folders.forEach((folder) => rmSync(folder, { recursive: true, force: true })));
 
-function scratchFolder() {
+export function scratchFolder() {
   folders.push(realpathSync(mkdtempSync(path.join(os.tmpdir(), 'kube-finalizers-package-'))));
   return folders.at(-1);
 }

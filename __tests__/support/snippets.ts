@@ -36,6 +36,9 @@ export function snippetsOf(page, text = readFileSync(path.resolve(ROOT, page), '
     .map(({ line, code }) => ({ page, line, code }));
 }
 
+/** The name that a block's first line, a comment, tells the reader to save it under. */
+export const fileNameOf = (code) => /^(?:\/\/|#) ([\w.-]+\.(?:mts|yaml))\n/.exec(code)?.[1];
+
 function strictOptions() {
   const manifest = JSON.parse(readFileSync(path.join(ROOT, 'package.json'), 'utf8'));
   const entries = Object.entries(manifest.exports).filter(([, target]) => target.types);
@@ -63,12 +66,13 @@ export function compileSnippets(snippets, { files = [], from, options = {} } = {
   const modules = new Map(
     snippets.map((snippet, index) => {
       const folder = from ?? path.dirname(path.resolve(ROOT, snippet.page));
-      return [path.join(folder, `snippet-${index}.mts`), snippet];
+      return [path.join(folder, fileNameOf(snippet.code) ?? `snippet-${index}.mts`), snippet];
     }),
   );
   const all = { ...strictOptions(), ...options, noEmit: true };
   const host = ts.createCompilerHost(all);
   host.readFile = (file) => modules.get(file)?.code ?? ts.sys.readFile(file);
+  host.fileExists = (file) => modules.has(file) || ts.sys.fileExists(file);
   const roots = [...modules.keys(), ...files.map((file) => path.resolve(ROOT, file))];
 
   return ts.getPreEmitDiagnostics(ts.createProgram(roots, all, host)).map(({ file, start, ...error }) => {
