@@ -54,7 +54,12 @@ test('the reference names every export, option and error code', () => {
     ...namesIn(reports, /'([A-Z_]+)'/g),
   ];
   expect(names).toEqual(expect.arrayContaining(['watch', 'giveUpOn', 'leaseMs', 'LEASE_LOST']));
-  const words = new Set(read('docs/api.md').match(/`[^`]+`/g).join().match(/\w+/g));
+  const words = new Set(
+    read('docs/api.md')
+      .match(/`[^`]+`/g)
+      .join()
+      .match(/\w+/g),
+  );
   expect(names.filter((name) => !words.has(name))).toEqual([]);
 });
 
