@@ -44,7 +44,9 @@ export function keyStates<T extends KubeObject>(
     if (obstacle) return { ...obstacle, delayMs: pacer.delayMs(key) };
     const blockers = blocked.get(registration);
     if (blockers) {
-      const delayMs = blockers.external ? pacer.delayMs(key) : undefined;
+      // A report's reply can show that the key ahead is to be dropped, which is left to the next call.
+      const soon = plan.remove.length > 0 && !fault ? SOON_MS : undefined;
+      const delayMs = blockers.external ? pacer.delayMs(key) : soon;
       return { reason: 'blocked', message: `waits for ${blockers.by().join(', ')}`, faults: [], delayMs };
     }
     if (key === plan.anchor) {

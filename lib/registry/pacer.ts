@@ -261,7 +261,11 @@ export class Pacer<T extends KubeObject> {
       await new Promise<void>((resolve) => {
         void handlers.nextChange().then(resolve);
         if (delayMs !== undefined) timer = setTimeout(resolve, Math.min(delayMs, MAX_TIMER_MS));
-        if (waiting) forget = job?.onWake(() => ((this.woken = true), resolve()));
+        if (!waiting) return;
+        forget = job?.onWake(() => {
+          this.woken = true;
+          resolve();
+        });
       });
     }
     clearTimeout(timer);
@@ -269,7 +273,15 @@ export class Pacer<T extends KubeObject> {
     this.call.known.schedule.age();
     this.early = this.runsAll = false;
     this.obstacles.clear();
-    for (const key of this.ran) if (handlers.untilNextTurnMs(key) === 0) this.ran.delete(key);
+  }
+
+  /** Lets keys that have had their run go again beside a slow one, when due or on news. True if any may. */
+  allowReruns(): boolean {
+    const { handlers, ran } = this;
+    const keys = [...ran].filter((key) => !handlers.isRunning(key) && handlers.untilNextTurnMs(key) === 0);
+    for (const key of keys) ran.delete(key);
+    if (keys.length > 0) this.runsAll = false;
+    return keys.length > 0;
   }
 
   private get startsHandlers(): boolean {

@@ -67,7 +67,10 @@ export class Run<T extends KubeObject> {
       if (this.mustRead(ready.length > 0)) this.see(await store.read(object));
       else if (unstoredStatus) await this.writeStatus(unstoredStatus);
       else if (changesObject(plan) && !(ready.length > 0 && plan.mayWait)) await this.writeKeys();
-      else return this.handlers.start(ready, object, this.pacer.takeSlots(ready));
+      else {
+        this.handlers.start(ready, object, this.pacer.takeSlots(ready));
+        return;
+      }
     }
   }
 
@@ -95,6 +98,7 @@ export class Run<T extends KubeObject> {
       this.plan = this.planFor(this.object);
     }
     await this.handlers.untilEndedOrSlow();
+    if (this.pacer.allowReruns() && this.copy === 'fresh') this.copy = 'aged';
   }
 
   private settle(ended: HandlerRun): void {
@@ -177,6 +181,7 @@ export class Run<T extends KubeObject> {
     this.pacer.noteObstacles(this.plan, this.object, this.fault);
     const heard = this.copy !== 'given';
     const written = await this.reporter.explain(this.outcome(), { heard, inDoubt: this.pacer.inDoubt });
+    this.pacer.inDoubt = false;
     this.changes.status ||= written.statusUpdated;
     // After our own last removal a missing object is no news.
     if (written.object !== this.object && (written.object || this.outcome().state !== 'finalized')) {

@@ -114,6 +114,19 @@ test('a handler that calls `stop()` keeps its sibling from starting', async () =
   expect(cluster.get(object).metadata.finalizers).toEqual([B]);
 });
 
+test("a key is requeued when a report's reply shows it waiting for one that is to be dropped", async () => {
+  const { cluster, client, object, turnOn } = setUp([A, B]);
+  const finalizers = createFinalizers({ client });
+  finalizers.register(A, done, { when: ({ spec }) => !spec.off, unmatched: 'drop' });
+  finalizers.register(B, () => ({ requeue: true }), { ...whenSet('b'), after: [A] });
+  cluster.inject({ verb: 'patch', times: 1, before: () => turnOn('off') });
+
+  expect(await finalizers.finalize(object)).toMatchObject({
+    pending: [{ reason: 'blocked' }],
+    requeue: true,
+  });
+});
+
 describe('within one call', () => {
   const after = (ms: number, answer?) => new Promise((resolve) => setTimeout(resolve, ms, answer));
 

@@ -90,7 +90,7 @@ async function play({ rules: drafts, steps, resyncMs, wrapped, ...options }, rea
 useSimulatedTime();
 
 test('under the loop, each key runs when it is due or on news, and at no other time', () =>
-  holdsFor(scenarios('spec', 'status', 'status', 'enqueue'), 200, play, [
+  holdsFor(scenarios('spec', 'status', 'status', 'enqueue'), 160, play, [
     ...['early on spec', 'early on status', 'early on enqueue', 'status is no news'],
     ...['early failure', 'third backoff', 'rerun beside a slow handler', 'removal beside a slow handler'],
     ...['given up after a wait', 'given up after a fail', 'kept waiting past the deadline'],

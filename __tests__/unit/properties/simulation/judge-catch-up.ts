@@ -93,7 +93,8 @@ export function judgeCatchUpWrite(world: World, scenario, call, before, after) {
       runsOf(world, call.uid, [other]).length > 0 ||
       other.names.some((name) => before.metadata.annotations?.[`pending.${name}`]) ||
       (!isOwed(before, other) &&
-        (ending.some((copy) => holds(copy, other)) || (!other.catchUp && matches(before, other) !== false)));
+        (ending.some((copy) => holds(copy, other)) ||
+          (!other.catchUp && ending.some((copy) => matches(copy, other) !== false))));
     const inDoubt = later.some(mayHaveStarted) || (later.length > 0 && scenario.upgrades);
     world.demand(inDoubt, 'a key that can safely be caught up is never lost');
     world.reached.add('too late to catch up');
