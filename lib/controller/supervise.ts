@@ -2,8 +2,8 @@ import { notify } from '../base/callback';
 import { Fault } from '../base/fault';
 import { orTimeout } from '../base/time';
 import { type InformerLike, WATCH_HOOKS, type WatchHooks } from './types';
-import { guardClientNodeWatch } from './watch-guard';
-import { endsAtOnce, WatchHealth } from './watch-health';
+import { guardClientNodeWatch } from './watch/client-node-guard';
+import { endsAtOnce, WatchHealth } from './watch/health';
 
 /** client-node 1.4 sets no deadline on its list or its watch. The server allows a list 60 s. */
 const START_DEADLINE_MS = 120_000;

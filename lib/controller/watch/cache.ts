@@ -1,4 +1,4 @@
-import type { KubeObject, Resource } from '../base/object';
+import type { KubeObject, Resource } from '../../base/object';
 
 export type ObjectEvent = 'add' | 'update' | 'delete';
 export interface Place {

@@ -1,5 +1,5 @@
-import { Fault } from '../base/fault';
-import { backoffMs, jitter } from '../base/time';
+import { Fault } from '../../base/fault';
+import { backoffMs, jitter } from '../../base/time';
 
 /** The server sends a bookmark about once a minute, so a healthy watch is seldom silent for this long. */
 export const IDLE_TIMEOUT_MS = 90_000;

@@ -1,14 +1,14 @@
-import { type ErrorCode, Fault, toFault } from '../base/fault';
-import type { Resource } from '../base/object';
-import { sleep } from '../base/time';
-import type { Api } from '../cluster/api';
-import { listPages, scopeOf } from '../cluster/list';
-import { actionOf, refusal } from '../cluster/refusals';
-import { badReply, isSuccess } from '../cluster/replies';
-import type { ApiRequest, Reply, RestMapping } from '../cluster/transport';
-import { watchEventOf } from '../cluster/watch-events';
-import type { WatchCache } from './watch-cache';
-import { endsAtOnce, WatchHealth } from './watch-health';
+import { type ErrorCode, Fault, toFault } from '../../base/fault';
+import type { Resource } from '../../base/object';
+import { sleep } from '../../base/time';
+import type { Api } from '../../cluster/api';
+import { listPages, scopeOf } from '../../cluster/list';
+import { actionOf, refusal } from '../../cluster/refusals';
+import { badReply, isSuccess } from '../../cluster/replies';
+import type { ApiRequest, Reply, RestMapping } from '../../cluster/transport';
+import { watchEventOf } from '../../cluster/watch-events';
+import type { WatchCache } from './cache';
+import { endsAtOnce, WatchHealth } from './health';
 
 /** Small pages show the first objects early, and each is garbage before the next is read. */
 const PAGING = { firstPageSize: 50, pageBytes: 2 ** 19, oneSnapshot: true };

@@ -1,8 +1,8 @@
 import { createFinalizers, reconcileLoop, watch } from 'kube-finalizers';
 import { fakeCluster } from 'kube-finalizers/testing';
-import { supervise } from '../../../lib/controller/supervise';
-import { WIDGET } from '../../support/admin';
-import { gate } from '../../support/until';
+import { supervise } from '../../../../lib/controller/supervise';
+import { WIDGET } from '../../../support/admin';
+import { gate } from '../../../support/until';
 
 let cluster, informer, log, errors, stop;
 const tick = (ms = 0) => jest.advanceTimersByTimeAsync(ms);

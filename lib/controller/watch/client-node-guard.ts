@@ -1,8 +1,8 @@
-import { ignoreRejection } from '../base/callback';
-import { field, isRecord } from '../base/json';
-import { refusalOf } from '../cluster/refusals';
-import { replyOfErrorEvent } from '../cluster/watch-events';
-import { IDLE_TIMEOUT_MS } from './watch-health';
+import { ignoreRejection } from '../../base/callback';
+import { field, isRecord } from '../../base/json';
+import { refusalOf } from '../../cluster/refusals';
+import { replyOfErrorEvent } from '../../cluster/watch-events';
+import { IDLE_TIMEOUT_MS } from './health';
 
 interface Abortable {
   abort(): void;

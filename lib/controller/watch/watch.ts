@@ -1,15 +1,15 @@
 import * as v from 'valibot';
-import { notify } from '../base/callback';
-import { messageOf } from '../base/describe-error';
-import { Fault, isFault } from '../base/fault';
-import type { KubeObject, Resource } from '../base/object';
-import { publicText, quote } from '../base/text';
-import { parseOptions, resourceSchema, textSchema, timerSchema } from '../base/validate';
-import { apiOf, clientSchema, type KubeClient } from '../cluster/client';
-import { type InformerLike, WATCH_HOOKS, type WatchHooks } from './types';
-import { type ObjectEvent, type Place, WatchCache } from './watch-cache';
-import { IDLE_TIMEOUT_MS } from './watch-health';
-import { WatchSession, type WatchTarget } from './watch-session';
+import { notify } from '../../base/callback';
+import { messageOf } from '../../base/describe-error';
+import { Fault, isFault } from '../../base/fault';
+import type { KubeObject, Resource } from '../../base/object';
+import { publicText, quote } from '../../base/text';
+import { parseOptions, resourceSchema, textSchema, timerSchema } from '../../base/validate';
+import { apiOf, clientSchema, type KubeClient } from '../../cluster/client';
+import { type InformerLike, WATCH_HOOKS, type WatchHooks } from '../types';
+import { type ObjectEvent, type Place, WatchCache } from './cache';
+import { IDLE_TIMEOUT_MS } from './health';
+import { WatchSession, type WatchTarget } from './session';
 
 export interface WatchOptions {
   /** Default: every namespace. Ignored for a cluster-scoped kind. */

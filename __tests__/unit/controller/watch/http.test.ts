@@ -1,8 +1,8 @@
 import { watch } from 'kube-finalizers';
-import { everythingIn, finalize, runScript } from '../../support/connecting';
-import { LIVE, reply, SECRET, STORED } from '../../support/stub-server';
-import { until } from '../../support/until';
-import { CONFIG_MAP, endless, itemAt, line, page, startWatchStub, streams } from '../../support/watch-stub';
+import { everythingIn, finalize, runScript } from '../../../support/connecting';
+import { LIVE, reply, SECRET, STORED } from '../../../support/stub-server';
+import { until } from '../../../support/until';
+import { CONFIG_MAP, endless, itemAt, line, page, startWatchStub, streams } from '../../../support/watch-stub';
 
 const running = [];
 afterEach(() => Promise.all(running.splice(0).map((informer) => informer.stop())));
@@ -107,7 +107,7 @@ test.each(['discovery', 'list', 'watch'])(
     const hang = () => (hanging = true);
     const stub = Object.assign(await startWatchStub([hang]), { [step]: hang });
     const run = runScript(
-      `const { connect, reconcileLoop, watch } = require('./lib');
+      `const { connect, reconcileLoop, watch } = require('../lib');
      const kubeConfig = { getCurrentCluster: () => input, applyToHTTPSOptions() {} };
      const client = connect(kubeConfig, { timeoutMs: 600_000 });
      const loop = reconcileLoop(watch(client, ${JSON.stringify(CONFIG_MAP)}, { idleTimeoutMs: 600_000 }), () => {});
