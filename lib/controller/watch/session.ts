@@ -14,6 +14,11 @@ import { endsAtOnce, WatchHealth } from './health';
 const PAGING = { firstPageSize: 50, pageBytes: 2 ** 19, oneSnapshot: true };
 const MAX_RETRY_AFTER_MS = 300_000;
 /**
+ * A proxy that buffers replies silences every watch, so opening another never helps. After this long without even
+ * a bookmark, a list finds what was missed. It is no error, since some kinds are sent no bookmarks.
+ */
+const MAX_SILENCE_MS = 300_000;
+/**
  * After these the watch goes on from where it was. After any other fault it lists again, since that same
  * place may fail for ever; so objects still get through, slowly, while only lists work.
  */
@@ -39,6 +44,8 @@ export class WatchSession {
   private readonly health: WatchHealth;
   /** Where the next watch starts. Undefined when a list must come first. */
   private resourceVersion: string | undefined;
+  /** How long watches have been open since the last line or list. */
+  private silentMs = 0;
 
   constructor(
     private readonly target: WatchTarget,
@@ -54,6 +61,7 @@ export class WatchSession {
     for (;;) {
       try {
         const kind = await this.target.api.transport.serve(this.target.resource, this.signal);
+        if (this.silentMs >= MAX_SILENCE_MS) this.resourceVersion = undefined;
         this.resourceVersion ??= await this.list(kind);
         await this.watch(kind);
       } catch (err) {
@@ -81,6 +89,7 @@ export class WatchSession {
     }
     signal.throwIfAborted();
     if (!resourceVersion) throw badReply(`watch ${kind.plural}`, 'to its list has no resourceVersion');
+    this.silentMs = 0;
     this.cache.keepOnly(found);
     this.listeners.synced();
     return resourceVersion;
@@ -89,6 +98,12 @@ export class WatchSession {
   /** Follows one watch to its end. Resolves if the next may start at once. */
   private async watch(kind: RestMapping): Promise<void> {
     const { api, namespace, labelSelector, fieldSelector, metadataOnly, idleTimeoutMs } = this.target;
+    let heardAt = performance.now();
+    const onLine = (line: unknown): Reply | undefined => {
+      this.silentMs = 0;
+      heardAt = performance.now();
+      return this.receive(request, line);
+    };
     const request: ApiRequest = {
       verb: 'watch',
       kind,
@@ -104,10 +119,12 @@ export class WatchSession {
       },
       metadataOnly,
       signal: this.signal,
-      stream: { idleTimeoutMs, onLine: (line) => this.receive(request, line) },
+      stream: { idleTimeoutMs, onLine },
     };
     this.health.opened();
-    const reply = await api.transport.send(request);
+    const reply = await api.transport.send(request).finally(() => {
+      this.silentMs += performance.now() - heardAt;
+    });
     const expired = reply.status === 410;
     if (expired) this.resourceVersion = undefined;
     if ((expired || isSuccess(reply)) && this.health.mayReopen()) return;

@@ -4,7 +4,7 @@ import { messageOf } from '../../base/describe-error';
 import { Fault, isFault } from '../../base/fault';
 import type { KubeObject, Resource } from '../../base/object';
 import { publicText, quote } from '../../base/text';
-import { parseOptions, resourceSchema, textSchema, timerSchema } from '../../base/validate';
+import { NAMESPACE_NAME, parseOptions, resourceSchema, textSchema, timerSchema } from '../../base/validate';
 import { apiOf, clientSchema, type KubeClient } from '../../cluster/client';
 import { type InformerLike, WATCH_HOOKS, type WatchHooks } from '../types';
 import { type ObjectEvent, type Place, WatchCache } from './cache';
@@ -21,7 +21,8 @@ export interface WatchOptions {
   /** Fetch and keep only `apiVersion`, `kind` and `metadata`. */
   metadataOnly?: boolean | undefined;
   /**
-   * A watch that is silent for this long is opened again, with no new list.
+   * A watch that is silent for this long is opened again, with no new list. After five minutes in which
+   * every watch was silent, it lists again.
    * @default 90_000
    */
   idleTimeoutMs?: number | undefined;
@@ -44,7 +45,7 @@ const selectorSchema = v.optional(textSchema(/^\P{Cs}*$/u, "must be text like 'n
 const argumentsSchema = v.object({ client: clientSchema, resource: resourceSchema });
 const optionsSchema = v.strictObject({
   namespace: v.optional(
-    textSchema(/^[a-z0-9][a-z0-9-]{0,62}$/, "must be a namespace's name; leave it out to watch them all"),
+    textSchema(NAMESPACE_NAME, "must be a namespace's name; leave it out to watch them all"),
   ),
   labelSelector: selectorSchema,
   fieldSelector: selectorSchema,

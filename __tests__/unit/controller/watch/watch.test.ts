@@ -1,5 +1,7 @@
 import { createFinalizers, reconcileLoop, watch } from 'kube-finalizers';
 import { fakeCluster } from 'kube-finalizers/testing';
+import { sleep } from '../../../../lib/base/time';
+import { apiOf } from '../../../../lib/cluster/client';
 import { supervise } from '../../../../lib/controller/supervise';
 import { WIDGET } from '../../../support/admin';
 import { gate } from '../../../support/until';
@@ -224,4 +226,34 @@ test.each([
   [() => watch(cluster.client, WIDGET).on('change', jest.fn()), 'cannot listen to "change"'],
 ])('names a bad argument (%#)', (call, why) => {
   expect(call).toThrow(why);
+});
+
+describe('when every watch ends for its silence', () => {
+  function silence(firstLine?) {
+    const { transport } = apiOf(cluster.client);
+    const send = transport.send.bind(transport);
+    jest.spyOn(transport, 'send').mockImplementation(async (request) => {
+      if (!request.stream) return send(request);
+      if (firstLine) request.stream.onLine(firstLine);
+      await sleep(request.stream.idleTimeoutMs, request.signal);
+      return { status: 200, body: undefined };
+    });
+  }
+
+  test('a list finds the changes in the end, and at a slow pace', async () => {
+    silence();
+    await start();
+    create('a');
+    await tick(300_000);
+    expect(log).toEqual(['synced']);
+    await tick(300_000);
+    expect([log, verbs(), errors]).toEqual([['synced', 'a', 'synced'], ['list', 'list'], []]);
+  });
+
+  test('a bookmark on each shows that no list is needed', async () => {
+    silence({ type: 'BOOKMARK', object: { metadata: { resourceVersion: '1' } } });
+    await start();
+    await tick(3_600_000);
+    expect(verbs()).toEqual(['list']);
+  });
 });
