@@ -64,7 +64,7 @@ export interface Transport {
   /** One attempt. Any status resolves; it rejects with a Fault when no reply came. */
   send(request: ApiRequest): Promise<Reply>;
   /** Reads a path that is no object, such as `/apis`, with retries. The fake has none. */
-  getPath?(path: string): Promise<Reply>;
+  getPath?(path: string, accept?: string, signal?: AbortSignal): Promise<Reply>;
   /** Waits before a retry. The fake does not, so that it works under fake timers. */
   pause(ms: number, signal?: AbortSignal): Promise<void>;
   close(): void;

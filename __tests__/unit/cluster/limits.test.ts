@@ -94,6 +94,16 @@ describe('when every slot is taken', () => {
     await release();
   });
 
+  test('an urgent request does not wait for the refresh of discovery', async () => {
+    const { stub, release } = await saturated();
+    stub.answer = reply(200, STORED);
+    const later = jest.spyOn(Date, 'now').mockReturnValue(Date.now() + 120_000);
+    const read = apiOf(stub.client).get({ ...CONFIG_MAP, ...LIVE.metadata }, { urgent: true });
+    later.mockRestore();
+    expect((await read).metadata.name).toBe(LIVE.metadata.name);
+    await release();
+  });
+
   test('a signal that aborts only when it is read keeps a waiting request from being sent', async () => {
     const { stub, send, release } = await saturated();
     const signal = Object.assign(new EventTarget(), { aborted: false });

@@ -1,6 +1,7 @@
 import type { Resource } from '../../base/object';
 import { sleep } from '../../base/time';
 import { Discovery, groupVersionPath } from '../discovery';
+import type { HttpRequest } from './exchange';
 import type { HttpClient } from './http-client';
 import { goJson } from '../json-text';
 import { checkSubject, saysMissing } from '../refusals';
@@ -20,7 +21,10 @@ const METHODS = {
 
 /** A real cluster: turns requests about objects into URLs. */
 export class HttpTransport implements Transport {
-  private readonly discovery = new Discovery((path, signal) => this.getPath(path, JSON_TYPE, signal));
+  // Urgent, because a Lease's renewal waits for it once a minute. There is at most one request for each API group.
+  private readonly discovery = new Discovery((path, signal) =>
+    this.get({ path, accept: JSON_TYPE, signal, urgent: true }),
+  );
   readonly pause = sleep;
 
   constructor(private readonly http: HttpClient) {}
@@ -54,11 +58,15 @@ export class HttpTransport implements Transport {
 
   /** Reads a path that is no object, such as `/apis`, with retries. */
   getPath(path: string, accept = JSON_TYPE, signal?: AbortSignal): Promise<Reply> {
-    return withRetries(() => this.http.send({ method: 'GET', path, accept, signal }), sleep, { signal });
+    return this.get({ path, accept, signal });
   }
 
   close(): void {
     this.http.close();
+  }
+
+  private get(request: Omit<HttpRequest, 'method'>): Promise<Reply> {
+    return withRetries(() => this.http.send({ method: 'GET', ...request }), sleep, request);
   }
 }
 
