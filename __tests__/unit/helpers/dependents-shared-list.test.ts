@@ -112,6 +112,19 @@ describe("in a crowd, the server's cache", () => {
     expect(await cleanUpWith(answers, options)).toBeGreaterThan(0);
   });
 
+  test('proves nothing by dropping a child whose namespace has gone', async () => {
+    const { cluster, dependents, bucket, child } = setUp({ kinds: [SECRET], namespaces: ['apps', 'shop'] });
+    const [other, owner] = [bucket('other'), bucket()];
+    const snapshot = addCache(cluster, (snapshots) => snapshots[0]);
+    const early = child(owner, 'early');
+    snapshot();
+    child(owner, 'late', SECRET, { namespace: 'shop' });
+    const match = ({ namespace }) => namespace === 'apps' && !cluster.get(early);
+    cluster.inject({ verb: 'list', match, answer: 403 });
+    await Promise.all([other, owner].map((which) => dependents.finalize(which, context)));
+    expect(cluster.list(SECRET)).toEqual([]);
+  });
+
   test('proves nothing by dropping a child that someone else had deleted', async () => {
     const { cluster, dependents, bucket, child } = setUp({ kinds: [SECRET] });
     const [other, owner] = [bucket('other'), bucket()];

@@ -4,7 +4,6 @@ import { field } from '../../base/json';
 import { groupOf, type KubeObject, type Resource } from '../../base/object';
 import { forEachBounded } from '../../base/pool';
 import { quote } from '../../base/text';
-import { orAbort } from '../../base/time';
 import type { Api } from '../../cluster/api';
 import { listMetadata } from '../../cluster/list';
 import { actionOf, refusal, refusalOf } from '../../cluster/refusals';
@@ -19,7 +18,7 @@ export interface Listing {
   children: Child[];
   /** With `uid`, the uid label of the one child at fault. Without, the list may be incomplete. */
   faults: { fault: Fault; uid?: unknown }[];
-  /** The resourceVersions of the cache's answers, one for each namespace listed. Absent unless all are numbers. */
+  /** The resourceVersions of the cache's answers, one for each namespace listed. Absent unless each gave a number. */
   versions?: { oldest: bigint; newest: bigint } | undefined;
 }
 
@@ -68,6 +67,8 @@ export async function listChildren(
   }
 
   async function failed(err: unknown, namespace?: string): Promise<void> {
+    // Children that went with their namespace or their kind do not show how new the other answers are.
+    versions.push(undefined);
     try {
       if (kind.optional && isFault(err, 'UNKNOWN_KIND')) await assertNoOtherVersion(api, kind, signal);
       else if (namespace && isFault(err, 'FORBIDDEN')) await assertGone(api, namespace, err, signal);
@@ -119,7 +120,7 @@ async function assertNoOtherVersion(
   const group = groupOf(apiVersion);
   if (!group || !api.transport.getPath) return;
   const action = `discover the versions of ${group}`;
-  const reply = await orAbort(api.transport.getPath(`/apis/${group}`), signal);
+  const reply = await api.transport.getPath(`/apis/${group}`, undefined, signal);
   if (reply.status === 404) return;
   if (!isSuccess(reply)) throw refusalOf(action, reply);
   const versions = field(reply.body, 'versions');
