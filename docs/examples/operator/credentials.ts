@@ -22,7 +22,7 @@ export function setUpCredentials(
   neededBy: string[],
 ): Credentials {
   const holds = createHolds({ client, owner: DATABASE, kinds: [SECRET], key: HOLD_KEY, lastKey: 'update' });
-  finalizers.register(CREDENTIALS_KEY, holds, { after: neededBy });
+  finalizers.register(CREDENTIALS_KEY, holds, { after: neededBy, catchUp: true });
 
   const logIn = async (database: Database, signal: AbortSignal) =>
     fileCloud(folder, await kube.readToken(database, signal), signal);

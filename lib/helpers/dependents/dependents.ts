@@ -49,7 +49,8 @@ export interface Dependents {
   finalize: Handler<KubeObject>;
   /**
    * Deletes each child for which the server has just said that no owner of that name exists. In any doubt
-   * the child is kept, and `errors` says why. It never rejects.
+   * the child is kept, and `errors` says why. An owner whose passed delete a loop is repairing, on the same
+   * client, keeps its children. It never rejects.
    */
   sweep: (options?: { dryRun?: boolean | undefined }) => Promise<SweepResult>;
 }

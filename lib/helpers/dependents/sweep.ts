@@ -4,6 +4,7 @@ import { toFault } from '../../base/fault';
 import { groupOf } from '../../base/object';
 import { forEachBounded } from '../../base/pool';
 import { parseOptions, signalSchema } from '../../base/validate';
+import { repairsOn } from '../../cluster/repairs';
 import type { RestMapping } from '../../cluster/transport';
 import type { SweepResult } from '../results';
 import { type Child, deleteChild, IN_FLIGHT, keptChanging, ROUNDS, withOneAbort } from './children';
@@ -86,6 +87,8 @@ async function deleteOrphans(
     const owner = await findOwner(child.mark);
     if (owner.state === 'exists' && owner.uid !== child.mark.uid) unclaimed.push(child.ref);
     if (owner.state !== 'missing' || child.terminating) return;
+    // The handlers that come before the dependents' may still need the child.
+    if ([...repairsOn(settings.api).values()].includes(child.mark.uid)) return;
     try {
       const outcome = dryRun ? 'done' : await deleteChild(settings.api, child, signal);
       if (outcome === 'done') deleted.push(child.ref);

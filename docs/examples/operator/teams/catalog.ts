@@ -15,7 +15,7 @@ export function setUpCatalog(finalizers: Registerer<Database>, client: KubeClien
     namespaces: [CATALOG],
     retain: isRetained,
   });
-  finalizers.register(CATALOG_KEY, dependents);
+  finalizers.register(CATALOG_KEY, dependents, { catchUp: true });
   return (database: Database, signal: AbortSignal) => {
     const metadata = { namespace: CATALOG, name: cloudId(database) };
     const entry = { ...CONFIG_MAP, metadata, data: { host: hostOf(database) } };

@@ -13,7 +13,8 @@ export function setUpStorage(finalizers: Registerer<Database>, credentials: Cred
     const cloud = await credentials.forCleanup(database, signal);
     await cloud?.remove('volumes', cloudId(database));
   };
-  finalizers.register(STORAGE_KEY, removeVolume, { after: [BACKUP_KEY] });
+  // With `catchUp`, the handler runs even if a deletion overtakes the key.
+  finalizers.register(STORAGE_KEY, removeVolume, { after: [BACKUP_KEY], catchUp: true });
   return (database: Database, cloud: Cloud) =>
     cloud.put('volumes', cloudId(database), { sizeGb: database.spec.sizeGb });
 }
