@@ -29,6 +29,7 @@ import type {
 } from 'kube-finalizers';
 import { prometheusObserver } from 'kube-finalizers/prometheus';
 import { fakeCluster, finalizeResult, mockFinalizers, terminating } from 'kube-finalizers/testing';
+import type { FakeCluster, FakeInformer } from 'kube-finalizers/testing';
 import { Registry } from 'prom-client';
 
 /** True only for the same type, so that `any` does not pass. */
@@ -136,6 +137,12 @@ const nothing = { updated: false, statusUpdated: false, added: [], removed: [], 
   object: bucket,
   ...nothing,
 }) satisfies FinalizeResult<Bucket>;
+declare function informerOf<T>(): FakeInformer<T>;
+({
+  ...fakeCluster(),
+  get: <T extends KubeObject>(object: T) => object,
+  informer: <T extends KubeObject>() => informerOf<T>(),
+}) satisfies FakeCluster;
 const mock = mockFinalizers<Bucket>([{ err: new Error('down') }, { state: 'gone' }]);
 mock satisfies Finalizers<Bucket>;
 typeOf(mock.calls).is<Bucket[]>(true);

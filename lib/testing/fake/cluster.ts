@@ -16,11 +16,7 @@ export interface FakeCluster {
   client: KubeClient;
   /** Stores a copy with a new uid and returns it. Unlike a server, it keeps a status and a deletionTimestamp. */
   create<T extends KubeObject>(object: T): T & KubeObject;
-  /** A copy of whatever object is now at this reference: `{ apiVersion, kind, namespace, name }`. */
-  // eslint-disable-next-line @typescript-eslint/no-unnecessary-type-parameters -- The caller knows the kind.
-  get<T extends KubeObject = KubeObject>(ref: Reference): (T & KubeObject) | undefined;
   /** A copy of whatever object now has this one's kind, namespace and name. */
-  // eslint-disable-next-line @typescript-eslint/unified-signatures -- A union would infer `T` from a reference.
   get<T extends KubeObject>(object: T): (T & KubeObject) | undefined;
   /** Replaces the object, status included. Throws if it carries a uid or resourceVersion that is out of date. */
   update<T extends KubeObject>(object: T): T & KubeObject;
@@ -28,9 +24,6 @@ export interface FakeCluster {
   delete(object: AnyObject): void;
   /** Copies of all objects of a kind. `{ apiVersion: 'v1', kind: 'Event' }` gives the Events. */
   list<T extends KubeObject = KubeObject>(resource: Resource): T[];
-  /** Cannot be called. It makes TypeScript infer the next signature's `T` from `reconcileLoop`'s reconcile. */
-  // eslint-disable-next-line @typescript-eslint/no-unnecessary-type-parameters -- It must be generic.
-  informer<T>(resource: never, unused: never): () => T;
   /** An informer on every namespace, for `reconcileLoop`. */
   informer<T extends KubeObject = KubeObject>(resource: Resource): FakeInformer<T>;
   /** The client's requests, oldest first, up to the last 10,000. Set its length to 0 to clear it. */
@@ -39,11 +32,26 @@ export interface FakeCluster {
   inject(fault: FakeFault): () => void;
 }
 
+/** What `fakeCluster` returns. A mock of `FakeCluster` needs none of the further signatures. */
+export interface FullFakeCluster extends FakeCluster {
+  /** A copy of whatever object is now at this reference: `{ apiVersion, kind, namespace, name }`. */
+  // eslint-disable-next-line @typescript-eslint/no-unnecessary-type-parameters -- The caller knows the kind.
+  get<T extends KubeObject = KubeObject>(ref: Reference): (T & KubeObject) | undefined;
+  /** A copy of whatever object now has this one's kind, namespace and name. */
+  // eslint-disable-next-line @typescript-eslint/unified-signatures -- A union would infer `T` from a reference.
+  get<T extends KubeObject>(object: T): (T & KubeObject) | undefined;
+  /** Cannot be called. It makes TypeScript infer the next signature's `T` from `reconcileLoop`'s reconcile. */
+  // eslint-disable-next-line @typescript-eslint/no-unnecessary-type-parameters -- It must be generic.
+  informer<T>(resource: never, unused: never): () => T;
+  /** An informer on every namespace, for `reconcileLoop`. */
+  informer<T extends KubeObject = KubeObject>(resource: Resource): FakeInformer<T>;
+}
+
 /**
  * An API server in memory, for unit tests. It serves any kind, and treats finalizers, deletion and patches
  * as a real one does. It has no controllers, RBAC or schemas, and uses no timers.
  */
-export function fakeCluster(): FakeCluster {
+export function fakeCluster(): FullFakeCluster {
   const storage = new Storage();
   const transport = new FakeTransport(storage);
   return {
@@ -66,7 +74,7 @@ export function fakeCluster(): FakeCluster {
       createInformer(
         storage,
         parseOptions(resourceSchema, resource, 'cluster.informer'),
-      )) as FakeCluster['informer'],
+      )) as FullFakeCluster['informer'],
     requests: transport.requests,
     inject: (fault) => transport.inject(fault),
   };
