@@ -115,7 +115,16 @@ export function catchUpScenarios(layers: number) {
         ...(index === crashesAt && { strikes: 'crash' }),
         ...(index >= cancelsFrom && !one.rival && { rival: { does: 'cancel' } }),
       })),
-    }));
+    }))
+    .map((scenario) => (scenario.upgrades ? withNewKey(scenario) : scenario));
+}
+
+/** The upgrade's hard case: `a` is new, and the old version may have started `b`, which comes after it. */
+function withNewKey(scenario) {
+  const plain = { layer: 0, unmatched: undefined, afterExternal: undefined };
+  const changes = { a: { ...plain, catchUp: true }, b: { ...plain, after: [keyOf('a')] } };
+  const rules = scenario.rules.map((one) => ({ ...one, layer: 0, ...changes[one.id] }));
+  return { ...scenario, rules, deletedAt: 0, finalizers: ['b', 'c', 'd'].map(keyOf) };
 }
 
 /** Names the rules, keeps `after` free of cycles and within one registry, and shuffles the registrations. */
