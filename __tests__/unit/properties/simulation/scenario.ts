@@ -124,7 +124,8 @@ function withNewKey(scenario) {
   const plain = { layer: 0, unmatched: undefined, afterExternal: undefined };
   const changes = { a: { ...plain, catchUp: true }, b: { ...plain, after: [keyOf('a')] } };
   const rules = scenario.rules.map((one) => ({ ...one, layer: 0, ...changes[one.id] }));
-  return { ...scenario, rules, deletedAt: 0, finalizers: ['b', 'c', 'd'].map(keyOf) };
+  const steps = [{ age: 0, pauseMs: 1_000 }, { age: 0, strikes: 'crash', pauseMs: 0 }, ...scenario.steps];
+  return { ...scenario, rules, steps, deletedAt: 0, finalizers: ['b', 'c', 'd'].map(keyOf) };
 }
 
 /** Names the rules, keeps `after` free of cycles and within one registry, and shuffles the registrations. */
