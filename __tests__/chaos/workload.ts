@@ -27,7 +27,7 @@ function draw(random, strict) {
     spec: {
       backup: !lateBackup && chance(0.6),
       child: chance(0.25),
-      pollMs: chance(0.04) ? 5_000 : undefined,
+      pollMs: chance(0.05) ? 15_000 : undefined,
     },
     needsSecret: chance(0.25),
     rival: !stage && chance(0.33),
