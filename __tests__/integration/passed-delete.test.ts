@@ -94,6 +94,19 @@ describeReal('a delete that passes our keys', () => {
     },
   );
 
+  test("runs no repair ahead of its time because another registry's is due", async () => {
+    const [patient, eager] = [60_000, 20].map((requeueAfterMs) => jest.fn(() => ({ requeueAfterMs })));
+    const [one, other] = [
+      registry({ [A]: [patient, { catchUp: true }] }),
+      registry({ [B]: [eager, { catchUp: true }] }),
+    ];
+    await race(
+      (apply) => (copy) => one.finalize(copy).then((result) => withFinalizers(other, apply)(result.object)),
+    );
+    await until(() => eager.mock.calls.length > 3);
+    expect(patient).toHaveBeenCalledTimes(1);
+  });
+
   test('is reported if the loop stops before its repair has succeeded', async () => {
     const loop = await race(on({ [A]: [throws, { catchUp: true }] }));
     expect(skipped).toEqual([]);

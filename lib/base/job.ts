@@ -21,7 +21,7 @@ export interface Job {
   /** Work that outlives the reconcile, and that the loop's `done` must wait for. */
   track(work: Promise<unknown>): void;
 
-  /** Has the object reconciled again, in this key's turn. Resolves when that has ended, or never will happen. */
+  /** Has the object reconciled again, in this key's turn. Resolves when that has ended, or will not happen soon. */
   wake(key: string): Promise<void>;
   /** Calls the listener on each change, `enqueue` and turn during this job. Returns a function to cancel this. */
   onWake(listener: () => void): () => void;

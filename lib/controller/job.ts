@@ -65,6 +65,8 @@ export class LoopJob<T extends KubeObject> implements Job {
     const admitted = !slowKeys.has(key) || this.turns.includes(key) || queue.isFree(key);
     if (admitted) queue.withdraw(this.entry.id, key);
     else queue.add(this.entry.id, key);
+    // A key that polls beside a slow one runs on the worker that this job holds anyway.
+    if (admitted && !this.turns.includes(key)) this.turns.push(key);
     return admitted;
   }
 

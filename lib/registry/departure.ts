@@ -14,6 +14,7 @@ import {
 import { timestamp } from '../base/time';
 import type { Api } from '../cluster/api';
 import { repairsOn } from '../cluster/repairs';
+import { FORCED } from './memory';
 import { matches, type Registration } from './registration';
 import type { Registrations } from './registrations';
 import { resultOf } from './result';
@@ -22,7 +23,6 @@ import type { Services } from './services';
 import { GoneStore } from './stores/gone';
 
 const PASSED = 'the object was deleted without waiting for the key';
-const FORCED = 'someone else removed the key before its cleanup had finished';
 const UNSEEN = 'the object left the watch while it held the key, and may have been deleted';
 
 export function repairFor(
@@ -151,6 +151,7 @@ class GoneObject implements Repair {
       signal,
       job,
       liveOnly: false,
+      paced: true,
     }).toEnd();
     this.copy = outcome.object;
     if (outcome.state !== 'gone') return services.memory.remember(known, resultOf(outcome));

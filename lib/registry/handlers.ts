@@ -1,12 +1,13 @@
 // The handlers that one call has started.
 import type { JsonObject } from '../base/json';
 import type { KubeObject } from '../base/object';
+import type { Admission } from './admission';
 import { type Ending, invoke } from './invoke';
 import type { Registration } from './registration';
 import { type Call, ownJob } from './services';
 
 /** A handler that has run for this long is slow, and its siblings no longer wait for it. */
-export const SLOW_MS = 900;
+const SLOW_MS = 900;
 
 export interface HandlerRun {
   registration: Registration;
@@ -56,17 +57,13 @@ export class Handlers<T extends KubeObject> {
     return Math.max(0, Math.min(...waits));
   }
 
-  /** `releases` give each key's slot back. */
-  start(registrations: readonly Registration[], object: T, releases: ReadonlyMap<string, () => void>): void {
+  start(registrations: readonly Registration[], object: T, admission: Admission<T>): void {
     const job = ownJob(this.call);
     if (registrations.length > 0) this.call.store.handlersStarted();
     for (const registration of registrations) {
       const { key } = registration;
       // A sibling's first lines may have called `stop()`.
-      if (this.call.job?.stopping) {
-        releases.get(key)?.();
-        continue;
-      }
+      if (this.call.job?.stopping) return;
       const run = { slow: false, first: !this.started.has(key), since: performance.now() };
       const enqueued = job?.enqueued;
       this.started.add(key);
@@ -76,7 +73,7 @@ export class Handlers<T extends KubeObject> {
         job?.handlerSlow(key);
         this.notify?.();
       }, SLOW_MS);
-      void invoke(registration, object, this.call, releases.get(key)).then(({ ending, status }) => {
+      void invoke(registration, object, this.call, admission.takeSlot(key)).then(({ ending, status }) => {
         const endedAt = performance.now();
         clearTimeout(timer);
         this.running.delete(key);

@@ -3,11 +3,19 @@ import type { Fault } from '../base/fault';
 import { finalizersOf, isTerminating, type KubeObject } from '../base/object';
 import { cut } from '../base/text';
 import type { PendingKey } from '../reporting/types';
+import type { Admission } from './admission';
 import { SOON_MS } from './answer';
+import type { Handlers } from './handlers';
 import type { Pacer } from './pacer';
 import type { Plan } from './plan';
+import { waitingReason } from './reasons';
 import type { Registration } from './registration';
-import type { Call } from './services';
+import { type Call, ownJob } from './services';
+
+/** How soon a direct call should look for a free slot again. The loop is woken, so its delay is a fallback. */
+const SLOT_DELAY_MS = { direct: 1000, loop: 300_000 };
+/** A handler that has run for this long is explained on the object. It is just past the default timeout. */
+const EXPLAIN_AFTER_MS = 30_500;
 
 /** Why a key stays. */
 export interface Reason {
@@ -25,20 +33,23 @@ export interface KeyState extends Reason {
   quiet?: boolean;
 }
 
+type State = Omit<KeyState, 'key' | 'heldAs'>;
+
 export function keyStates<T extends KubeObject>(
-  { registrations, known, store }: Call<T>,
+  call: Call<T>,
   object: T,
   plan: Plan,
-  pacer: Pacer<T>,
+  { pacer, handlers, admission }: { pacer: Pacer<T>; handlers: Handlers<T>; admission: Admission<T> },
   fault: Fault | undefined,
 ): KeyState[] {
+  const { registrations, known, store } = call;
   const list = new Set([...finalizersOf(object), ...plan.caughtUp]);
   const terminating = isTerminating(object);
   const due = new Set(plan.run);
   const blocked = new Map(plan.blocked.map((entry) => [entry.registration, entry]));
   const failedByCall: Reason | undefined = fault && { reason: 'failed', message: fault.message, faults: [] };
 
-  function stateOf(registration: Registration): (Reason & Pick<KeyState, 'delayMs' | 'quiet'>) | undefined {
+  function stateOf(registration: Registration): State | undefined {
     const { key } = registration;
     const obstacle = pacer.obstacles.get(key);
     if (obstacle) return { ...obstacle, delayMs: pacer.delayMs(key) };
@@ -55,8 +66,9 @@ export function keyStates<T extends KubeObject>(
     if (!due.has(registration)) return terminating ? failedByCall : undefined;
 
     const last = known.peek(key)?.last;
-    const waiting = pacer.waitingState(registration);
-    if (waiting) return { ...waiting, ...last };
+    // The last run's reason stands until the next has ended, so that the annotation does not flap.
+    if (handlers.isRunning(key)) return { ...runningState(known.of(key).runningSince), ...last };
+    if (admission.queued.has(key)) return { ...queuedState(registration, call), ...last };
     if (last && !(fault && pacer.missedItsTurn(key))) return { ...last, delayMs: pacer.delayMs(key) };
     if (failedByCall) return failedByCall;
     const message = store.storesAtOnce
@@ -81,4 +93,18 @@ export function keyStates<T extends KubeObject>(
   }
   // An explanation beside no record would read as a sign that the key has run, or was removed by force.
   return plan.records.size > 0 ? states.map((state) => ({ ...state, quiet: true })) : states;
+}
+
+function runningState(since = 0): State {
+  const leftMs = Math.ceil(since + EXPLAIN_AFTER_MS - performance.now());
+  return {
+    ...waitingReason('the handler is running'),
+    delayMs: leftMs > 0 ? leftMs : undefined,
+    quiet: leftMs > 0,
+  };
+}
+
+function queuedState<T>({ slots }: Registration, call: Call<T>): State {
+  const message = slots ? `waits for a slot: \`concurrency\` is ${slots.limit}` : 'waits for a worker';
+  return { ...waitingReason(message), delayMs: SLOT_DELAY_MS[ownJob(call) ? 'loop' : 'direct'], quiet: true };
 }

@@ -11,6 +11,8 @@ import type { Fingerprint } from './news';
 import { Schedule, Spreader, WritePace } from './schedule';
 import type { FinalizeResult } from './types';
 
+export const FORCED = 'someone else removed the key before its cleanup had finished';
+
 type End = 'finalizing' | 'finalized' | 'gone';
 
 /** What is known of one key of one object. */
@@ -179,8 +181,7 @@ export class Memory {
   /** Tells observers of a key that someone else removed while it was unfinished. */
   skipped(known: ObjectMemory, key: string): void {
     known.of(key).letGo = true;
-    const message = 'someone else removed the key before its cleanup had finished';
-    this.announcer.emit({ type: 'skipped', object: known.ref, key, message });
+    this.announcer.emit({ type: 'skipped', object: known.ref, key, message: FORCED });
   }
 
   /** Tells observers which keys are no longer pending. */

@@ -5,27 +5,23 @@ import { graceEndsAt, isTerminating, type KubeObject } from '../base/object';
 import { backoffMs, MAX_TIMER_MS } from '../base/time';
 import { WAIT_MS } from './answer';
 import type { HandlerRun, Handlers } from './handlers';
-import type { KeyState, Reason } from './key-states';
+import type { Reason } from './key-states';
 import { type Fingerprint, fingerprintOf, isNoNewer, newsBetween } from './news';
 import type { Plan } from './plan';
-import { failedReason, reasonFor, waitingReason } from './reasons';
+import { failedReason, reasonFor } from './reasons';
 import type { Registration } from './registration';
 import { type Outcome, soonestOf } from './result';
 import { type Call, ownJob } from './services';
 
 /** The schedule's name for what is no one key's: a read or a write that failed. */
 const CALL = '';
-/** How soon a direct call should look for a free slot again. The loop is woken, so its delay is a fallback. */
-const SLOT_DELAY_MS = { direct: 1000, loop: 300_000 };
-/** A handler that has run for this long is explained on the object. */
-const EXPLAIN_AFTER_MS = 30_500;
 const MAX_UNSTORED_RUNS = 32;
 
 export class Pacer<T extends KubeObject> {
   /** What stops a key although its handler has not run: a broken `when`, or an earlier run that goes on. */
   readonly obstacles = new Map<string, Reason>();
   /** A handler has failed in a new way since the server was last heard from, perhaps as the object vanished. */
-  inDoubt = false;
+  mayHaveVanished = false;
   private readonly job: Job | undefined;
   /** A direct call at which nothing is due runs every handler. */
   private early: boolean;
@@ -34,70 +30,53 @@ export class Pacer<T extends KubeObject> {
   private fingerprint: Fingerprint | undefined;
   /** Keys whose handlers have had their run. */
   private readonly ran = new Set<string>();
-  private readonly queued = new Set<string>();
-  private readonly slots = new Map<string, () => void>();
   private readonly statusDue = new Set<string>();
 
   constructor(
     private readonly call: Call<T>,
     private readonly handlers: Handlers<T>,
-    object: T,
+    private object: T,
   ) {
     this.job = ownJob(call);
     this.saw(object);
     const { known } = call;
     known.schedule.age();
-    this.early = !this.job && !known.schedule.anyDue();
+    this.early = !this.job && !call.paced && !known.schedule.anyDue();
     if (!known.keepFinished) known.finished.clear();
     known.keepFinished = false;
     for (const key of known.finished) this.statusDue.add(key);
   }
 
-  /** The handlers to start. A key with `concurrency` gets its slot here, before it costs a request. */
-  ready(plan: Plan, object: T): Registration[] {
+  /** The handlers whose time has come. */
+  due(plan: Plan): Registration[] {
     const { known } = this.call;
     // Decided before the first handler starts, on the newest copy: a key with no due time yet is due.
     if (this.ran.size === 0)
       this.runsAll = this.early && plan.run.every(({ key }) => known.schedule.has(key));
-    this.queued.clear();
     if (!this.startsHandlers) return [];
-    return plan.run.filter((registration) => {
-      const { key } = registration;
+    return plan.run.filter(({ key }) => {
       if (this.ran.has(key) || this.handlers.isRunning(key)) return false;
-      if (known.peek(key)?.last && !this.isDue(key) && !this.hasNews(key, object)) return false;
-      if (this.admit(registration)) return true;
-      this.queued.add(key);
-      return false;
+      return !known.peek(key)?.last || this.isDue(key) || this.hasNews(key);
     });
   }
 
   /** Whether a key that only a change can unblock is due for a look at the server's copy. */
-  wantsLook(plan: Plan, object: T): boolean {
+  pollIsDue(plan: Plan): boolean {
     if (this.woken) return true;
     const polled = [...plan.blocked.filter(({ external }) => external), ...plan.undecided];
-    return isTerminating(object) && polled.some(({ registration }) => this.isDue(registration.key));
+    return isTerminating(this.object) && polled.some(({ registration }) => this.isDue(registration.key));
   }
 
-  /** Hands the slots over to handlers that are starting. */
-  takeSlots(ready: readonly Registration[]): Map<string, () => void> {
-    const taken = new Map<string, () => void>();
-    for (const { key } of ready) {
-      const release = this.slots.get(key);
-      if (release) taken.set(key, release);
-      this.slots.delete(key);
+  starting(registrations: readonly Registration[]): void {
+    const { known } = this.call;
+    for (const { key } of registrations) {
       this.ran.add(key);
-      if (this.call.known.terminating) this.call.known.seen.started.add(key);
+      if (known.terminating) known.seen.started.add(key);
     }
-    return taken;
-  }
-
-  releaseSlots(): void {
-    for (const release of this.slots.values()) release();
-    this.slots.clear();
   }
 
   saw(object: T): void {
-    this.fingerprint = undefined;
+    [this.object, this.fingerprint] = [object, undefined];
     if (!this.call.known.saw(object)) return;
     this.ran.clear();
     this.statusDue.clear();
@@ -105,7 +84,7 @@ export class Pacer<T extends KubeObject> {
   }
 
   heardFromServer(): void {
-    this.inDoubt = this.woken = false;
+    this.mayHaveVanished = this.woken = false;
   }
 
   /** Marks the key as finished, or sets its next due time. */
@@ -114,9 +93,9 @@ export class Pacer<T extends KubeObject> {
     const { key, giveUpAfterMs = Infinity, giveUpOn } = registration;
     const memory = known.of(key);
     const reason = reasonFor(ending, registration, describe);
-    if (reason?.reason === 'failed' && reason.message !== memory.last?.message) this.inDoubt = true;
+    if (reason?.reason === 'failed' && reason.message !== memory.last?.message) this.mayHaveVanished = true;
     Object.assign(memory, { last: reason, enqueued, tried: true });
-    if (reason) memory.seen = fingerprintOf(given, registrations.nameSet);
+    memory.seen = reason && fingerprintOf(given, registrations.nameSet);
 
     // NaN on a live object, which has no deadline.
     const graceMs = graceEndsAt(given) + giveUpAfterMs - Date.now();
@@ -172,7 +151,7 @@ export class Pacer<T extends KubeObject> {
   }
 
   /** Gives a due time to each key that waits for something other than its handler. */
-  noteObstacles(plan: Plan, object: T, fault: Fault | undefined): void {
+  noteObstacles(plan: Plan, fault: Fault | undefined): void {
     const { known, registrations, describe } = this.call;
     const { schedule } = known;
     const before = new Map(this.obstacles);
@@ -185,7 +164,7 @@ export class Pacer<T extends KubeObject> {
       const { key } = registration;
       note(key, failedReason(key, 'WHEN_FAILED', `\`when\` failed: ${describe(cause)}`, cause));
     }
-    for (const registration of isTerminating(object) ? [] : registrations.all) {
+    for (const registration of isTerminating(this.object) ? [] : registrations.all) {
       const { key } = registration;
       // A cleanup that outlived its call could delete what the caller is about to provision.
       if (
@@ -206,18 +185,6 @@ export class Pacer<T extends KubeObject> {
     known.keepOnly(new Set([...active, ...this.obstacles.keys(), ...plan.leaving, ...(fault ? [CALL] : [])]));
   }
 
-  /** The state of a key that is running, or that waits for a slot or for its turn in the loop. */
-  waitingState({ key, slots }: Registration): (Reason & Pick<KeyState, 'delayMs' | 'quiet'>) | undefined {
-    if (this.handlers.isRunning(key)) {
-      const runningMs = performance.now() - (this.call.known.of(key).runningSince ?? 0);
-      const delayMs = runningMs < EXPLAIN_AFTER_MS ? Math.ceil(EXPLAIN_AFTER_MS - runningMs) : undefined;
-      return { ...waitingReason('the handler is running'), delayMs, quiet: delayMs !== undefined };
-    }
-    if (!this.queued.has(key)) return undefined;
-    const message = slots ? `waits for a slot: \`concurrency\` is ${slots.limit}` : 'waits for a worker';
-    return { ...waitingReason(message), delayMs: SLOT_DELAY_MS[this.job ? 'loop' : 'direct'], quiet: true };
-  }
-
   /** Whether the key should have run in this call, but the call failed first. */
   missedItsTurn(key: string): boolean {
     return !this.ran.has(key) && this.call.known.schedule.isDue(key);
@@ -227,7 +194,8 @@ export class Pacer<T extends KubeObject> {
     return this.call.known.schedule.delayMs(key);
   }
 
-  beyondKeys(plan: Plan, fault: Fault | undefined): Pick<Outcome<T>, 'faults' | 'delayMs'> {
+  /** The faults and the delay that are no one key's. */
+  callState(plan: Plan, fault: Fault | undefined): Pick<Outcome<T>, 'faults' | 'delayMs'> {
     const { registrations, memory, known } = this.call;
     const migrationMs = plan.outdated.length > 0 ? memory.migrationDelay(known) : 0;
     if (!fault) return { faults: [], delayMs: migrationMs || undefined };
@@ -293,7 +261,8 @@ export class Pacer<T extends KubeObject> {
   }
 
   /** For a failed key, a change of status alone is no news. */
-  private hasNews(key: string, object: T): boolean {
+  private hasNews(key: string): boolean {
+    const { object } = this;
     const { known, registrations } = this.call;
     const memory = known.of(key);
     if (this.job?.enqueued && this.job.enqueued !== memory.enqueued) return true;
@@ -304,23 +273,13 @@ export class Pacer<T extends KubeObject> {
     return news === 'more' || (news === 'status' && memory.last?.reason !== 'failed');
   }
 
-  private admit({ key, slots }: Registration): boolean {
-    const { job } = this;
-    const { known } = this.call;
-    // Nothing will be started, so it needs no slot.
-    if (known.peek(key)?.runningSince !== undefined) return true;
-    const release = this.slots.get(key) ?? slots?.take(known.id, job && (() => job.wake(key)));
-    if (slots && !release) return false;
-    if (release) this.slots.set(key, release);
-    return job?.admit(key) ?? true;
-  }
-
   private unfinish(key: string, reason: Reason): void {
     const { known } = this.call;
     const memory = known.of(key);
     // An unfinished handler has its due time already.
     if (known.finished.delete(key)) known.schedule.fail(key);
     memory.last = reason;
+    memory.seen ??= fingerprintOf(this.object, this.call.registrations.nameSet);
     this.ran.add(key);
   }
 }

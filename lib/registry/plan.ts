@@ -55,7 +55,7 @@ function stepFor({ unmatched }: Registration, held: boolean, terminating: boolea
   return !matching && unmatched === 'cleanup' ? 'clean' : 'hold';
 }
 
-export function plan(registrations: Registrations, object: KubeObject, progress: Progress): Plan {
+export function makePlan(registrations: Registrations, object: KubeObject, progress: Progress): Plan {
   const { finished, keepOutdated, keepDropped } = progress;
   const list = new Set(finalizersOf(object));
   const terminating = isTerminating(object);
@@ -97,7 +97,7 @@ export function plan(registrations: Registrations, object: KubeObject, progress:
   const retired = registrations.retired.filter((name) => list.has(name));
   if (!terminating) next.outdated = [...swaps.keys(), ...retired];
   if (terminating || !keepOutdated) next.remove.push(...swaps.keys(), ...retired);
-  order(next, cleaning, registrations, holding, terminating ? list : new Set());
+  if (cleaning.length > 0) order(next, cleaning, registrations, holding, terminating ? list : new Set());
   catchUp?.amend(next);
   next.mayWait = terminating && next.leaving.length === 0 && next.records.size === 0;
   next.keys = edit(finalizersOf(object), next, swaps);
@@ -146,8 +146,21 @@ function edit(list: readonly string[], { add, remove }: Plan, swaps: ReadonlyMap
 }
 
 function emptyPlan(): Plan {
-  const changes = { keys: [], add: [], remove: [], leaving: [], exact: false, mayWait: false, outdated: [] };
-  return { ...changes, run: [], blocked: [], undecided: [], records: new Map(), caughtUp: [], missed: [] };
+  return {
+    keys: [],
+    add: [],
+    remove: [],
+    leaving: [],
+    exact: false,
+    mayWait: false,
+    outdated: [],
+    run: [],
+    blocked: [],
+    undecided: [],
+    records: new Map(),
+    caughtUp: [],
+    missed: [],
+  };
 }
 
 export function stateOf({ nameSet }: Registrations, object: KubeObject): 'live' | 'finalizing' | 'finalized' {

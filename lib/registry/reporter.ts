@@ -1,7 +1,9 @@
 // Tells people and observers what one call did, and why keys stay.
+import { toFault } from '../base/fault';
 import { deletedAt, isTerminating, type KubeObject } from '../base/object';
+import { pendingAnnotation } from '../reporting/annotations';
 import type { Explained } from '../reporting/explain';
-import type { Plan } from './plan';
+import { changesObject, type Plan } from './plan';
 import { type Outcome, pendingOf, soonestOf } from './result';
 import { type Call, ownJob } from './services';
 
@@ -28,10 +30,19 @@ export class Reporter<T extends KubeObject> {
       announcer.skipped(known.ref, key, 'too late to catch up: a later key may have started');
   }
 
+  /** The end of a clean call: no key is unfinished, and nothing that was said needs taking back. */
+  hasNothingToSay(plan: Plan, object: T): boolean {
+    const { known, options, registrations } = this.call;
+    if (plan.run.length + plan.blocked.length + plan.undecided.length > 0 || changesObject(plan))
+      return false;
+    if (options.condition || known.pending.length > 0 || known.handlerRunning) return false;
+    return registrations.names.every((name) => pendingAnnotation(object, name) === undefined);
+  }
+
   /** Brings the annotations and the condition in line. `heard`: the server has answered in this call. */
   async explain(
     outcome: Outcome<T>,
-    { heard, inDoubt }: { heard: boolean; inDoubt: boolean },
+    { heard, mayHaveVanished }: { heard: boolean; mayHaveVanished: boolean },
   ): Promise<Explained<T>> {
     const { store, known, signal, registrations } = this.call;
     const { object, keys, faults } = outcome;
@@ -48,8 +59,12 @@ export class Reporter<T extends KubeObject> {
     const names = registrations.names.filter((name) => !untouched.has(name));
     const explained = await store.explain(object, { names, unfinished, delayMs: soonestOf(outcome) ?? 0 });
     // With no report to write, only a read can tell.
-    if (!inDoubt || explained.object !== object || isThrottled()) return explained;
-    return (await store.read(object).catch(() => object)) ? explained : { ...explained, object: undefined };
+    if (!mayHaveVanished || explained.object !== object || isThrottled()) return explained;
+    const current = await store.read(object).catch((err: unknown) => {
+      known.schedule.obey(toFault(err));
+      return object;
+    });
+    return current ? explained : { ...explained, object: undefined };
   }
 
   announce(outcome: Outcome<T>): void {

@@ -2,10 +2,11 @@
 import { abortedBy, Fault, isFault, toFault } from '../base/fault';
 import { shareLargeFields } from '../base/large';
 import { describeRef, isTerminating, type KubeObject } from '../base/object';
+import { Admission } from './admission';
 import { Handlers, type HandlerRun } from './handlers';
 import { keyStates } from './key-states';
 import { Pacer } from './pacer';
-import { changesObject, type Plan, plan, stateOf } from './plan';
+import { changesObject, makePlan, type Plan, stateOf } from './plan';
 import { Reporter } from './reporter';
 import type { Outcome } from './result';
 import type { Call } from './services';
@@ -17,6 +18,7 @@ export class Run<T extends KubeObject> {
   private copy: 'given' | 'fresh' | 'aged' | 'gone' = 'given';
   /** What went wrong that is no handler's fault. */
   private fault: Fault | undefined;
+  /** A removal by `unmatched: 'drop'` has lost every race, so this call goes on without it. */
   private keepDropped = false;
   private readonly changes = {
     added: new Set<string>(),
@@ -25,7 +27,10 @@ export class Run<T extends KubeObject> {
     status: false,
   };
   private readonly handlers: Handlers<T>;
+  /** Says which handlers are due: each key has its own time, and someone else's change brings it forward. */
   private readonly pacer: Pacer<T>;
+  /** Says which of those have a slot, and their turn in the loop. */
+  private readonly admission: Admission<T>;
   private readonly reporter: Reporter<T>;
 
   constructor(
@@ -34,6 +39,7 @@ export class Run<T extends KubeObject> {
   ) {
     this.handlers = new Handlers(call);
     this.pacer = new Pacer(call, this.handlers, object);
+    this.admission = new Admission(call);
     this.reporter = new Reporter(call);
     this.plan = this.planFor(object);
   }
@@ -42,7 +48,7 @@ export class Run<T extends KubeObject> {
   async toEnd(): Promise<Outcome<T>> {
     for (;;) {
       await this.advance().catch((err: unknown) => this.failed(toFault(err)));
-      this.pacer.releaseSlots();
+      this.admission.releaseUnused();
       if (this.handlers.idle) break;
       await this.waitForHandlers();
     }
@@ -59,16 +65,18 @@ export class Run<T extends KubeObject> {
       if (known.schedule.throttled) throw known.schedule.throttled;
       const { plan, object } = this;
       const terminating = isTerminating(object);
-      const ready = this.pacer.ready(plan, object);
+      const ready = this.admission.admit(this.pacer.due(plan));
       const unstoredStatus = this.pacer.nextStatus();
+      const sharesHandlersPatch = ready.length > 0 && plan.mayWait;
       // On a terminating object the fault waits for the read, so that it can be reported there.
       if (registrations.unknown[0] && (this.copy !== 'given' || !terminating)) throw registrations.unknown[0];
 
       if (this.mustRead(ready.length > 0)) this.see(await store.read(object));
       else if (unstoredStatus) await this.writeStatus(unstoredStatus);
-      else if (changesObject(plan) && !(ready.length > 0 && plan.mayWait)) await this.writeKeys();
+      else if (changesObject(plan) && !sharesHandlersPatch) await this.writeKeys();
       else {
-        this.handlers.start(ready, object, this.pacer.takeSlots(ready));
+        this.pacer.starting(ready);
+        this.handlers.start(ready, object, this.admission);
         return;
       }
     }
@@ -78,7 +86,7 @@ export class Run<T extends KubeObject> {
   private mustRead(handlersReady: boolean): boolean {
     const { plan, copy } = this;
     if (copy === 'fresh') return false;
-    if (handlersReady || this.pacer.wantsLook(plan, this.object)) return true;
+    if (handlersReady || this.pacer.pollIsDue(plan)) return true;
     if (copy === 'aged') return false;
     return isTerminating(this.object)
       ? changesObject(plan) || this.call.registrations.unknown.length > 0
@@ -101,6 +109,7 @@ export class Run<T extends KubeObject> {
     if (this.pacer.allowReruns() && this.copy === 'fresh') this.copy = 'aged';
   }
 
+  /** A key is finished if its handler succeeded or is given up. The next plan then removes it. */
   private settle(ended: HandlerRun): void {
     // What a handler did for the live object may have been provisioned again before the deletion.
     if (isTerminating(ended.given) !== isTerminating(this.object) || this.call.signal?.aborted) return;
@@ -110,11 +119,11 @@ export class Run<T extends KubeObject> {
 
   /** A handler's status is stored before its key goes. If that is refused, the key stays. */
   private async writeStatus(key: string): Promise<void> {
-    const memory = this.call.known.of(key);
+    const ofKey = this.call.known.of(key);
     try {
-      const written = await this.call.store.writeStatus(this.object, memory.unstoredStatus.flat());
+      const written = await this.call.store.writeStatus(this.object, ofKey.unstoredStatus.flat());
       this.changes.status ||= written.changed;
-      memory.unstoredStatus = [];
+      ofKey.unstoredStatus = [];
       this.see(written.object);
     } catch (err) {
       if (isFault(err, 'ABORTED') || isFault(err, 'THROTTLED')) throw err;
@@ -125,7 +134,7 @@ export class Run<T extends KubeObject> {
 
   private async writeKeys(): Promise<void> {
     const { changes, reporter } = this;
-    const planFor = (copy: T): Plan => {
+    const replan = (copy: T): Plan => {
       if (copy !== this.object) this.see(copy);
       reporter.beforeWrite(this.plan);
       return this.plan;
@@ -139,7 +148,7 @@ export class Run<T extends KubeObject> {
         this.call.memory.migrated(this.call.known);
     };
     try {
-      this.see(await this.call.store.writeKeys(this.object, planFor, onStored));
+      this.see(await this.call.store.writeKeys(this.object, replan, onStored));
     } catch (err) {
       // A drop loses to any other write. That must not stop the keys that do not depend on it.
       if (!isFault(err, 'CONFLICT') || !this.plan.exact || !isTerminating(this.object)) throw err;
@@ -178,26 +187,31 @@ export class Run<T extends KubeObject> {
   /** Explains the unfinished keys on the object. The reply is a newer copy like any other. */
   private async report(): Promise<void> {
     if (this.copy === 'gone' || this.handedOver) return;
-    this.pacer.noteObstacles(this.plan, this.object, this.fault);
+    if (!this.fault && this.reporter.hasNothingToSay(this.plan, this.object)) return;
+    this.pacer.noteObstacles(this.plan, this.fault);
     const heard = this.copy !== 'given';
-    const written = await this.reporter.explain(this.outcome(), { heard, inDoubt: this.pacer.inDoubt });
-    this.pacer.inDoubt = false;
+    const written = await this.reporter.explain(this.outcome(), {
+      heard,
+      mayHaveVanished: this.pacer.mayHaveVanished,
+    });
+    this.pacer.mayHaveVanished = false;
     this.changes.status ||= written.statusUpdated;
     // After our own last removal a missing object is no news.
     if (written.object !== this.object && (written.object || this.outcome().state !== 'finalized')) {
       this.see(written.object);
-      if (written.object) this.pacer.noteObstacles(this.plan, this.object, this.fault);
+      if (written.object) this.pacer.noteObstacles(this.plan, this.fault);
     }
     this.reporter.announce(this.outcome());
   }
 
+  /** An outer wrapper's call has found the object terminating. The wrapper will call its inner ones first. */
   private get handedOver(): boolean {
     return this.call.liveOnly && isTerminating(this.object);
   }
 
   private planFor(object: T): Plan {
     const { registrations, known, memory } = this.call;
-    return plan(registrations, object, {
+    return makePlan(registrations, object, {
       finished: known.finished,
       seen: known.seen,
       keepOutdated: memory.migrationDelay(known) > 0,
@@ -206,18 +220,18 @@ export class Run<T extends KubeObject> {
   }
 
   private outcome(): Outcome<T> {
-    const { object, plan, changes, call, pacer } = this;
+    const { object, plan, changes, call, pacer, handlers, admission } = this;
     const own = this.copy === 'gone' ? 'gone' : stateOf(call.registrations, object);
     // A terminating copy may have come in while this call was at work on a live one.
     const state = (own === 'live' && call.memory.endOf(call.known.ref)) || own;
     const { fault, handedOver } = this;
-    const keys = own === 'gone' ? [] : keyStates(call, object, plan, pacer, fault);
+    const keys = own === 'gone' ? [] : keyStates(call, object, plan, { pacer, handlers, admission }, fault);
     return {
       object,
       state,
       handedOver,
       keys,
-      ...pacer.beyondKeys(plan, own === 'gone' ? undefined : fault),
+      ...pacer.callState(plan, own === 'gone' ? undefined : fault),
       added: [...changes.added],
       removed: [...changes.removed],
       updated: changes.added.size + changes.removed.size > 0 || changes.recorded,

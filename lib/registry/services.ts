@@ -22,6 +22,7 @@ export interface Services {
 /** Everything that one `finalize` call works with. */
 export interface Call<T> extends Services {
   registrations: Registrations;
+  /** What is remembered of this object. `memory` is the whole registry's. */
   known: ObjectMemory;
   store: Store<T>;
   signal: AbortSignal | undefined;
@@ -29,6 +30,8 @@ export interface Call<T> extends Services {
   job: Job | undefined;
   /** Stop on finding the object terminating: a wrapper's inner keys must be cleaned up first. */
   liveOnly: boolean;
+  /** It is no direct call, although no job is its own: it runs no handler ahead of its time. */
+  paced?: boolean;
 }
 
 /** The job, if it is this object's. Otherwise the call is a direct one, and nobody will wake it. */

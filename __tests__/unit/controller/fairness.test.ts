@@ -48,6 +48,16 @@ test.each([1, 3])(
   },
 );
 
+test('lets a key that was once slow go on polling beside a slow sibling, on their one worker', async () => {
+  for (const name of 'ab') bed.deleted(name, [A, B]);
+  const b = timed((_object, { attempt }) =>
+    takes(attempt === 1 ? 1000 : 0)().then(() => ({ requeueAfterMs: 500 })),
+  );
+  await bed.start(bed.registry({ [A]: takes(5000), [B]: b }).finalize, { concurrency: 1 });
+  await tick(4900);
+  expect(b.times).toHaveLength(8);
+});
+
 test('takes live and terminating objects in turn', async () => {
   for (const name of 'abc') bed.create(name);
   for (const name of 'xyz') bed.deleted(name, [A]);
@@ -77,6 +87,21 @@ describe("a key's `concurrency`", () => {
     await bed.start(async (object) => void (await finalizers.finalize(object)));
     bed.change(second, { metadata: { ...bed.cluster.get(second).metadata, finalizers: [] } });
     await tick(200);
+    expect(bed.holding(A)).toBe(0);
+  });
+
+  test("keeps no slot for an object that is busy in another registry's slow handler", async () => {
+    bed.deleted('a', [A]);
+    bed.deleted('b', [A, B]);
+    const last = bed.deleted('c', [A]);
+    const [one, other] = [
+      bed.registry({ [A]: [takes(200), { concurrency: 1 }] }),
+      bed.registry({ [B]: takes(10_000) }),
+    ];
+    await bed.start((object) => one.finalize(object).then(() => other.finalize(object)));
+    await tick(1000);
+    expect(bed.keys(last)).toBeUndefined();
+    await tick(10_000);
     expect(bed.holding(A)).toBe(0);
   });
 

@@ -172,3 +172,28 @@ describe('beside a slow key', () => {
     expect(ended).toHaveBeenCalled();
   });
 });
+
+test.each([
+  ['nothing', undefined],
+  ['a longer delay', { requeueAfterMs: 60_000 }],
+])("keeps a key's due time when the reconcile drops the result and returns %s", async (_name, answer) => {
+  bed.deleted('n', [A]);
+  const a = timed(() => ({ requeueAfterMs: 200 }));
+  const finalizers = bed.registry({ [A]: a });
+  await bed.start((object) => finalizers.finalize(object).then(() => answer));
+  await tick(400);
+  expect(a.times).toEqual([0, 200, 400]);
+});
+
+test('counts news once when a cleanup succeeds and its removal is refused', async () => {
+  const object = bed.deleted('n', [A]);
+  const a = timed(({ spec }) => (spec ? undefined : waits()));
+  await bed.start(bed.registry({ [A]: a }).finalize, { resyncMs: 100 });
+  bed.cluster.inject({ verb: 'patch', answer: 403 });
+  for (const spec of [1, 2]) {
+    await tick(100);
+    bed.change(object, { spec });
+  }
+  await tick(2000);
+  expect(a.times).toEqual([0, 100, 200, 600, 1600]);
+});

@@ -35,10 +35,6 @@ const scenarios = (...happenings: string[]) =>
     steps: listOf(record({ pauseMs: oneOf(37, 311, 1_013, 5_021), does: oneOf(...happenings) }), 6),
   });
 
-/** The read that stands in for a report, after a handler has failed, does not heed a Retry-After. */
-const isNoLateRead = ({ verb }, { runs, reconciles }: Timeline) =>
-  verb !== 'get' || runs.every(({ startedAt }) => startedAt < reconciles.at(-1).startedAt);
-
 async function play({ rules: drafts, steps, resyncMs, wrapped, ...options }, reached) {
   const timeline = new Timeline(reached);
   const rules = drafts.map(({ script, last, ...draft }, index) => ({
@@ -74,7 +70,6 @@ async function play({ rules: drafts, steps, resyncMs, wrapped, ...options }, rea
         verb: does.split(' ')[1],
         times: 1,
         answer: 429,
-        match: (request) => isNoLateRead(request, timeline),
         retryAfterMs,
         before,
       });

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { isSteady, plan } from '../../../lib/registry/plan';
+import { isSteady, makePlan } from '../../../lib/registry/plan';
 import { toRegistration } from '../../../lib/registry/registration';
 import { Registrations } from '../../../lib/registry/registrations';
 import { expectReached, runs } from './settings';
@@ -26,7 +26,7 @@ test('the fast path is taken for exactly those live objects whose plan is empty'
         if (holdsFormerName) finalizers.push(former);
       }
       const object = { metadata: { finalizers } };
-      const next = plan(book, object, { finished: new Set(), keepOutdated: false });
+      const next = makePlan(book, object, { finished: new Set(), keepOutdated: false });
       const work = ['add', 'remove', 'run', 'blocked', 'undecided'].filter((part) => next[part].length > 0);
       expect(isSteady(book, object)).toBe(work.length === 0);
       if (work.length === 0) expect(next.keys).toEqual(finalizers);

@@ -1,5 +1,5 @@
 // Corners of the plan that no lifecycle reaches on its own.
-import { plan } from '../../../lib/registry/plan';
+import { makePlan } from '../../../lib/registry/plan';
 import { toRegistration } from '../../../lib/registry/registration';
 import { Registrations } from '../../../lib/registry/registrations';
 import { A, B, C, done, throws, X } from '../../behaviour/world';
@@ -11,7 +11,7 @@ function planOf(rules, finalizers, { deletionTimestamp, finished = [] } = {}) {
     (all, [key, options]) => all.with(toRegistration(key, done, options)),
     new Registrations(),
   );
-  const next = plan(
+  const next = makePlan(
     book,
     { metadata: { finalizers, deletionTimestamp } },
     { finished: new Set(finished), keepOutdated: false },
@@ -53,7 +53,7 @@ test('asks for no exact version once a finished key is gone', () => {
 
 test('counts no name as outdated on a terminating object', () => {
   const object = { metadata: { finalizers: ['old'], deletionTimestamp: 'then' } };
-  const next = plan(new Registrations().withRetired('old'), object, {
+  const next = makePlan(new Registrations().withRetired('old'), object, {
     finished: new Set(),
     keepOutdated: true,
   });
