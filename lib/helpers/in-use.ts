@@ -3,7 +3,7 @@ import { isRecord } from '../base/json';
 import { describeRef, type KubeObject } from '../base/object';
 import { quote } from '../base/text';
 import type { Handler, HandlerContext } from '../registry/types';
-import { firstFew } from './dependents/names';
+import { firstFew } from './names';
 
 /**
  * A handler that holds its key while `findUsers` finds anything but the object itself, and names the first

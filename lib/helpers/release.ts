@@ -11,7 +11,7 @@ import { listMetadata } from '../cluster/list';
 import { removeKeys } from '../cluster/patches';
 import { removeAnnotations } from '../reporting/annotations';
 import { removeHolders } from '../reporting/holds';
-import { IN_FLIGHT } from './dependents/children';
+import { IN_FLIGHT } from './limits';
 
 export interface ReleaseOptions {
   client: KubeClient;

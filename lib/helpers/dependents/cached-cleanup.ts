@@ -5,7 +5,8 @@
 // concluding that none is left. But the cache applies a kind's changes in order: once it has dropped the children
 // that this call removed, it is newer than those writes, and as good as a current list made after them.
 import { forEachBounded } from '../../base/pool';
-import { type Child, IN_FLIGHT, type Outcome } from './children';
+import { IN_FLIGHT } from '../limits';
+import type { Child, Outcome } from './children';
 import { NUMBER } from './listing';
 import type { OwnedChildren } from './shared-list';
 

@@ -14,8 +14,6 @@ import { unchanged } from '../../cluster/patches';
 import { CHILD_LABEL } from './child-label';
 import { type Mark, readMark, unmarkOps } from './marks';
 
-/** How many objects are worked on at once. */
-export const IN_FLIGHT = 16;
 /** How often a child that changes under us is listed and judged again in one call. */
 export const ROUNDS = 3;
 

@@ -4,9 +4,10 @@ import { describeRef, type KubeObject } from '../../base/object';
 import { forEachBounded } from '../../base/pool';
 import type { HandlerResult } from '../../registry/types';
 import { clearThroughCache } from './cached-cleanup';
-import { type Child, deleteChild, IN_FLIGHT, type Outcome, removeMark, ROUNDS } from './children';
+import { type Child, deleteChild, type Outcome, removeMark, ROUNDS } from './children';
 import { markFor } from './marking';
-import { firstFew } from './names';
+import { firstFew } from '../names';
+import { IN_FLIGHT } from '../limits';
 import { retains, type Settings } from './settings';
 import { type OwnedChildren, SharedList } from './shared-list';
 

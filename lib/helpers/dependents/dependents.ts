@@ -11,10 +11,11 @@ import {
 import { apiOf, clientSchema, type KubeClient } from '../../cluster/client';
 import type { Handler } from '../../registry/types';
 import type { PruneResult, SweepResult } from '../results';
+import { mayBe } from '../arguments';
 import { createCleanup } from './cleanup';
 import { markChild, ownerOf, unmarkChild } from './marking';
 import { prune } from './prune';
-import { mayBe, type Settings } from './settings';
+import type { Settings } from './settings';
 import { SharedList } from './shared-list';
 import { sweep } from './sweep';
 

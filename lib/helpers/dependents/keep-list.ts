@@ -1,8 +1,8 @@
 import { shapeProblem } from '../../base/identity';
 import { groupOf, type KubeObject, type ObjectRef, type Resource } from '../../base/object';
 import { quote } from '../../base/text';
-import { invalid, kindOf } from './marking';
-import { mayBe, type Settings } from './settings';
+import { invalid, kindOf, mayBe } from '../arguments';
+import type { Settings } from './settings';
 
 /**
  * Checks `prune`'s `keep`, and resolves to the test of whether a child is in it. An entry that could never match

@@ -9,8 +9,9 @@ import { listMetadata } from '../../cluster/list';
 import { actionOf, refusal, refusalOf } from '../../cluster/refusals';
 import { badReply, bodyOf, isSuccess, listSchema } from '../../cluster/replies';
 import type { ApiRequest } from '../../cluster/transport';
+import { IN_FLIGHT } from '../limits';
 import { isCopy } from './child-label';
-import { type Child, IN_FLIGHT, toChild } from './children';
+import { type Child, toChild } from './children';
 import { uidValueOn } from './marks';
 import type { ChildKind, Settings } from './settings';
 

@@ -1,40 +1,12 @@
 // The calls that make no request: `mark`, `unmark` and `ownerOf`.
 import { Fault } from '../../base/fault';
-import { shapeProblem } from '../../base/identity';
 import { clone } from '../../base/json';
-import {
-  describeRef,
-  groupOf,
-  type KubeObject,
-  type ObjectRef,
-  refTo,
-  type Resource,
-} from '../../base/object';
+import { describeRef, groupOf, type KubeObject, refTo, type Resource } from '../../base/object';
 import { quote } from '../../base/text';
+import { assertObject, invalid, kindOf, mayBe, ownerRef } from '../arguments';
 import { childLabelOf, isCopy } from './child-label';
 import { type Mark, markOf, readMark, rivalOf, withMark, withoutMark } from './marks';
-import { mayBe, retains, type Settings } from './settings';
-
-/** Throws unless the owner is a stored object of this kind. `factory` is the call that was given the kind. */
-export function ownerRef(
-  kind: Resource,
-  owner: KubeObject,
-  factory: 'createDependents' | 'createHolds',
-): ObjectRef {
-  assertObject(owner, 'owner');
-  if (!mayBe(owner, kind)) {
-    throw invalid(
-      `The owner is ${kindOf(owner)}, but ${factory} was given ${kindOf(kind)}. Pass the owner first, and ` +
-        `call ${factory} once for each kind of owner.`,
-    );
-  }
-  const ref = refTo(kind, owner);
-  for (const part of ['name', 'uid'] as const) {
-    if (typeof ref[part] === 'string' && ref[part]) continue;
-    throw invalid(`The owner has no metadata.${part}. Create it first, and pass the server's copy.`);
-  }
-  return ref;
-}
+import { retains, type Settings } from './settings';
 
 /** The mark of this owner's children. */
 export function markFor(settings: Settings, owner: KubeObject): Mark {
@@ -109,17 +81,4 @@ function wouldDeadlock(settings: Settings, mark: Mark, child: KubeObject): boole
   if (!child.kind || !name) return false;
   if (mayBe(child, { apiVersion: 'v1', kind: 'Namespace' }) && name === mark.namespace) return true;
   return mayBe(child, settings.owner) && name === mark.name && (namespace ?? '') === (mark.namespace ?? '');
-}
-
-function assertObject(object: unknown, role: string): void {
-  const problem = shapeProblem(object);
-  if (problem) throw invalid(`The ${role} is unusable. ${problem}`);
-}
-
-export function kindOf({ apiVersion, kind }: KubeObject): string {
-  return `kind ${quote(kind)} in ${quote(apiVersion)}`;
-}
-
-export function invalid(message: string): Fault {
-  return new Fault('INVALID_OBJECT', message);
 }

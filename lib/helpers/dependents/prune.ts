@@ -5,17 +5,11 @@ import { describeRef, isTerminating, type KubeObject, type ObjectRef, refTo } fr
 import { forEachBounded } from '../../base/pool';
 import { parseOptions, signalSchema } from '../../base/validate';
 import type { PruneResult } from '../results';
-import {
-  type Child,
-  deleteChild,
-  IN_FLIGHT,
-  keptChanging,
-  removeMark,
-  ROUNDS,
-  withOneAbort,
-} from './children';
+import { invalid } from '../arguments';
+import { IN_FLIGHT } from '../limits';
+import { type Child, deleteChild, keptChanging, removeMark, ROUNDS, withOneAbort } from './children';
 import { readKeepList } from './keep-list';
-import { invalid, markFor } from './marking';
+import { markFor } from './marking';
 import { retains, type Settings } from './settings';
 import type { SharedList } from './shared-list';
 

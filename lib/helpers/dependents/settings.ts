@@ -1,7 +1,7 @@
 import { ignoreRejection } from '../../base/callback';
 import { messageOf } from '../../base/describe-error';
 import { Fault } from '../../base/fault';
-import { describeRef, groupOf, type KubeObject, refTo, type Resource } from '../../base/object';
+import { describeRef, type KubeObject, refTo, type Resource } from '../../base/object';
 import { publicText, quote } from '../../base/text';
 import type { Api } from '../../cluster/api';
 
@@ -16,13 +16,6 @@ export interface Settings {
   kinds: readonly ChildKind[];
   namespaces?: readonly string[] | undefined;
   retain?: ((owner: KubeObject) => unknown) | undefined;
-}
-
-/** Whether the object can be of this kind, in any API version. client-node's lists leave both fields out. */
-export function mayBe({ apiVersion, kind }: KubeObject, resource: Resource): boolean {
-  if (kind && kind !== resource.kind) return false;
-  if (!apiVersion) return true;
-  return typeof apiVersion === 'string' && groupOf(apiVersion) === groupOf(resource.apiVersion);
 }
 
 /** Whether this owner's children are to outlive it. Anything but a plain yes or no throws RETAIN_FAILED. */

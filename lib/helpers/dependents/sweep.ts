@@ -7,11 +7,13 @@ import { parseOptions, signalSchema } from '../../base/validate';
 import { repairsOn } from '../../cluster/repairs';
 import type { RestMapping } from '../../cluster/transport';
 import type { SweepResult } from '../results';
-import { type Child, deleteChild, IN_FLIGHT, keptChanging, ROUNDS, withOneAbort } from './children';
+import { mayBe } from '../arguments';
+import { IN_FLIGHT } from '../limits';
+import { type Child, deleteChild, keptChanging, ROUNDS, withOneAbort } from './children';
 import { listChildren } from './listing';
 import { addressOf, kindSelector, malformed, type Mark } from './marks';
 import { ownerFinder } from './owners';
-import { mayBe, type Settings } from './settings';
+import type { Settings } from './settings';
 
 const optionsSchema = v.strictObject({
   dryRun: v.optional(v.boolean(), false),

@@ -3,8 +3,7 @@ import * as v from 'valibot';
 import { describeRef, groupOf, type ObjectRef, type Resource } from '../../base/object';
 import { parseOptions } from '../../base/validate';
 import { type Api, pathSegment } from '../../cluster/api';
-import { invalid } from '../dependents/marking';
-import { mayBe } from '../dependents/settings';
+import { invalid, mayBe } from '../arguments';
 import { idOf, type Need, needSchema, without } from './needs';
 
 const argumentsSchema = v.object({

@@ -40,7 +40,7 @@ const recordSchema = v.strictObject({
 export type Need = v.InferOutput<typeof needSchema>;
 export type NeedsRecord = Omit<v.InferOutput<typeof recordSchema>, 'v' | 'uid'>;
 
-export function needsAnnotation(key: string): string {
+function needsAnnotation(key: string): string {
   return `needs.${key}`;
 }
 

@@ -13,9 +13,8 @@ import type { Api } from '../../cluster/api';
 import { type GuardedOptions, patchUntilSettled } from '../../cluster/guarded';
 import { type PatchOp, unchanged, STILL_LIVE } from '../../cluster/patches';
 import type { Holder } from '../../reporting/holds';
-import { mayBe } from '../dependents/settings';
+import { mayBe, ownerRef } from '../arguments';
 import type { HeldObjects } from './held-objects';
-import { ownerRef } from '../dependents/marking';
 import { locateNeeds, parseNeeds } from './input';
 import {
   idOf,

@@ -7,7 +7,7 @@ import { listMetadata } from '../../cluster/list';
 import { repairsOn } from '../../cluster/repairs';
 import { type Holder, holdersAnnotation, readHolders } from '../../reporting/holds';
 import type { HoldsSweepResult } from '../results';
-import { IN_FLIGHT } from '../dependents/children';
+import { IN_FLIGHT } from '../limits';
 import { type Change, damaged } from './claims';
 import { idOf, listedIn, readNeeds } from './needs';
 import type { Settings } from './owners';

@@ -1,4 +1,4 @@
-import { some } from '../../base/text';
+import { some } from '../base/text';
 
 const NAMED = 3;
 
