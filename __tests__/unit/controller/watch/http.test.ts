@@ -107,7 +107,7 @@ test.each(['discovery', 'list', 'watch'])(
     const hang = () => (hanging = true);
     const stub = Object.assign(await startWatchStub([hang]), { [step]: hang });
     const run = runScript(
-      `const { connect, reconcileLoop, watch } = require('../lib');
+      `const { connect, reconcileLoop, watch } = require('./lib');
      const kubeConfig = { getCurrentCluster: () => input, applyToHTTPSOptions() {} };
      const client = connect(kubeConfig, { timeoutMs: 600_000 });
      const loop = reconcileLoop(watch(client, ${JSON.stringify(CONFIG_MAP)}, { idleTimeoutMs: 600_000 }), () => {});
