@@ -4,19 +4,20 @@ import ts from 'typescript';
 
 const FILE = path.resolve(__dirname, 'typed-in-an-editor.ts');
 const SOURCE = `
-import { createFinalizers, type Finalizers, type Handler, type HandlerContext, type KubeClient, type KubeObject, withFinalizer } from 'kube-finalizers';
+import { createFinalizers, type Finalizers, type Handler, type HandlerContext, type KubeClient, type KubeObject, type Stored, withFinalizer } from 'kube-finalizers';
 import { mockFinalizers } from 'kube-finalizers/testing';
 type Bucket = KubeObject & { spec: { region: string }; status?: { phase: string; left?: { files: number } } };
 declare const client: KubeClient, remove: (uid: string, namespace: string | undefined) => void;
 declare const typed: Handler<Bucket>, general: Handler<KubeObject>, context: HandlerContext, plain: Bucket;
 
 let finalizers = createFinalizers<Bucket>();
-finalizers.register('a.io/a', ({ metadata }, { setStatus }) => {
-  remove(metadata.uid + metadata.name, metadata.namespace);
+createFinalizers().register('a.io/a', ({ metadata }) => remove(metadata.uid + metadata.name, metadata.namespace));
+createFinalizers<Stored<Bucket>>().register('a.io/a', ({ metadata, spec }) => remove(metadata.uid, spec.region));
+finalizers.register('a.io/a', (_bucket, { setStatus }) => {
   setStatus({ /* top */ });
   setStatus({ left: { /* nested */ }, phase: null, undeclared: 1 });
 });
-withFinalizer<Bucket>({ client, key: 'a.io/a', apply() {}, cleanup: ({ metadata }) => remove(metadata.uid, undefined) });
+withFinalizer({ client, key: 'a.io/a', apply() {}, cleanup: ({ metadata }) => remove(metadata.uid, undefined) });
 
 // As before, a handler may be written for the plain type, and mocks may be written by hand.
 finalizers.register('a.io/b', typed);

@@ -53,7 +53,7 @@ export function bodyOf<S extends v.GenericSchema>(
   action: () => string,
 ): v.InferInput<S> {
   const parsed = v.safeParse(schema, reply.body, { abortEarly: true });
-  if (parsed.success) return reply.body as v.InferInput<S>;
+  if (parsed.success) return reply.body;
   const where = v.getDotPath(parsed.issues[0])?.split('.', 2).join('.') || 'the top level';
   throw badReply(action(), reply.body === undefined ? 'is not JSON' : `has the wrong shape at ${where}`);
 }

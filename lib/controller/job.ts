@@ -117,7 +117,12 @@ export class LoopJob<T extends KubeObject> implements Job {
     this.notify();
   }
 
-  notify(): void {
+  hearNews(): void {
+    this.news = true;
+    this.notify();
+  }
+
+  private notify(): void {
     this.unheard = !this.listener;
     this.listener?.();
   }

@@ -1,4 +1,4 @@
-import type { Resource } from '../base/object';
+import type { KubeObject, ObjectMeta, Resource } from '../base/object';
 import type { KubeClient } from '../cluster/client';
 import type { FinalizerEvent, PendingKey } from '../reporting/types';
 import type { FinalizeError } from './error';
@@ -38,7 +38,7 @@ export interface Finalizers<T> extends Registerer<T>, Finalizer<T> {
   keys(): string[];
 }
 
-/** What `createFinalizers` returns. Its inline handlers know that their object has a name and a uid. */
+/** What `createFinalizers` returns. With no type argument, its handlers know that their object has a name and a uid. */
 export interface Registry<T> extends Finalizers<T> {
   /**
    * Adds a key and the handler that cleans up for it. Handlers run at least once, so they must be idempotent.
@@ -46,15 +46,16 @@ export interface Registry<T> extends Finalizers<T> {
    */
   register(
     key: string,
-    handler: Handler<Stored<T>> | { finalize: Handler<Stored<T>> },
+    handler: Handler<Handled<T>> | { finalize: Handler<Handled<T>> },
     options?: KeyOptions<T>,
   ): void;
 }
 
-/** An object as the server holds it. */
-export type Stored<T> = T & {
-  metadata: NonNullable<T[keyof T & 'metadata']> & { name: string; uid: string };
-};
+/** An object as the server holds it, with a name and a uid: `createFinalizers<Stored<Bucket>>()`. */
+export type Stored<T> = T & { metadata: ObjectMeta & { name: string; uid: string } };
+
+/** What a handler gets. A type of your own is passed on exactly as it is. */
+export type Handled<T> = T & ([keyof T] extends [keyof KubeObject] ? Stored<unknown> : unknown);
 
 export interface FinalizersOptions {
   /** Without it the registry is detached: it makes no request, and you store the `object` that it returns. */
