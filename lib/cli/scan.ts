@@ -22,7 +22,7 @@ export interface ScanOptions {
   keep?: (object: KubeObject) => boolean;
 }
 
-export interface Scan {
+interface Scan {
   found: Found[];
   gaps: Gap[];
   /** How many objects were seen, kept or not. */

@@ -1,8 +1,9 @@
 import { inParallel } from '../../bench/measure';
 import { unique, WIDGET } from '../../support/admin';
 import { admin, describeReal } from '../../support/real';
+import { until } from '../../support/until';
 import { json, namespaceNamed, proxied, run } from './command';
-import { ago, event, heldBy, lease, newController, podOf, READY, userWho, workload } from './staging';
+import { ago, event, heldBy, lease, newController, pod, podOf, READY, userWho, workload } from './staging';
 
 describeReal("another controller's key", () => {
   let namespace, controller;
@@ -140,6 +141,32 @@ describeReal("another controller's key", () => {
         async () => event(await held(), { reason: 'Busy', message: 'try later' }),
       ],
       [
+        'its Pod belongs to a ReplicaSet of no Deployment',
+        async () => {
+          const { metadata } = await workload(namespace, 'rollout', { kind: 'ReplicaSet' });
+          const ownerReferences = [
+            { apiVersion: 'apps/v1', kind: 'ReplicaSet', name: 'rollout', uid: metadata.uid },
+          ];
+          await pod(
+            { namespace, name: `${controller.manager}-7d9f-x2k`, ownerReferences },
+            { status: READY },
+          );
+          await held();
+        },
+      ],
+      [
+        'its manager has written to the object since the deletion',
+        async () => {
+          const object = await held();
+          await until(() => Date.now() > Date.parse(object.metadata.deletionTimestamp) + 1000);
+          await admin.patch(
+            object,
+            { status: { phase: 'Emptying' } },
+            `/status?fieldManager=${controller.manager}`,
+          );
+        },
+      ],
+      [
         'two installations differ',
         async () =>
           Promise.all([
@@ -151,6 +178,24 @@ describeReal("another controller's key", () => {
     ])('is unknown when %s', async (_, stage) => {
       await stage();
       expect((await key()).controller.verdict).toBe('unknown');
+    });
+
+    it('is unknown when Events, which could refute "absent", may not be read', async () => {
+      await held();
+      const { proxy, config } = await proxied();
+      proxy.intercept = ({ path }) => (path.includes('/events?') ? { status: 403 } : undefined);
+      expect((await key({ config })).controller.verdict).toBe('unknown');
+    });
+
+    it('is unknown for a bulk removal when any of the objects has a fresh report', async () => {
+      for (const name of 'abcdef') await held({}, { name });
+      const preview = async () =>
+        (await run(['remove', 'widgets', '--all', '-n', namespace, '--key', controller.key, '--dry-run']))
+          .stdout;
+      const last = await held();
+      expect(await preview()).toMatch(/Controller: +absent/);
+      await event(last, { reason: 'Busy', message: 'try later' });
+      expect(await preview()).toMatch(/Controller: +unknown/);
     });
 
     it('is unknown without the rights to look, which is said once and fails nothing', async () => {

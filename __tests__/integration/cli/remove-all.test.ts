@@ -80,6 +80,20 @@ describeReal('remove --all', () => {
     });
   });
 
+  it('says which caught-up cleanup goes with a last key', async () => {
+    const object = await stuck();
+    const annotations = { [`catch-up.${B}`]: `pending ${object.metadata.uid}` };
+    await admin.patch(object, { metadata: { annotations } });
+    expect((await run(args('-n', namespace, '--dry-run'))).stdout).toContain(
+      `last key of 1 terminating object. The cleanup for ${B}, which some are catching up, is skipped`,
+    );
+  });
+
+  it('names the namespace in which it found nothing, unless the type has none', async () => {
+    expect((await run(args('-n', namespace))).stderr).toContain(`in namespace ${namespace}. -A looks`);
+    expect((await run(['remove', 'gadgets', '--all', '--key', key])).stderr).toContain(`holds ${key}.\n`);
+  });
+
   it("works as the manual's uninstall hook, with the rights that the hook grants", async () => {
     const page = readFileSync(path.join(ROOT, 'docs/troubleshooting.md'), 'utf8');
     const group = `${unique('g')}.example.com`;

@@ -157,6 +157,15 @@ describeReal('stuck', () => {
     ]);
   });
 
+  it('counts a Namespace whose spec cannot be read among the errors, since that hides its key', async () => {
+    await stuckObject(CONFIG_MAP, { namespace });
+    await admin.delete({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } });
+    const token = await admin.tokenWith([{ apiGroups: [''], resources: ['namespaces'], verbs: ['list'] }]);
+    const args = ['stuck', 'ns', '-l', `kubernetes.io/metadata.name=${namespace}`, '--key', 'kubernetes'];
+    const { errors } = await json(args, { config: admin.kubeconfig({ user: { token } }) });
+    expect(errors).toMatchObject([{ kind: 'Namespace', code: 'FORBIDDEN' }]);
+  });
+
   it('says on standard error that nothing is terminating', async () => {
     expect(await run(['stuck', 'cm', '-n', namespace])).toEqual({
       code: 0,

@@ -1,7 +1,7 @@
 import { GADGET, unique, WIDGET } from '../../support/admin';
 import { admin, describeReal, kubeconfigPath } from '../../support/real';
 import { until } from '../../support/until';
-import { A, CONFIG_MAP, json, namespaceNamed, oneLine, run, stuckObject } from './command';
+import { A, CONFIG_MAP, json, namespaceNamed, oneLine, proxied, run, stuckObject } from './command';
 
 const ownedBy = ({ apiVersion, kind, metadata: { name, uid } }, blockOwnerDeletion) => [
   { apiVersion, kind, name, uid, blockOwnerDeletion },
@@ -108,6 +108,10 @@ describeReal('why', () => {
 
     const [bound] = blockersOf(await trace(`pv/${volume.metadata.name}`), 'kubernetes.io/pv-protection');
     expect(blockersOf(bound, 'kubernetes.io/pvc-protection')).toMatchObject([{ kind: 'Pod', name: 'user' }]);
+    const { proxy, config } = await proxied();
+    proxy.intercept = ({ path }) => (path.includes('/persistentvolumeclaims/') ? { status: 403 } : undefined);
+    const partial = await json(['why', `pv/${volume.metadata.name}`], { config });
+    expect(partial.errors).toMatchObject([{ kind: 'PersistentVolumeClaim', code: 'FORBIDDEN' }]);
     expect(await why('pvc/data')).toContain(`kubectl delete pod/user -n ${namespace}`);
     await admin.delete(user);
     expect(await why('pvc/data')).toContain("waits for its node's kubelet");

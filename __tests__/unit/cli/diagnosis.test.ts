@@ -1,5 +1,6 @@
 import { ruleMatches } from '../../../lib/cli/diagnosis/admission/rules';
 import { cluesFor, Match, matchOf } from '../../../lib/cli/diagnosis/controller/names';
+import { ClusterReader } from '../../../lib/cli/diagnosis/reader';
 import { conditionReports } from '../../../lib/cli/diagnosis/reports';
 import { selects, selectorText } from '../../../lib/cli/diagnosis/selectors';
 import { reportFor } from '../../../lib/cli/diagnosis/summary';
@@ -23,6 +24,17 @@ it.each([
   expect(conditionReports({ status: { conditions } })).toHaveLength(Number(telling));
 });
 
+it('takes a kind for empty if it is not served, but not if its API could not be discovered', async () => {
+  const list = (gaps) =>
+    new ClusterReader({ catalog: { kinds: [], gaps } }).list(
+      { apiVersion: 'apps/v1', kind: 'Deployment' },
+      {},
+      String,
+    );
+  expect(await list([])).toEqual([]);
+  expect(await list([{ apiVersion: 'apps/v1', code: 'API_DOWN' }])).toBeUndefined();
+});
+
 it('does not give one key a report that names only another', () => {
   const finalizers = [{ key: 'a.io/x' }, { key: 'b.io/y' }];
   const summary = { finalizers, reports: [{ message: 'a.io/x failed' }] };
@@ -39,6 +51,7 @@ it.each([
   ['db.acme.io/x', 'manager', 'acme-operator', [], 'weak'],
   ['db.acme.io/x', 'manager', 'db', [], 'weak'],
   ['db.acme.io/x', 'backup-agent', 'db-operator', [], 'weak'],
+  ['acme.io/x', 'BucketOperator', 'bucket-operator', [], 'weak'],
   ['db.acme.io/x', 'kustomize-controller', 'kustomize-controller', [], 'none'],
 ])('matches the key %s of %s with the workload %s %j as %s', (key, manager, name, aliases, match) => {
   expect(matchOf(cluesFor(key, manager), name, aliases)).toBe(Match[match]);

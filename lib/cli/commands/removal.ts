@@ -30,6 +30,8 @@ export type Outcome = 'removed' | 'not held' | 'gone';
 
 export type Preview = [label: string, text: string][];
 
+export const NEVER_A_NAMESPACE = 'This command never forces a namespace: that would strand its objects.';
+
 export class KeyRemover {
   /** The kinds and namespaces in which the server has refused us an update. */
   private readonly patchOnly = new Set<string>();

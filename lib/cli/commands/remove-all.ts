@@ -1,10 +1,17 @@
 import { Fault, toFault } from '../../base/fault';
-import { describeRef, isTerminating, type KubeObject, type ObjectRef, refTo } from '../../base/object';
+import {
+  describeRef,
+  finalizersOf,
+  isTerminating,
+  type KubeObject,
+  type ObjectRef,
+  refTo,
+} from '../../base/object';
 import { forEachBounded } from '../../base/pool';
 import { some } from '../../base/text';
 import type { ScopeFlags } from '../arguments';
-import { assessKey, describeController } from '../diagnosis/controller/verdict';
-import { withDetails } from '../diagnosis/details';
+import { assessKey, type Controller, describeController } from '../diagnosis/controller/verdict';
+import { type Detailed, withDetails } from '../diagnosis/details';
 import { knownKey, NAMESPACE_KEY } from '../diagnosis/known-keys';
 import { ClusterReader } from '../diagnosis/reader';
 import { bestReason, keysOf, summarize } from '../diagnosis/summary';
@@ -18,6 +25,7 @@ import {
   checkCanAsk,
   confirmRemoval,
   KeyRemover,
+  NEVER_A_NAMESPACE,
   type Preview,
   type RemoveFlags,
   riskOf,
@@ -46,16 +54,14 @@ interface Failure {
 export async function removeAll(types: string[], flags: RemoveAllFlags): Promise<void> {
   const { key, dryRun, includeLive } = flags;
   const reader = new ClusterReader(await openSession(flags));
-  const { holding, listed } = await findHolding(reader, types, flags);
+  const { holding, listed, namespace } = await findHolding(reader, types, flags);
   // The list is fixed here. An object that comes later, or is deleted later, was not confirmed.
   const chosen = includeLive ? holding : holding.filter(({ object }) => isTerminating(object));
   const spared = holding.length - chosen.length;
   const sparedNote =
     spared > 0 ? `Left alone: ${count(spared, 'live object')} with this key (see --include-live).` : '';
   if (chosen.length === 0) {
-    tell(
-      `No ${includeLive ? '' : 'terminating '}object of that type holds ${key}${scopeOf(reader.session, flags)}. ${sparedNote}`.trim(),
-    );
+    tell(`${noneHolds(flags, namespace)} ${sparedNote}`.trim());
     return;
   }
   checkCanAsk(flags);
@@ -81,7 +87,7 @@ async function findHolding(
   reader: ClusterReader,
   types: string[],
   flags: RemoveAllFlags,
-): Promise<{ holding: Found[]; listed: number }> {
+): Promise<{ holding: Found[]; listed: number; namespace: string | undefined }> {
   const { session } = reader;
   const kinds = [...new Set(types.map((type) => resolveType(session.catalog, type)))];
   const clusterScoped = kinds.find(({ namespaced }) => !namespaced);
@@ -91,23 +97,18 @@ async function findHolding(
       `${pluralName(clusterScoped)} are in no namespace, so -n would not limit the removal. Leave it out.`,
     );
   if (flags.key === NAMESPACE_KEY && kinds.some((kind) => isKind(kind, 'Namespace')))
-    throw new Fault('INVALID_KEY', 'This command never forces a namespace: that would strand its objects.');
+    throw new Fault('INVALID_KEY', NEVER_A_NAMESPACE);
 
   const scope = listOptions(session, flags);
-  const { namespace } = scope;
+  const namespace = kinds.some(({ namespaced }) => namespaced) ? scope.namespace : undefined;
   const keep = (object: KubeObject): boolean => keysOf(object).includes(flags.key);
   const { found, gaps, listed } = await scan(session, kinds, { ...scope, keep });
   await warnOfConversions(reader);
   // An uninstall hook must not succeed on half a list.
   if (gaps[0]) throw new Fault('REJECTED', `${explainGap(gaps[0], flags.selector)} Nothing was changed.`);
-  if (
-    found.length === 0 &&
-    namespace &&
-    !clusterScoped &&
-    (await reader.get({ ...NAMESPACE, name: namespace }, true)) === null
-  )
+  if (found.length === 0 && namespace && (await reader.get({ ...NAMESPACE, name: namespace }, true)) === null)
     tell(`warning: Namespace ${namespace} does not exist. Check -n, or look everywhere with -A.`);
-  return { holding: found, listed };
+  return { holding: found, listed, namespace };
 }
 
 async function previewOf(
@@ -123,7 +124,11 @@ async function previewOf(
   const namespaces = [...new Set(refs.flatMap(({ namespace }) => namespace ?? []))];
   const where = namespaces.length > 0 ? ` in ${count(namespaces.length, 'namespace')}` : '';
   const live = chosen.filter(({ object }) => !isTerminating(object)).length;
-  const freed = chosen.filter(({ object }) => isTerminating(object) && keysOf(object).length === 1).length;
+  const freed = chosen.filter(
+    ({ object }) => isTerminating(object) && finalizersOf(object).every((held) => held === key),
+  );
+  // A caught-up key runs only while a listed one holds the object.
+  const lost = new Set(freed.flatMap(({ object }) => keysOf(object).filter((other) => other !== key)));
   const sample = await withDetails(reader, chosen.slice(0, SAMPLE));
   const reason = sample.map((found) => bestReason(found.object, summarize(found), key)).find(Boolean);
 
@@ -139,18 +144,29 @@ async function previewOf(
     ['Key', key],
   ];
   if (!knownKey(key))
-    preview.push([
-      'Controller',
-      describeController(await assessKey(reader, key, [...sample, ...chosen.slice(SAMPLE)])),
-    ]);
+    preview.push(['Controller', describeController(await controllerOf(reader, key, chosen, sample))]);
   if (reason) preview.push(['Reason', `for one of them: ${reason}`]);
   const after = [
-    live < chosen.length && `It is the last key of ${count(freed, 'terminating object')}.`,
+    live < chosen.length && `It is the last key of ${count(freed.length, 'terminating object')}.`,
+    lost.size > 0 && `The cleanup for ${some([...lost])}, which some are catching up, is skipped with it.`,
     live > 0 &&
       `It also goes from ${count(live, 'LIVE object')}, where a running controller may add it again.`,
     sparedNote,
   ];
   return [...preview, ['Risk', riskOf(key)], ['After', after.filter(Boolean).join(' ')]];
+}
+
+/** The sample's reports are enough, except for "absent": a report on any of the objects refutes that. */
+async function controllerOf(
+  reader: ClusterReader,
+  key: string,
+  chosen: Found[],
+  sample: Detailed[],
+): Promise<Controller> {
+  const rest = chosen.slice(sample.length);
+  const controller = await assessKey(reader, key, [...sample, ...rest]);
+  if (controller.verdict !== 'absent') return controller;
+  return assessKey(reader, key, [...sample, ...(await withDetails(reader, rest))]);
 }
 
 async function removeEach(
@@ -200,6 +216,8 @@ async function reportFailures(reader: ClusterReader, failures: Failure[]): Promi
   }
 }
 
-function scopeOf({ namespace }: Session, { allNamespaces, selector }: RemoveAllFlags): string {
-  return `${selector ? ` with the labels ${selector}` : ''}${allNamespaces ? '' : ` (namespace: ${namespace})`}`;
+function noneHolds({ key, includeLive, selector }: RemoveAllFlags, namespace: string | undefined): string {
+  const labels = selector ? ` with the labels ${selector}` : '';
+  const where = namespace ? ` in namespace ${namespace}. -A looks everywhere` : '';
+  return `No ${includeLive ? '' : 'terminating '}object of that type${labels} holds ${key}${where}.`;
 }

@@ -17,6 +17,7 @@ import {
   checkCanAsk,
   confirmRemoval,
   KeyRemover,
+  NEVER_A_NAMESPACE,
   type Outcome,
   type Preview,
   type RemoveFlags,
@@ -102,10 +103,7 @@ function notHeld(flags: RemoveFlags, found: Found): Fault {
   const ref = refTo(found.kind, found.object);
   const inSpec = specKeysOf(found);
   if (inSpec.includes(flags.key)) {
-    return new Fault(
-      'INVALID_KEY',
-      `This command never forces a namespace: that would strand its objects. See what holds it: ${whyCommand(flags, ref)}`,
-    );
+    return new Fault('INVALID_KEY', `${NEVER_A_NAMESPACE} See what holds it: ${whyCommand(flags, ref)}`);
   }
   const held = some([...keysOf(found.object), ...inSpec.map((key) => `${key} (in its spec)`)], 20);
   return new Fault(

@@ -42,7 +42,10 @@ export async function stuck(types: string[], flags: StuckFlags): Promise<void> {
     throw new Fault('REJECTED', lead + explainGap(gaps[0], flags.selector));
   }
   const listed = await select(reader, found, flags);
-  const errors = [...(types.length > 0 ? [] : catalog.gaps), ...gaps];
+  // A Namespace that cannot be read whole hides its main key, which is more than detail.
+  const hasNamespaces = found.some(({ kind }) => isKind(kind, 'Namespace'));
+  const hiding = hasNamespaces ? reader.unchecked.filter(({ kind }) => kind === NAMESPACE.kind) : [];
+  const errors = [...(types.length > 0 ? [] : catalog.gaps), ...gaps, ...hiding];
   if (flags.exitCode && listed.some(({ item }) => !item.shuttingDown)) process.exitCode = FOUND_EXIT_CODE;
 
   const scope = kinds.some(({ namespaced }) => namespaced) ? namespace : undefined;
@@ -53,7 +56,7 @@ export async function stuck(types: string[], flags: StuckFlags): Promise<void> {
 
   const totals = flags.summary || !flags.output ? await totalsByKey(reader, listed, flags.key) : [];
   // With nothing to show, a failed look-up has cost no detail.
-  const unchecked = listed.length > 0 ? reader.unchecked : [];
+  const unchecked = listed.length > 0 ? reader.unchecked.filter((gap) => !hiding.includes(gap)) : [];
   if (flags.output === 'json') {
     const notes = await conversionNotes(reader);
     const result = flags.summary ? { keys: totals } : { items: listed.map(({ item }) => item) };

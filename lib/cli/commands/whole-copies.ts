@@ -9,7 +9,7 @@ const MIN_OBJECTS = 50;
 /** How many unwanted objects may be fetched for each read that is saved. */
 const MAX_WASTE = 4;
 
-export interface WithCopy extends Found {
+interface WithCopy extends Found {
   whole?: KubeObject;
 }
 

@@ -25,7 +25,7 @@ export async function why(target: Target, flags: Flags & { output?: 'json' }): P
   await addConversionNotes(reader, trace);
 
   const { gaps } = inventory;
-  const { unchecked } = reader;
+  const unchecked = reader.unchecked.filter((gap) => !gaps.includes(gap));
   if (flags.output) {
     printJson({ object: trace, errors: gaps, ...(unchecked.length > 0 && { unchecked }) });
   } else {

@@ -2,7 +2,7 @@
 import { type KubeObject, refTo } from '../../base/object';
 import { publicText } from '../../base/text';
 import { listAt, nameOf, textAt } from '../fields';
-import { deletableKinds, isCrd, isKind, NAMESPACE, pluralName } from '../kinds';
+import { API_SERVICE, deletableKinds, isCrd, isKind, NAMESPACE, pluralName } from '../kinds';
 import type { Found } from '../session';
 import { conversionNotes, unavailableApis } from './apis';
 import { withDetails } from './details';
@@ -33,6 +33,7 @@ async function ofNamespace(inventory: Inventory, object: KubeObject): Promise<Ca
     unavailableApis(reader),
     reader.get({ ...NAMESPACE, name }),
   ]);
+  inventory.needs(API_SERVICE);
   // The two "Remaining" conditions only count the objects, so they matter only if we cannot see those.
   const conditions = listAt(whole, 'status', 'conditions')
     .filter((condition) => textAt(condition, 'status') === 'True')
@@ -64,12 +65,14 @@ async function ofCrd(inventory: Inventory, crd: KubeObject): Promise<Causes> {
   return { blockers: [...(await inventory.instances(kind)).values()], notes: await conversionNotes(reader) };
 }
 
-async function ofVolume({ reader }: Inventory, { kind, object }: Found): Promise<Causes> {
+async function ofVolume(inventory: Inventory, { kind, object }: Found): Promise<Causes> {
+  const { reader } = inventory;
   const volume = await reader.get(refTo(kind, object));
   const [namespace, name, uid] = ['namespace', 'name', 'uid'].map((part) =>
     textAt(volume, 'spec', 'claimRef', part),
   );
   const claim = name && (await reader.get({ ...CLAIM, namespace, name }));
+  inventory.needs(kind, CLAIM);
   const bound = claim && claim.metadata?.uid === uid ? [{ kind: CLAIM, object: claim }] : [];
   return { blockers: await withDetails(reader, bound), manual: true };
 }

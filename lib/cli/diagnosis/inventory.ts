@@ -32,6 +32,11 @@ export class Inventory {
     });
   }
 
+  /** A failed look-up of these kinds costs more than detail: it may hide what holds an object. */
+  needs(...resources: Resource[]): void {
+    this.miss(this.reader.unchecked.filter((gap) => resources.some(({ kind }) => kind === gap.kind)));
+  }
+
   /** Whether a list of this kind has failed. */
   lacks({ kind }: Resource): boolean {
     return this.gaps.some((gap) => gap.kind === kind);

@@ -1,5 +1,5 @@
 /** What one of Kubernetes' own keys means. */
-export interface KnownKey {
+interface KnownKey {
   /** Why it is still there. */
   reason: string;
   /** What to do when nothing else explains it. */

@@ -58,7 +58,8 @@ export class ClusterReader {
     const { api, catalog } = this.session;
     const versions = versionsOf(catalog, resource);
     const kind = versions.find(({ apiVersion }) => apiVersion === resource.apiVersion) ?? versions[0];
-    if (!kind) return true;
+    // A kind whose API could not be discovered may be served all the same.
+    if (!kind) return !catalog.gaps.some(({ apiVersion }) => apiVersion === resource.apiVersion);
     const done = await this.attempt(resource, async () => {
       for await (const { items } of listPages(api, kind, options)) items.forEach(visit);
       return true;

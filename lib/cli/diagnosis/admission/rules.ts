@@ -12,7 +12,7 @@ const WEBHOOK_KINDS = ['MutatingWebhookConfiguration', 'ValidatingWebhookConfigu
   apiVersion,
   kind,
 }));
-export const POLICY = { apiVersion, kind: 'ValidatingAdmissionPolicy' };
+const POLICY = { apiVersion, kind: 'ValidatingAdmissionPolicy' };
 
 export interface Write {
   operation: 'UPDATE' | 'DELETE';

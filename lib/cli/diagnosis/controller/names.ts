@@ -22,6 +22,8 @@ const GENERIC_WORDS = new Set(
     ' ',
   ),
 );
+/** A shorter name turns up inside others by chance. */
+const MIN_LETTERS = 8;
 const ROLE = /-(controller-manager|controller|operator|manager)$/;
 /** Parts of a product that stay up while its controller is down. */
 const SIDE_PART = /(^|-)(webhooks?|cainjector|ui|dashboard|metrics|exporter|proxy|redis)(-|$)/;
@@ -48,7 +50,7 @@ export function matchOf({ program, words }: Clues, name: string, aliases: readon
   const resembles = names.some((other) =>
     [...words, ...(program ? [program, program.replace(ROLE, '')] : [])].some((word) => hasPart(other, word)),
   );
-  if (!resembles) return Match.none;
+  if (!resembles) return names.some((other) => spellsOut(other, program)) ? Match.weak : Match.none;
   if (name === program) return Match.exact;
   if (SIDE_PART.test(name)) return Match.weak;
   // A one-word manager, such as "storage", is part of too many names.
@@ -68,6 +70,12 @@ export function sharesDomain({ domain }: Clues, leaseName: string): boolean {
 
 function isWithin(name: string, domain: string): boolean {
   return name === domain || name.endsWith(`.${domain}`);
+}
+
+/** `BucketOperator` and `Bucket Operator` cannot be a workload's name, which would be `bucket-operator`. */
+function spellsOut(name: string, program = ''): boolean {
+  const letters = (text: string): string => text.replace(/[^a-z0-9]/g, '');
+  return letters(program).length >= MIN_LETTERS && letters(name).includes(letters(program));
 }
 
 function hasPart(name: string, part: string): boolean {

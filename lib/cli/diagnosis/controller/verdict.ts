@@ -1,7 +1,7 @@
 // Is a key's controller alive? A wrong "absent" makes people force a key, so any doubt gives "unknown".
-import { describeRef } from '../../../base/object';
+import { deletedAt, describeRef, type KubeObject } from '../../../base/object';
 import { some } from '../../../base/text';
-import { groupBy } from '../../fields';
+import { groupBy, listAt, textAt } from '../../fields';
 import { age, type Step } from '../../layout';
 import { kubectl, wordsFor } from '../../suggest';
 import type { Detailed } from '../details';
@@ -10,7 +10,7 @@ import type { ClusterReader } from '../reader';
 import { type KeySummary, reasonTime, summarizeKey } from '../summary';
 import { type Lease, listLeases } from './leases';
 import { type Clues, cluesFor, Match, matchOf, sharesDomain } from './names';
-import { listOtherPods, listWorkloads, stateOf, type Workload, type Workloads } from './workloads';
+import { listPods, listWorkloads, stateOf, type Workload, type Workloads } from './workloads';
 
 /** Each costs a list of Pods. */
 const MAX_WORKLOADS = 3;
@@ -44,13 +44,21 @@ export async function assessController(
   const times = objects.flatMap(({ object, reports = [] }) => [
     reasonTime(object, key),
     ...reports.map(({ time }) => time),
+    ...writesSinceDeletion(object, manager),
   ]);
   const recent = times.find((time) => time && Date.now() - Date.parse(time) < RECENT_MS);
-  if (!recent) return assessment;
-  return {
-    verdict: 'unknown',
-    evidence: [...assessment.evidence, `yet something reported on it ${age(recent)} ago`],
-  };
+  const unheard = reader.unchecked.some(({ kind }) => kind === 'Event');
+  if (!recent && !unheard) return assessment;
+  const doubt = recent ? `yet something reported on it ${age(recent)} ago` : 'but Events could not be read';
+  return { verdict: 'unknown', evidence: [...assessment.evidence, doubt] };
+}
+
+/** A controller may show that it is at work only by a status that says nothing of note. */
+function writesSinceDeletion(object: KubeObject, manager: string | null): string[] {
+  return listAt(object, 'metadata', 'managedFields')
+    .filter((entry) => textAt(entry, 'manager') === manager)
+    .map((entry) => textAt(entry, 'time'))
+    .filter((time) => Date.parse(time) > deletedAt(object));
 }
 
 /** One key may have been added by several managers. A verdict holds only if none of them contradicts it. */
@@ -95,7 +103,7 @@ async function assess(reader: ClusterReader, key: string, manager: string | null
   let candidates = rank(clues, listed, leases);
   let complete = listed.complete && allLeases !== undefined;
   if (candidates.sure.length === 0) {
-    const pods = await listOtherPods(reader);
+    const pods = await listPods(reader);
     candidates = rank(clues, { ...pods, workloads: [...listed.workloads, ...pods.workloads] }, leases);
     complete &&= pods.complete;
   }
@@ -112,6 +120,10 @@ async function assess(reader: ClusterReader, key: string, manager: string | null
     ...possible,
     ...leases.filter((lease) => sharesDomain(clues, lease.name) || matchOf(clues, lease.name)),
   ];
+  if (hints.length === 0) {
+    const { replicas } = await listPods(reader);
+    hints.push(...replicas.filter(({ name, aliases }) => matchOf(clues, name, aliases)));
+  }
   if (hints.length > 0) return unknown(`only the name suggests ${some(hints.map(describeRef), 3)}`);
   if (!complete) return unknown('not all workloads and Leases could be listed');
   const names = [...(clues.program ? [clues.program] : []), ...clues.words];

@@ -8,6 +8,7 @@ import type { ClusterReader } from '../reader';
 import { selectorText } from '../selectors';
 
 const KINDS = ['Deployment', 'StatefulSet', 'DaemonSet'].map((kind) => ({ apiVersion: 'apps/v1', kind }));
+const REPLICATORS = ['ReplicaSet', 'StatefulSet', 'DaemonSet', 'Job'];
 const APP_LABELS = ['app', 'app.kubernetes.io/name', 'k8s-app'];
 
 /** A Deployment, StatefulSet or DaemonSet, or a Pod that none of them runs. */
@@ -20,7 +21,7 @@ export interface Workload extends ObjectRef {
   serviceAccount: string;
 }
 
-export interface WorkloadState {
+interface WorkloadState {
   up: boolean;
   evidence: string[];
   /** What brings it back, if it is down. */
@@ -40,16 +41,22 @@ export async function listWorkloads(reader: ClusterReader): Promise<Workloads> {
   return { workloads: lists.flatMap((list) => list ?? []), complete: lists.every(Boolean) };
 }
 
-/** Pods of no workload above: bare and static ones, and those of other controllers. */
-export async function listOtherPods(reader: ClusterReader): Promise<Workloads> {
-  const pods = await reader.list(POD, { metadataOnly: true }, (pod): Workload | undefined => {
-    const owners = listAt(pod, 'metadata', 'ownerReferences').map((owner) => textAt(owner, 'kind'));
-    if (owners.some((kind) => ['ReplicaSet', 'StatefulSet', 'DaemonSet', 'Job'].includes(kind)))
-      return undefined;
+/**
+ * Pods as workloads: bare and static ones, and those of other controllers. The `replicas` are too many to judge
+ * by, but not all of them have a workload above: a ReplicaSet may be a Rollout's, and a Job a CronJob's.
+ */
+export async function listPods(reader: ClusterReader): Promise<Workloads & { replicas: Workload[] }> {
+  const all = await reader.list(POD, { metadataOnly: true }, (pod) => {
+    const isReplica = listAt(pod, 'metadata', 'ownerReferences').some((owner) =>
+      REPLICATORS.includes(textAt(owner, 'kind')),
+    );
     const pods = { fieldSelector: `metadata.name=${nameOf(pod)}` };
-    return { ...refTo(POD, pod), aliases: appNames(pod), pods, wanted: 1, ready: 0, serviceAccount: '' };
+    const state = { wanted: 1, ready: 0, serviceAccount: '' };
+    return { isReplica, workload: { ...refTo(POD, pod), aliases: appNames(pod), pods, ...state } };
   });
-  return { workloads: pods ?? [], complete: pods !== undefined };
+  const those = (wanted: boolean): Workload[] =>
+    (all ?? []).flatMap(({ isReplica, workload }) => (isReplica === wanted ? workload : []));
+  return { workloads: those(false), replicas: those(true), complete: all !== undefined };
 }
 
 export async function stateOf(reader: ClusterReader, workload: Workload): Promise<WorkloadState> {
