@@ -2,7 +2,15 @@ import { watch } from 'kube-finalizers';
 import { everythingIn, finalize, runScript } from '../../../support/connecting';
 import { LIVE, reply, SECRET, STORED } from '../../../support/stub-server';
 import { until } from '../../../support/until';
-import { CONFIG_MAP, endless, itemAt, line, page, startWatchStub, streams } from '../../../support/watch-stub';
+import {
+  CONFIG_MAP,
+  endless,
+  itemAt,
+  line,
+  page,
+  startWatchStub,
+  streams,
+} from '../../../support/watch-stub';
 
 const running = [];
 afterEach(() => Promise.all(running.splice(0).map((informer) => informer.stop())));
