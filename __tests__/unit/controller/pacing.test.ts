@@ -57,6 +57,18 @@ test("takes no other registry's status, annotation or condition for news", async
   expect(a.times).toEqual([0]);
 });
 
+test.each([
+  ['status', (_object, { setStatus }) => setStatus({ phase: 'Dumping' }), {}],
+  ['condition', done, { condition: 'Stuck' }],
+])('takes its own %s for no news when the reply to that write is lost', async (_name, work, options) => {
+  const object = bed.deleted('n', [A]);
+  bed.cluster.inject({ subresource: 'status', answer: 'lost', times: 1 });
+  const a = timed((...args) => (work(...args), { requeueAfterMs: 60_000 }));
+  await bed.start(bed.registry({ [A]: a }, options).finalize, { resyncMs: 5000 });
+  await tick(59_000);
+  expect([a.times, bed.cluster.get(object).status]).toEqual([[0], expect.any(Object)]);
+});
+
 test('wakes at once when another registry in the same reconcile removes a key that is waited for', async () => {
   const object = bed.deleted('n', [A, B]);
   const [ours, theirs] = [bed.registry({ [A]: [done, { afterExternal: [B] }] }), bed.registry({ [B]: done })];
