@@ -58,7 +58,7 @@ async function timeToKeys(admin, namespace, listener, name) {
 
 /** How long the healthy key takes to go from all, and the longest wait of a new object meanwhile and afterwards. */
 async function release(admin, badHangs) {
-  // Another controller's key keeps the objects in both runs, so that each removal costs the server the same.
+  // The bad key keeps the objects in both runs, registered or not, so each removal costs the server the same.
   const namespace = await terminatingObjects(admin, [BAD, HEALTHY]);
   const handler = (object, context) => (context.key === BAD ? hangs(object, context) : undefined);
   const observer = connect(loadKubeConfig(admin.kubeconfig()));

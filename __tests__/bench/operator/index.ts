@@ -12,16 +12,16 @@ import { backlog, BAR, BIG, contended, createBig, live, memory } from './scenari
 export const needsCluster = true;
 
 const OURS = [process.execPath, path.join(__dirname, 'main.mjs')];
-const ROUNDS = 3;
+const BARE = [process.execPath, path.join(__dirname, 'bare.mjs')];
+const ROUNDS = 5;
 
 const ROWS = [
   ['adding', 'adding keys', 'a second', { atLeast: 0.9 }],
   ['releasing', 'releasing, live', 'a second', { atLeast: 0.75 }],
   ['backlog', 'releasing from a backlog, after start-up', 'a second', { atLeast: 0.65 }],
   ['contended', 'releasing beside non-stop status writers', 'a second', { atLeast: 1 }],
-  ['startCpu', 'CPU until the first reconcile, imports included', 'ms'],
-  ['workCpu', 'CPU for adding and releasing', 'ms'],
-  ['cpu', 'CPU in all', 'ms', { atMost: 1.6 }],
+  ['cpu', 'CPU for adding and releasing', 'ms', { atMost: 1.6 }],
+  ['startCpu', 'CPU for start-up, imports included', 'ms'],
   ['resident', 'resident with 5,000 objects of 10 kB', 'MiB', { atMost: 1 }],
   ['peak', 'peak resident with them', 'MiB'],
 ];
@@ -50,7 +50,7 @@ export async function run({ admin, kubeconfigPath }) {
     };
   const peer = peerCommand();
   const contenders = { ours: starter(OURS), ...(peer && { peer: starter(peer) }) };
-  const samples = { ours: [], peer: [], metadataOnly: [] };
+  const samples = { ours: [], peer: [], bare: [], metadataOnly: [] };
 
   async function alternate(scenario, starters) {
     const order = Object.entries(starters);
@@ -62,20 +62,23 @@ export async function run({ admin, kubeconfigPath }) {
   await Promise.all([admin.installCrd(BAR), admin.installCrd(BIG)]);
   // Not counted: it warms the server up.
   await live(admin, contenders.ours);
-  for (const scenario of [live, backlog, contended]) await alternate(scenario, contenders);
+  for (const scenario of [live, backlog]) await alternate(scenario, { ...contenders, bare: starter(BARE) });
+  await alternate(contended, contenders);
   await createBig(admin);
   await alternate(memory, { ...contenders, metadataOnly: starter(OURS, { METADATA_ONLY: 'true' }) });
 
   const figure = (who, key) => median(samples[who].flatMap((sample) => sample[key] ?? []));
-  const rowsOf = (who, [key, name, unit, target]) => [
-    { name: `${name}: ${unit}`, value: Math.round(figure(who, key)) },
-    ...(peer
-      ? [
-          { name: "  the peer's", value: Math.round(figure('peer', key)) },
-          { name: '  against the peer', value: figure(who, key) / figure('peer', key), ...target },
-        ]
-      : []),
-  ];
+  function rowsOf(who, [key, name, unit, target]) {
+    const rows = [{ name: `${name}: ${unit}`, value: Math.round(figure(who, key)) }];
+    if (!peer) return rows;
+    const floor = figure('bare', key) / figure('peer', key);
+    return [
+      ...rows,
+      { name: "  the peer's", value: Math.round(figure('peer', key)) },
+      { name: '  against the peer', value: figure(who, key) / figure('peer', key), ...target },
+      ...(floor ? [{ name: '  bare node:https against the peer', value: floor }] : []),
+    ];
+  }
   return [
     ...ROWS.flatMap((row) => rowsOf('ours', row)),
     ...rowsOf('metadataOnly', ['resident', 'resident with metadataOnly', 'MiB', { atMost: 0.6 }]),

@@ -55,17 +55,26 @@ async function follow(admin) {
   };
 }
 
-/** It finds 500 objects and adds its key to each. Then they are deleted, 16 at a time, while it runs. */
+/** While it runs, 500 objects are created, 16 at a time. When each has its key, they are deleted likewise. */
 export async function live(admin, start) {
-  const objects = await create(admin, COUNT, () => manifest(BAR));
-  const { keyed, gone, close } = await follow(admin);
+  // Something for its first reconcile.
+  const first = await admin.create(manifest(BAR));
   return start(BAR, async ({ cpuMs }) => {
-    const startCpu = cpuMs();
-    const adding = perSecond(COUNT, await time(() => keyed));
-    const releasing = perSecond(COUNT, await time(() => Promise.all([deleteAll(admin, objects), gone])));
-    const cpu = cpuMs();
-    return { adding, releasing, startCpu, workCpu: cpu - startCpu, cpu };
-  }).finally(close);
+    await until(async () => (await admin.keys(first)).includes(KEY));
+    await admin.delete(first);
+    await until(async () => !(await admin.get(first)));
+    const { keyed, gone, close } = await follow(admin);
+    try {
+      const startCpu = cpuMs();
+      const creating = create(admin, COUNT, () => manifest(BAR));
+      const adding = perSecond(COUNT, await time(() => Promise.all([creating, keyed])));
+      const objects = await creating;
+      const releasing = perSecond(COUNT, await time(() => Promise.all([deleteAll(admin, objects), gone])));
+      return { adding, releasing, startCpu, cpu: cpuMs() - startCpu };
+    } finally {
+      close();
+    }
+  });
 }
 
 /** It finds 500 objects that are already terminating. */
