@@ -68,6 +68,22 @@ describeReal('remove --all', () => {
     expect(['w-0', 'w-10', 'w-59'].map((name) => reads(name).length)).toEqual([2, 1, 0]);
   });
 
+  it('leaves the field managers of objects that outlive their last key', async () => {
+    const POD = { apiVersion: 'v1', kind: 'Pod' };
+    const spec = { nodeName: 'no-kubelet', containers: [{ name: 'main', image: 'none' }] };
+    await inParallel(Array.from({ length: 50 }), 16, async (_, at) =>
+      admin.delete(
+        await admin.create({ ...POD, metadata: { namespace, name: `p-${at}`, finalizers: [key] }, spec }),
+      ),
+    );
+    await run(['remove', 'pods', '--all', '--key', key, '-n', namespace, '-y']);
+    const left = (await admin.list(POD, namespace)).map(({ metadata }) => ({
+      keys: metadata.finalizers,
+      owned: metadata.managedFields.some(({ fieldsV1 }) => 'f:spec' in fieldsV1),
+    }));
+    expect(left).toEqual(Array(50).fill({ keys: undefined, owned: true }));
+  });
+
   it('leaves live objects alone, unless --include-live', async () => {
     const objects = [await live('live'), await stuck()];
     expect((await run(args('-n', namespace, '-y'))).stdout).toContain('Left alone: 1 live object');

@@ -34,7 +34,7 @@ import {
 import { warnOfConversions } from './target';
 import { withWholeCopies } from './whole-copies';
 
-const WRITES_AT_ONCE = 16;
+const WRITES_AT_ONCE = 32;
 /** So many objects' reasons are read for the preview. */
 const SAMPLE = 5;
 /** After one of these, every further request would fail too, and slowly. */
