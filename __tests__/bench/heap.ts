@@ -26,11 +26,11 @@ async function growth(name, handler, start) {
   const heaps = [await heapMb()];
   for (let life = 1; life <= 1_000_000; life++) {
     await live(cluster.create({ ...WIDGET, metadata: { namespace: 'n', name: `w${life}` } }));
-    if (life % 1000 === 0) await new Promise(setImmediate);
-    if (life !== 100_000 && life !== 1_000_000) continue;
+    if (life % 1000 !== 0) continue;
+    await new Promise(setImmediate);
     // What the cluster stores is not the operator's memory.
     cluster.list(EVENT).forEach(cluster.delete);
-    heaps.push(await heapMb());
+    if (life === 100_000 || life === 1_000_000) heaps.push(await heapMb());
   }
   await stop?.();
   if (cluster.list(WIDGET).length > 0) throw new Error('objects were left');

@@ -1,6 +1,7 @@
-// Whole lifecycles on a real server: `finalize` against hand-written client-node code, and against the floor.
+// Whole lifecycles on a real server: `finalize` against hand-written client-node code, the floor and 0.1.0.
 import { CoreV1Api, CustomObjectsApi, PatchStrategy, setHeaderOptions } from '@kubernetes/client-node';
 import { connect } from 'kube-finalizers';
+import { buildRelease } from '../package/release';
 import { GROUP, WIDGET } from '../support/admin';
 import { loadKubeConfig } from '../support/kubeconfig';
 import { timeLifecycles, viaFinalize } from './lifecycles';
@@ -10,7 +11,7 @@ import { KEYS, registryOf } from './registry';
 export const needsCluster = true;
 
 const CONFIG_MAP = { apiVersion: 'v1', kind: 'ConfigMap' };
-const ROUNDS = 5;
+const ROUNDS = 15;
 
 /** What a careful author writes today: a merge patch that carries the resourceVersion. */
 function handWritten(kubeConfig, resource) {
@@ -42,11 +43,16 @@ function bareWithRead(admin) {
 export async function run({ admin }) {
   const kubeConfig = loadKubeConfig(admin.kubeconfig());
   const client = connect(kubeConfig);
+  // eslint-disable-next-line @typescript-eslint/no-require-imports
+  const release = require(`${await buildRelease()}/dist`);
+  const oldClient = release.connect(kubeConfig);
+  const old = release.createFinalizers({ client: oldClient });
+  for (const key of KEYS) old.register(key, () => {});
   const rows = [];
   for (const resource of [CONFIG_MAP, WIDGET]) {
     for (const [width, count] of [
-      [1, 60],
-      [16, 480],
+      [1, 20],
+      [16, 160],
     ]) {
       const timing = (contender) => () => timeLifecycles(admin, resource, contender, count, width);
       const ms = await alternate(
@@ -55,6 +61,7 @@ export async function run({ admin }) {
           theirs: timing(handWritten(kubeConfig, resource)),
           bare: timing(bare(admin)),
           three: timing(bareWithRead(admin)),
+          old: timing(viaFinalize(old)),
         },
         ROUNDS,
       );
@@ -69,9 +76,11 @@ export async function run({ admin }) {
         },
         { name: `${cell}: against two bare patches`, value: ms.bare / ms.ours, atLeast: 0.6 },
         { name: `${cell}: against two bare patches and a read`, value: ms.three / ms.ours },
+        { name: `${cell}: against release 0.1.0`, value: ms.old / ms.ours },
       );
     }
   }
   client.close();
+  oldClient.close();
   return rows;
 }

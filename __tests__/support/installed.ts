@@ -12,7 +12,8 @@ const NOT_SOURCE = ['.cache', '.git', 'coverage', 'dist', 'node_modules'];
 export const INSTALL_TIMEOUT_MS = 600_000;
 
 const folders = [];
-afterAll(() => folders.forEach((folder) => rmSync(folder, { recursive: true, force: true })));
+// The benchmarks load this file without jest, and make no such folder.
+globalThis.afterAll?.(() => folders.forEach((folder) => rmSync(folder, { recursive: true, force: true })));
 
 export function scratchFolder() {
   folders.push(realpathSync(mkdtempSync(path.join(os.tmpdir(), 'kube-finalizers-package-'))));

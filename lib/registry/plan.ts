@@ -137,11 +137,12 @@ function order(
 /** Others' keys keep their order. A new name takes its old one's place; other additions go last. */
 function edit(list: readonly string[], { add, remove }: Plan, swaps: ReadonlyMap<string, string>): string[] {
   const [toPlace, toRemove] = [new Set(add), new Set(remove)];
-  const kept = list.flatMap((name) => {
-    if (!toRemove.has(name)) return name;
+  const kept: string[] = [];
+  for (const name of list) {
     const successor = swaps.get(name);
-    return successor !== undefined && toPlace.delete(successor) ? successor : [];
-  });
+    if (!toRemove.has(name)) kept.push(name);
+    else if (successor !== undefined && toPlace.delete(successor)) kept.push(successor);
+  }
   return [...kept, ...toPlace];
 }
 

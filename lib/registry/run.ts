@@ -59,7 +59,7 @@ export class Run<T extends KubeObject> {
   /** Takes step after step, each on the newest copy, until handlers have started or nothing is left. */
   private async advance(): Promise<void> {
     const { registrations, store, signal, known } = this.call;
-    for (const ended of this.handlers.takeEnded()) this.settle(ended);
+    this.settle(this.handlers.takeEnded());
     while (this.copy !== 'gone' && !this.handedOver) {
       if (signal?.aborted) throw abortedBy(signal);
       if (known.schedule.throttled) throw known.schedule.throttled;
@@ -110,10 +110,11 @@ export class Run<T extends KubeObject> {
   }
 
   /** A key is finished if its handler succeeded or is given up. The next plan then removes it. */
-  private settle(ended: HandlerRun): void {
+  private settle(ended: readonly HandlerRun[]): void {
     // What a handler did for the live object may have been provisioned again before the deletion.
-    if (isTerminating(ended.given) !== isTerminating(this.object) || this.call.signal?.aborted) return;
-    this.pacer.settle(ended);
+    const current = ended.filter(({ given }) => isTerminating(given) === isTerminating(this.object));
+    if (current.length === 0 || this.call.signal?.aborted) return;
+    for (const run of current) this.pacer.settle(run);
     this.plan = this.planFor(this.object);
   }
 
