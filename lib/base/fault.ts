@@ -1,3 +1,4 @@
+import { releaseFrames } from './frames';
 import { printable } from './text';
 
 /** What went wrong, for programs. A code keeps its meaning; later releases may add codes. */
@@ -76,6 +77,8 @@ interface FaultContext {
   retryAfterMs?: number | undefined;
   /** @internal */
   details?: FaultDetails | undefined;
+  /** @internal */
+  stackless?: boolean;
 }
 
 /** One fault. Its message names the cause and the fix, and never holds a token or an object's contents. */
@@ -98,6 +101,9 @@ export class Fault extends Error {
     if (context.retryAfterMs !== undefined) this.retryAfterMs = context.retryAfterMs;
     // Not enumerable, so that a logged fault does not say everything twice.
     if (context.details) Object.defineProperty(this, 'details', { value: context.details });
+    // A key's fault is made long after its handler has ended. The stack that helps is its cause's.
+    if (context.stackless) this.stack = `${this.name}: ${this.message}`;
+    releaseFrames(this);
   }
 }
 

@@ -92,7 +92,11 @@ function versionOf({ metadata }: KubeObject): number {
 /** Undefined for a value that is nested too deeply to be written out. */
 function digest(value: unknown): string | undefined {
   try {
-    return builtin('crypto').createHash('sha256').update(JSON.stringify(value)).digest('base64').slice(0, 16);
+    return builtin('crypto')
+      .createHash('sha256')
+      .update(JSON.stringify(value))
+      .digest()
+      .toString('base64', 0, 12);
   } catch {
     return undefined;
   }

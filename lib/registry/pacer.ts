@@ -87,15 +87,26 @@ export class Pacer<T extends KubeObject> {
     this.mayHaveVanished = this.woken = false;
   }
 
-  /** Marks the key as finished, or sets its next due time. */
-  settle({ registration, given, enqueued, ending, endedAt, status }: HandlerRun): void {
-    const { known, describe, registrations, store } = this.call;
+  /** Marks each key as finished, or sets its next due time. Keys that were shown one copy share its fingerprint. */
+  settle(runs: readonly HandlerRun[]): void {
+    const shown = new Map<KubeObject, Fingerprint>();
+    for (const run of runs) {
+      const { registration, given } = run;
+      this.settleOne(run);
+      const memory = this.call.known.of(registration.key);
+      if (memory.last && !shown.has(given))
+        shown.set(given, fingerprintOf(given, this.call.registrations.nameSet));
+      memory.seen = memory.last && shown.get(given);
+    }
+  }
+
+  private settleOne({ registration, given, enqueued, ending, endedAt, status }: HandlerRun): void {
+    const { known, describe, store } = this.call;
     const { key, giveUpAfterMs = Infinity, giveUpOn } = registration;
     const memory = known.of(key);
     const reason = reasonFor(ending, registration, describe);
     if (reason?.reason === 'failed' && reason.message !== memory.last?.message) this.mayHaveVanished = true;
     Object.assign(memory, { last: reason, enqueued, tried: true });
-    memory.seen = reason && fingerprintOf(given, registrations.nameSet);
 
     // NaN on a live object, which has no deadline.
     const graceMs = graceEndsAt(given) + giveUpAfterMs - Date.now();

@@ -8,7 +8,11 @@ import type { Registration } from './registration';
 
 export function failedReason(key: string, code: ErrorCode, text: string, cause?: unknown): Reason {
   const message = publicText(text);
-  return { reason: 'failed', message, faults: [new Fault(code, `${key}: ${message}`, { key, cause })] };
+  return {
+    reason: 'failed',
+    message,
+    faults: [new Fault(code, `${key}: ${message}`, { key, cause, stackless: true })],
+  };
 }
 
 export function waitingReason(message: string): Reason {

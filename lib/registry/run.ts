@@ -114,7 +114,7 @@ export class Run<T extends KubeObject> {
     // What a handler did for the live object may have been provisioned again before the deletion.
     const current = ended.filter(({ given }) => isTerminating(given) === isTerminating(this.object));
     if (current.length === 0 || this.call.signal?.aborted) return;
-    for (const run of current) this.pacer.settle(run);
+    this.pacer.settle(current);
     this.plan = this.planFor(this.object);
   }
 
