@@ -19,6 +19,7 @@ const PARTS = {
       'registry/plan',
       'cluster/guarded',
       'cluster/patches',
+      'cluster/last-key',
       'properties/steady',
       'properties/change-ops',
     ],
