@@ -70,7 +70,8 @@ export async function run({ admin, kubeconfigPath }) {
   const figure = (who, key) => median(samples[who].flatMap((sample) => sample[key] ?? []));
   function rowsOf(who, [key, name, unit, target]) {
     const rows = [{ name: `${name}: ${unit}`, value: Math.round(figure(who, key)) }];
-    if (!peer) return rows;
+    // A native program starts within one tick of the CPU clock, which gives no ratio.
+    if (!peer || figure('peer', key) === 0) return rows;
     const floor = figure('bare', key) / figure('peer', key);
     return [
       ...rows,
