@@ -2,6 +2,7 @@
 import { randomBytes } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import https from 'node:https';
+import { setTimeout as delay } from 'node:timers/promises';
 import { until } from './until';
 
 export const GROUP = 'test.example.com';
@@ -36,11 +37,24 @@ export function adminFor(kubeconfigPath) {
   const { server, 'certificate-authority-data': caData } = config.clusters[0].cluster;
   const { token } = config.users[0].user;
   const ca = Buffer.from(caData, 'base64');
-  const agent = new https.Agent({ ca, keepAlive: true });
+  // The timeout closes an idle connection before the server does, which could cut a write.
+  const agent = new https.Agent({ ca, keepAlive: true, timeout: 30_000 });
   const kinds = new Map();
 
   /** Any status resolves. The body is parsed JSON, or else the text. */
-  function request(method, path, body?, headers = {}) {
+  async function request(method, path, body?, headers = {}) {
+    for (let tries = 1; ; tries++) {
+      try {
+        return await requestOnce(method, path, body, headers);
+      } catch (err) {
+        // The server may cut a connection, as has been seen while a CRD changes. A read is safe to repeat.
+        if (method !== 'GET' || err.code !== 'ECONNRESET' || tries === 5) throw err;
+        await delay(50 * tries);
+      }
+    }
+  }
+
+  function requestOnce(method, path, body, headers) {
     const text = body === undefined ? undefined : JSON.stringify(body);
     const all = { authorization: `Bearer ${token}`, 'content-type': 'application/json', ...headers };
     if (text) all['content-length'] = Buffer.byteLength(text);
