@@ -45,19 +45,27 @@ function markOverlaps(calls) {
 const othersPart = ({ metadata, spec }) =>
   JSON.stringify([spec, metadata.labels, metadata.deletionTimestamp, rivalKeysOf({ metadata })]);
 
-/** Each run of a handler that began before its last run's delay was over, with no news in between. */
+/** Each run of a handler that began before its delay was over, with no news since its last run. */
 function earlyRuns(life) {
   const runs = cleanups(life).sort((one, other) => one.startedAt - other.startedAt);
-  return runs.flatMap((run, index) => {
-    const before = runs.slice(0, index).findLast(({ key }) => key === run.key);
-    if (!before || before.outcome === 'done') return [];
-    const delayMs = before.outcome === 'waiting' ? pollMsOf(last(life).object) : FIRST_BACKOFF_MS;
-    if (run.startedAt >= before.startedAt + delayMs - SLACK_MS) return [];
+  const previous = (run) => runs.slice(0, runs.indexOf(run)).findLast(({ key }) => key === run.key);
+  const hasNews = (before, run) => {
     const shown = life.versions.filter(
       ({ revision }) => revision >= before.version && revision <= run.version,
     );
-    const news = new Set(shown.map(({ object }) => othersPart(object))).size > 1;
-    return news ? [] : [{ sameTerm: run.term === before.term }];
+    return new Set(shown.map(({ object }) => othersPart(object))).size > 1;
+  };
+  /** The earliest that the key is due after this run. A failure on news may have left the due time as it was. */
+  const dueAfter = (run) => {
+    if (run.outcome === 'waiting') return run.startedAt + pollMsOf(last(life).object);
+    const before = previous(run);
+    const kept = before && !['done', 'waiting'].includes(before.outcome) && hasNews(before, run);
+    return kept ? dueAfter(before) : run.startedAt + FIRST_BACKOFF_MS;
+  };
+  return runs.flatMap((run) => {
+    const before = previous(run);
+    if (!before || before.outcome === 'done' || run.startedAt >= dueAfter(before) - SLACK_MS) return [];
+    return hasNews(before, run) ? [] : [{ sameTerm: run.term === before.term }];
   });
 }
 

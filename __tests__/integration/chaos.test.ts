@@ -121,6 +121,10 @@ describe('the judge of the recommended set-up', () => {
   const PASSED = [live([]), DELETE, live(OURS), provision(), GONE];
   const failed = { ...clean(DNS), outcome: 'failed' };
   const waiting = { ...clean(BACKUP), outcome: 'waiting' };
+  const retriedAfterNews = (startedAt) => [
+    ...[...START, dying([X, ...OURS], { claim: X }), failed, dying(OURS), { ...failed, startedAt: 400 }],
+    ...[clean(BACKUP), { ...clean(DNS), startedAt }, dying([VOLUME]), ...END],
+  ];
   const bySuccessor = (step) => (step.verb ? { ...step, term: '2/1' } : step);
   const HANDED_OVER = [...START, ...[...MIDDLE, ...END].map(bySuccessor)];
   const skipped = (keys) => keys.map((key) => ({ type: 'skipped', uid: 'uid', key }));
@@ -143,6 +147,7 @@ describe('the judge of the recommended set-up', () => {
   test.each([
     ['a correct lifecycle', WHOLE, { secret: { goneAt: 10 }, ...child(3, 6) }],
     ['a change of leader', HANDED_OVER, {}],
+    ['a retry at the time that stood before a run on news', retriedAfterNews(600), {}],
     ['a repaired delete', [...PASSED, ...OURS.map(clean)], {}],
     ['an early run on news', [...START, dying([X, ...OURS], { claim: X }), failed, ...MIDDLE, ...END], {}],
   ])('finds nothing in %s', (_, story, notes) => {
@@ -161,6 +166,7 @@ describe('the judge of the recommended set-up', () => {
     ['two leaders at work', [...HANDED_OVER, clean(DNS)], {}],
     ['keys run early without news', [...START, dying(OURS), failed, ...MIDDLE, ...END], {}],
     ['keys run early without news', [...START, dying(OURS), waiting, ...MIDDLE, ...END], {}],
+    ['keys run early without news', retriedAfterNews(450), {}],
     ['needed Secrets that went early', WHOLE, { secret: { goneAt: 8 } }],
     ['Secrets left behind', WHOLE, { secret: {} }],
     ['dependents deleted under a live owner', WHOLE, child(2, 3)],
