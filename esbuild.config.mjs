@@ -8,7 +8,10 @@ import { build } from 'esbuild';
 const fromMainEntry = {
   name: 'from-main-entry',
   setup({ onResolve }) {
-    onResolve({ filter: /\/registry\/(error|finalizers)$/ }, () => ({ path: '../index.js', external: true }));
+    onResolve({ filter: /\/registry\/(results\/error|finalizers)$/ }, () => ({
+      path: '../index.js',
+      external: true,
+    }));
   },
 };
 

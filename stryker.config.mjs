@@ -1,15 +1,15 @@
 // `npm run mutate` breaks each part in every small way, and checks that a test notices. For one part:
 // `PART=lease npx stryker run`.
 const PARTS = {
-  schedule: { mutate: ['lib/registry/schedule.ts'], suites: ['registry/schedule'] },
+  schedule: { mutate: ['lib/registry/pacing/schedule.ts'], suites: ['registry/schedule'] },
   lease: {
     mutate: ['lib/controller/lease/election.ts', 'lib/controller/lease/term.ts'],
     suites: ['controller/lease/election', 'controller/lease/term'],
   },
   plan: {
     mutate: [
-      'lib/registry/plan.ts',
-      'lib/registry/catch-up.ts',
+      'lib/registry/plan/plan.ts',
+      'lib/registry/plan/catch-up.ts',
       'lib/cluster/patches.ts',
       'lib/cluster/guarded.ts',
     ],

@@ -8,7 +8,7 @@ export { connect } from './cluster/connect';
 export type { ConnectOptions } from './cluster/connect';
 export type { KubeConfigLike } from './cluster/auth/kubeconfig';
 
-export { FinalizeError } from './registry/error';
+export { FinalizeError } from './registry/results/error';
 export { createFinalizers } from './registry/finalizers';
 export type {
   FinalizeResult,

@@ -14,10 +14,10 @@ import {
 import { timestamp } from '../base/time';
 import type { Api } from '../cluster/api';
 import { repairsOn } from '../cluster/repairs';
-import { FORCED } from './memory';
-import { matches, type Registration } from './registration';
-import type { Registrations } from './registrations';
-import { resultOf } from './result';
+import { FORCED } from './pacing/memory';
+import { matches, type Registration } from './keys/registration';
+import type { Registrations } from './keys/registrations';
+import { resultOf } from './results/result';
 import { Run } from './run';
 import type { Services } from './services';
 import { GoneStore } from './stores/gone';

@@ -2,13 +2,13 @@
 import { abortedBy, Fault, isFault, toFault } from '../base/fault';
 import { shareLargeFields } from '../base/large';
 import { describeRef, isTerminating, type KubeObject } from '../base/object';
-import { Admission } from './admission';
-import { Handlers, type HandlerRun } from './handlers';
-import { keyStates } from './key-states';
-import { Pacer } from './pacer';
-import { changesObject, makePlan, type Plan, stateOf } from './plan';
-import { Reporter } from './reporter';
-import type { Outcome } from './result';
+import { Admission } from './handlers/admission';
+import { Handlers, type HandlerRun } from './handlers/handlers';
+import { keyStates } from './results/key-states';
+import { Pacer } from './pacing/pacer';
+import { changesObject, makePlan, type Plan, stateOf } from './plan/plan';
+import { Reporter } from './results/reporter';
+import type { Outcome } from './results/result';
 import type { Call } from './services';
 
 export class Run<T extends KubeObject> {

@@ -4,9 +4,10 @@ import type { Job } from '../base/job';
 import type { Api } from '../cluster/api';
 import { apiOf } from '../cluster/client';
 import { Announcer } from '../reporting/announcer';
-import { Memory, type ObjectMemory } from './memory';
+import { Memory, type ObjectMemory } from './pacing/memory';
 import type { RegistryOptions } from './options';
-import type { Registrations } from './registrations';
+import type { Registrations } from './keys/registrations';
+import type { Slots } from './handlers/slots';
 import type { Store } from './stores/store';
 
 /** What all the calls of one registry share. */
@@ -15,6 +16,8 @@ export interface Services {
   api: Api | undefined;
   announcer: Announcer;
   memory: Memory;
+  /** By key, for those with `concurrency`. */
+  slots: Map<string, Slots>;
   /** The text that others may read of a user's error. */
   describe: (err: unknown) => string;
 }
@@ -53,5 +56,5 @@ export function servicesFor(options: RegistryOptions): Services {
     }
     return 'an error that describeError could not describe';
   };
-  return { options, api, announcer, memory: new Memory(announcer), describe };
+  return { options, api, announcer, memory: new Memory(announcer), slots: new Map(), describe };
 }

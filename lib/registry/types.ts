@@ -1,7 +1,7 @@
 import type { KubeObject, ObjectMeta, Resource } from '../base/object';
 import type { KubeClient } from '../cluster/client';
 import type { FinalizerEvent, PendingKey } from '../reporting/types';
-import type { FinalizeError } from './error';
+import type { FinalizeError } from './results/error';
 
 /** The half of a registry that feature teams need. */
 export interface Registerer<T> {

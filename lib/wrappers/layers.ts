@@ -3,11 +3,11 @@ import { currentContext, inContext } from '../base/context';
 import { isRecord } from '../base/json';
 import type { KubeObject } from '../base/object';
 import { backoffMs } from '../base/time';
-import { SOON_MS } from '../registry/answer';
+import { SOON_MS } from '../registry/handlers/answer';
 import type { FinalizeResult, Finalizer, HandlerResult, Reconcile } from '../registry/types';
 import type { ClashCheck } from './clashes';
 import { asPlainApply } from './hidden';
-import { verdictOf } from '../registry/verdict';
+import { verdictOf } from '../registry/handlers/verdict';
 
 /** A wrapper taken apart, so that an outer one can drive it. */
 export interface Layer<T> {

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
-import { isSteady, makePlan } from '../../../lib/registry/plan';
-import { toRegistration } from '../../../lib/registry/registration';
-import { Registrations } from '../../../lib/registry/registrations';
+import { isSteady, makePlan } from '../../../lib/registry/plan/plan';
+import { toRegistration } from '../../../lib/registry/keys/registration';
+import { Registrations } from '../../../lib/registry/keys/registrations';
 import { expectReached, runs } from './settings';
 
 const rule = fc.record({

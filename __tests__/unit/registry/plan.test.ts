@@ -1,7 +1,7 @@
 // Corners of the plan that no lifecycle reaches on its own.
-import { makePlan } from '../../../lib/registry/plan';
-import { toRegistration } from '../../../lib/registry/registration';
-import { Registrations } from '../../../lib/registry/registrations';
+import { makePlan } from '../../../lib/registry/plan/plan';
+import { toRegistration } from '../../../lib/registry/keys/registration';
+import { Registrations } from '../../../lib/registry/keys/registrations';
 import { A, B, C, done, throws, X } from '../../behaviour/world';
 
 const UNMATCHED = { when: () => false, unmatched: 'cleanup' };

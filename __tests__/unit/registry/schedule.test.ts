@@ -1,4 +1,4 @@
-import { Schedule, Spreader, WritePace } from '../../../lib/registry/schedule';
+import { Schedule, Spreader, WritePace } from '../../../lib/registry/pacing/schedule';
 
 const pass = (ms) => jest.advanceTimersByTime(ms);
 let spreader, schedule;

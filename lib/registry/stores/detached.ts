@@ -4,7 +4,7 @@ import { type KubeObject, withFinalizerList } from '../../base/object';
 import { recordAnnotations } from '../../reporting/catch-up';
 import { withCondition } from '../../reporting/condition';
 import type { Explained, Explanation } from '../../reporting/explain';
-import { changesObject, type Plan } from '../plan';
+import { changesObject, type Plan } from '../plan/plan';
 import type { Store } from './store';
 
 /** Changes copies, for the caller to store. */

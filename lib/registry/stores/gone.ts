@@ -1,7 +1,7 @@
 import { isFault } from '../../base/fault';
 import type { KubeObject, ObjectRef } from '../../base/object';
 import type { Api } from '../../cluster/api';
-import type { Plan } from '../plan';
+import type { Plan } from '../plan/plan';
 import { DetachedStore } from './detached';
 
 /** For the last copy of an object that no longer exists. It is "gone" once its name is in use again. */

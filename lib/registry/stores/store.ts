@@ -1,6 +1,6 @@
 import type { JsonObject } from '../../base/json';
 import type { Explained, Explanation } from '../../reporting/explain';
-import type { Plan } from '../plan';
+import type { Plan } from '../plan/plan';
 
 /** Where one object's changes go. Each method gives the newest copy, or undefined if the object is gone. */
 export interface Store<T> {

@@ -1,7 +1,8 @@
 // Whether a handler that is due may start: it needs one of its key's slots, and its turn in the loop.
-import type { KubeObject } from '../base/object';
-import type { Registration } from './registration';
-import { type Call, ownJob } from './services';
+import type { KubeObject } from '../../base/object';
+import type { Registration } from '../keys/registration';
+import { type Call, ownJob } from '../services';
+import { Slots } from './slots';
 
 export class Admission<T extends KubeObject> {
   /** The keys that were last turned away. */
@@ -30,8 +31,10 @@ export class Admission<T extends KubeObject> {
     this.releases.clear();
   }
 
-  private mayStart({ key, slots }: Registration): boolean {
+  private mayStart({ key, concurrency }: Registration): boolean {
     const { known } = this.call;
+    if (concurrency && !this.call.slots.has(key)) this.call.slots.set(key, new Slots(concurrency));
+    const slots = this.call.slots.get(key);
     const job = ownJob(this.call);
     // Nothing will be started, so it needs no slot.
     if (known.peek(key)?.runningSince !== undefined) return true;

@@ -1,9 +1,9 @@
 // The lifecycle decision: an object and the registrations in, steps out. Nothing here does I/O.
-import { finalizersOf, isTerminating, type KubeObject } from '../base/object';
-import type { CatchUpState } from '../reporting/catch-up';
+import { finalizersOf, isTerminating, type KubeObject } from '../../base/object';
+import type { CatchUpState } from '../../reporting/catch-up';
 import { CatchUp, type Seen } from './catch-up';
-import { matches, type Registration } from './registration';
-import type { Registrations } from './registrations';
+import { matches, type Registration } from '../keys/registration';
+import type { Registrations } from '../keys/registrations';
 
 export interface Plan {
   /** The list that the object should hold next. */

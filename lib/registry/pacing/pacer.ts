@@ -1,17 +1,17 @@
 // Which of the plan's handlers may run now, and what each outcome does to the object's schedule.
-import type { Fault } from '../base/fault';
-import type { Job } from '../base/job';
-import { graceEndsAt, isTerminating, type KubeObject } from '../base/object';
-import { backoffMs, MAX_TIMER_MS } from '../base/time';
-import { WAIT_MS } from './answer';
-import type { HandlerRun, Handlers } from './handlers';
-import type { Reason } from './key-states';
+import type { Fault } from '../../base/fault';
+import type { Job } from '../../base/job';
+import { graceEndsAt, isTerminating, type KubeObject } from '../../base/object';
+import { backoffMs, MAX_TIMER_MS } from '../../base/time';
+import { WAIT_MS } from '../handlers/answer';
+import type { HandlerRun, Handlers } from '../handlers/handlers';
+import type { Reason } from '../results/key-states';
 import { type Fingerprint, fingerprintOf, isNoNewer, newsBetween } from './news';
-import type { Plan } from './plan';
-import { failedReason, reasonFor } from './reasons';
-import type { Registration } from './registration';
-import { type Outcome, soonestOf } from './result';
-import { type Call, ownJob } from './services';
+import type { Plan } from '../plan/plan';
+import { failedReason, reasonFor } from '../results/reasons';
+import type { Registration } from '../keys/registration';
+import { type Outcome, soonestOf } from '../results/result';
+import { type Call, ownJob } from '../services';
 
 /** The schedule's name for what is no one key's: a read or a write that failed. */
 const CALL = '';

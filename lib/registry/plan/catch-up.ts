@@ -1,11 +1,11 @@
 // The server refuses new keys on a terminating object, so a deletion can overtake a key. With `catchUp` such
 // a key counts as held. The list of keys cannot tell "finished" from "never held", so records on the object do.
-import { isTerminating, type KubeObject } from '../base/object';
-import { pendingAnnotation } from '../reporting/annotations';
-import { canRecord, CATCH_UP_PREFIX, type CatchUpState, recordOf } from '../reporting/catch-up';
+import { isTerminating, type KubeObject } from '../../base/object';
+import { pendingAnnotation } from '../../reporting/annotations';
+import { canRecord, CATCH_UP_PREFIX, type CatchUpState, recordOf } from '../../reporting/catch-up';
 import type { Plan } from './plan';
-import { matches, type Registration } from './registration';
-import type { Registrations } from './registrations';
+import { matches, type Registration } from '../keys/registration';
+import type { Registrations } from '../keys/registrations';
 
 /** What this process has seen of the deletion, beside what the object shows. */
 export interface Seen {

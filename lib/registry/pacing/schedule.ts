@@ -1,7 +1,7 @@
 // The one owner of "when next" for an object: absolute due times, on a monotonic clock.
-import { BoundedMap } from '../base/bounded-map';
-import type { Fault } from '../base/fault';
-import { backoffMs } from '../base/time';
+import { BoundedMap } from '../../base/bounded-map';
+import type { Fault } from '../../base/fault';
+import { backoffMs } from '../../base/time';
 
 /** A timer can fire a little before the clock says so. */
 const SLACK_MS = 5;

@@ -1,8 +1,8 @@
 // News is a change that someone else made. It is told from content, so our own writes need no bookkeeping,
 // but for those of a status.
-import { builtin } from '../base/builtin';
-import { field, isRecord, sameJson } from '../base/json';
-import { finalizersOf, type KubeObject } from '../base/object';
+import { builtin } from '../../base/builtin';
+import { field, isRecord, sameJson } from '../../base/json';
+import { finalizersOf, type KubeObject } from '../../base/object';
 
 const OUR_ANNOTATIONS = /^(pending\.|catch-up\.|needs\.|holders\.)[^/]+\//;
 const MAX_OWN_STATUSES = 32;

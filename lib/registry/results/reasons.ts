@@ -1,10 +1,10 @@
 // Why a key stays, in words.
-import { type ErrorCode, Fault } from '../base/fault';
-import { publicText } from '../base/text';
-import { ANSWER_HINT } from './answer';
-import type { Ending } from './invoke';
+import { type ErrorCode, Fault } from '../../base/fault';
+import { publicText } from '../../base/text';
+import { ANSWER_HINT } from '../handlers/answer';
+import type { Ending } from '../handlers/invoke';
 import type { Reason } from './key-states';
-import type { Registration } from './registration';
+import type { Registration } from '../keys/registration';
 
 export function failedReason(key: string, code: ErrorCode, text: string, cause?: unknown): Reason {
   const message = publicText(text);

@@ -1,4 +1,4 @@
-import type { ErrorCode, Fault } from '../base/fault';
+import type { ErrorCode, Fault } from '../../base/fault';
 
 /** Everything that went wrong in one `finalize` call. */
 export class FinalizeError extends Error {

@@ -1,11 +1,11 @@
 // Tells people and observers what one call did, and why keys stay.
-import { toFault } from '../base/fault';
-import { deletedAt, isTerminating, type KubeObject } from '../base/object';
-import { pendingAnnotation } from '../reporting/annotations';
-import type { Explained } from '../reporting/explain';
-import { changesObject, type Plan } from './plan';
+import { toFault } from '../../base/fault';
+import { deletedAt, isTerminating, type KubeObject } from '../../base/object';
+import { pendingAnnotation } from '../../reporting/annotations';
+import type { Explained } from '../../reporting/explain';
+import { changesObject, type Plan } from '../plan/plan';
 import { type Outcome, pendingOf, soonestOf } from './result';
-import { type Call, ownJob } from './services';
+import { type Call, ownJob } from '../services';
 
 export class Reporter<T extends KubeObject> {
   constructor(private readonly call: Call<T>) {}

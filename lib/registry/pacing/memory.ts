@@ -1,15 +1,15 @@
 // What a registry remembers between calls. It never holds an object itself.
-import { BoundedMap, MAX_REMEMBERED } from '../base/bounded-map';
-import type { JsonObject } from '../base/json';
-import { finalizersOf, isTerminating, type KubeObject, type ObjectRef } from '../base/object';
-import { backoffMs } from '../base/time';
-import type { Announcer } from '../reporting/announcer';
-import type { Pruned } from '../reporting/pruned';
-import type { PendingKey } from '../reporting/types';
-import type { Reason } from './key-states';
+import { BoundedMap, MAX_REMEMBERED } from '../../base/bounded-map';
+import type { JsonObject } from '../../base/json';
+import { finalizersOf, isTerminating, type KubeObject, type ObjectRef } from '../../base/object';
+import { backoffMs } from '../../base/time';
+import type { Announcer } from '../../reporting/announcer';
+import type { Pruned } from '../../reporting/pruned';
+import type { PendingKey } from '../../reporting/types';
+import type { Reason } from '../results/key-states';
 import type { Fingerprint } from './news';
 import { Schedule, Spreader, WritePace } from './schedule';
-import type { FinalizeResult } from './types';
+import type { FinalizeResult } from '../types';
 
 export const FORCED = 'someone else removed the key before its cleanup had finished';
 

@@ -1,6 +1,6 @@
-import { Fault } from '../base/fault';
-import { isRecord } from '../base/json';
-import { cut, isError } from '../base/text';
+import { Fault } from '../../base/fault';
+import { isRecord } from '../../base/json';
+import { cut, isError } from '../../base/text';
 import { type Answer, failure, readFields } from './answer';
 
 export type Verdict = Exclude<Answer, { kind: 'invalid' }>;

@@ -1,13 +1,13 @@
 // From what a run found and did to what the caller is told. Nothing here has side effects.
-import type { Fault } from '../base/fault';
-import { isRecord } from '../base/json';
-import { isTerminating, type KubeObject } from '../base/object';
-import type { PendingKey } from '../reporting/types';
-import { SOON_MS, WAIT_MS } from './answer';
+import type { Fault } from '../../base/fault';
+import { isRecord } from '../../base/json';
+import { isTerminating, type KubeObject } from '../../base/object';
+import type { PendingKey } from '../../reporting/types';
+import { SOON_MS, WAIT_MS } from '../handlers/answer';
 import { FinalizeError } from './error';
 import type { KeyState } from './key-states';
-import type { ObjectMemory } from './memory';
-import type { FinalizeResult } from './types';
+import type { ObjectMemory } from '../pacing/memory';
+import type { FinalizeResult } from '../types';
 
 type State = FinalizeResult<unknown>['state'];
 

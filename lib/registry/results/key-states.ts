@@ -1,16 +1,16 @@
 // Why each unfinished key is so, and when it needs another call. Nothing here has side effects.
-import type { Fault } from '../base/fault';
-import { finalizersOf, isTerminating, type KubeObject } from '../base/object';
-import { cut } from '../base/text';
-import type { PendingKey } from '../reporting/types';
-import type { Admission } from './admission';
-import { SOON_MS } from './answer';
-import type { Handlers } from './handlers';
-import type { Pacer } from './pacer';
-import type { Plan } from './plan';
+import type { Fault } from '../../base/fault';
+import { finalizersOf, isTerminating, type KubeObject } from '../../base/object';
+import { cut } from '../../base/text';
+import type { PendingKey } from '../../reporting/types';
+import type { Admission } from '../handlers/admission';
+import { SOON_MS } from '../handlers/answer';
+import type { Handlers } from '../handlers/handlers';
+import type { Pacer } from '../pacing/pacer';
+import type { Plan } from '../plan/plan';
 import { waitingReason } from './reasons';
-import type { Registration } from './registration';
-import { type Call, ownJob } from './services';
+import type { Registration } from '../keys/registration';
+import { type Call, ownJob } from '../services';
 
 /** How soon a direct call should look for a free slot again. The loop is woken, so its delay is a fallback. */
 const SLOT_DELAY_MS = { direct: 1000, loop: 300_000 };
@@ -104,7 +104,7 @@ function runningState(since = 0): State {
   };
 }
 
-function queuedState<T>({ slots }: Registration, call: Call<T>): State {
-  const message = slots ? `waits for a slot: \`concurrency\` is ${slots.limit}` : 'waits for a worker';
+function queuedState<T>({ concurrency }: Registration, call: Call<T>): State {
+  const message = concurrency ? `waits for a slot: \`concurrency\` is ${concurrency}` : 'waits for a worker';
   return { ...waitingReason(message), delayMs: SLOT_DELAY_MS[ownJob(call) ? 'loop' : 'direct'], quiet: true };
 }

@@ -1,10 +1,10 @@
 // The handlers that one call has started.
-import type { JsonObject } from '../base/json';
-import type { KubeObject } from '../base/object';
+import type { JsonObject } from '../../base/json';
+import type { KubeObject } from '../../base/object';
 import type { Admission } from './admission';
 import { type Ending, invoke } from './invoke';
-import type { Registration } from './registration';
-import { type Call, ownJob } from './services';
+import type { Registration } from '../keys/registration';
+import { type Call, ownJob } from '../services';
 
 /** A handler that has run for this long is slow, and its siblings no longer wait for it. */
 const SLOW_MS = 900;
