@@ -15,8 +15,8 @@ const fromMainEntry = {
   },
 };
 
-// The few functions that are used of valibot go in too, which saves loading and installing all of it.
-const licence = readFileSync(new URL('node_modules/valibot/LICENSE.md', import.meta.url), 'utf8');
+// The few functions that are used of zod go in too, which saves loading and installing all of it.
+const licence = readFileSync(new URL('node_modules/zod/LICENSE', import.meta.url), 'utf8');
 const { dependencies, peerDependencies } = JSON.parse(
   readFileSync(new URL('package.json', import.meta.url), 'utf8'),
 );
@@ -26,7 +26,7 @@ const shared = {
   platform: 'node',
   target: 'node20',
   external: Object.keys({ ...dependencies, ...peerDependencies }),
-  footer: { js: `/* Includes parts of valibot.\n\n${licence}*/` },
+  footer: { js: `/* Includes parts of zod.\n\n${licence}*/` },
   preserveSymlinks: true,
   outbase: 'lib',
   outdir: 'dist',

@@ -71,5 +71,5 @@ test('the published types lead to no package that is not installed with them', (
     .getProgram()
     .getSourceFiles()
     .map(({ fileName }) => fileName);
-  expect(files.filter((file) => file.includes('valibot'))).toEqual([]);
+  expect(files.filter((file) => file.includes('zod'))).toEqual([]);
 });

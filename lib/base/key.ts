@@ -1,5 +1,5 @@
 import { builtin } from './builtin';
-import * as v from 'valibot';
+import * as z from 'zod/mini';
 import { Fault } from './fault';
 import { groupOf, type Resource } from './object';
 import { quote } from './text';
@@ -68,7 +68,7 @@ export function assertRemovable(key: unknown): asserts key is string {
  */
 export function finalizerKey(resource: Resource, purpose = 'finalizer'): string {
   parseOptions(
-    v.object({ resource: resourceSchema, purpose: v.string() }),
+    z.object({ resource: resourceSchema, purpose: z.string() }),
     { resource, purpose },
     'finalizerKey',
   );

@@ -1,4 +1,4 @@
-import * as v from 'valibot';
+import * as z from 'zod/mini';
 import { Fault } from './fault';
 import { isRecord } from './json';
 import { quote } from './text';
@@ -7,29 +7,34 @@ import { MAX_TIMER_MS } from './time';
 export const API_VERSION = /^([a-z0-9][a-z0-9.-]{0,252}\/)?[a-z0-9][a-z0-9-]{0,62}$/;
 export const NAMESPACE_NAME = /^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/;
 
-export function textSchema(pattern: RegExp, hint: string): v.GenericSchema<string> {
-  return v.custom<string>((value) => typeof value === 'string' && pattern.test(value), hint);
+export function textSchema(pattern: RegExp, hint: string): z.ZodMiniType<string, string> {
+  return z.custom<string>((value) => typeof value === 'string' && pattern.test(value), hint);
 }
 
-export function integerSchema(min: number, max = Number.MAX_SAFE_INTEGER): v.GenericSchema<number> {
+export function integerSchema(min: number, max = Number.MAX_SAFE_INTEGER): z.ZodMiniType<number, number> {
   const range = max === Number.MAX_SAFE_INTEGER ? `, ${min} or more` : ` from ${min} to ${max}`;
-  return v.custom<number>(
+  return z.custom<number>(
     (value) => Number.isInteger(value) && (value as number) >= min && (value as number) <= max,
     `must be a whole number${range}`,
   );
 }
 
-export function functionSchema<F>(): v.GenericSchema<F> {
-  return v.custom<F>((value) => typeof value === 'function', 'must be a function');
+export function functionSchema<F>(): z.ZodMiniType<F, F> {
+  return z.custom<F>((value) => typeof value === 'function', 'must be a function');
 }
 
-export const timerSchema = v.custom<number>(
+export const timerSchema = z.custom<number>(
   (value) => typeof value === 'number' && value >= 1 && value <= MAX_TIMER_MS,
   `must be a number of milliseconds from 1 to ${MAX_TIMER_MS}`,
 );
 
-export const signalSchema = v.custom<AbortSignal>(
-  (value) => typeof (value as Partial<AbortSignal> | null | undefined)?.addEventListener === 'function',
+/** By shape, since a signal may come from another realm, as it does under jest. */
+export function isSignal(value: unknown): value is AbortSignal {
+  return typeof (value as Partial<AbortSignal> | null | undefined)?.addEventListener === 'function';
+}
+
+export const signalSchema = z.custom<AbortSignal>(
+  isSignal,
   'must be an AbortSignal, such as controller.signal',
 );
 
@@ -39,42 +44,31 @@ export const resourceEntries = {
 };
 
 // Not strict, so that an object or a client-node model can stand for its kind.
-export const resourceSchema = v.object(resourceEntries, 'must be { apiVersion, kind }');
-
-type Options = v.ObjectSchema<v.ObjectEntries, v.ErrorMessage<v.ObjectIssue> | undefined>;
-type StrictOptions = v.StrictObjectSchema<v.ObjectEntries, undefined>;
+export const resourceSchema = z.object(resourceEntries, 'must be { apiVersion, kind }');
 
 /** The options, or an INVALID_OPTION fault that names each bad one. `where` is the call that got them. */
-export function parseOptions<S extends Options | StrictOptions>(
+export function parseOptions<S extends z.ZodMiniObject>(
   schema: S,
   options: unknown,
   where: string,
-): v.InferOutput<S> {
+): z.output<S> {
   if (!isRecord(options))
     throw new Fault('INVALID_OPTION', `${where}: the options must be an object, not ${quote(options)}.`);
-  // valibot's own messages quote the value, which may be a secret.
-  const parsed = v.safeParse(schema, options, { message: expectation, abortPipeEarly: true });
-  const known = Object.keys(schema.entries);
-  const strays = schema.type === 'object' ? [] : Object.keys(options).filter((name) => !known.includes(name));
-  if (parsed.success && strays.length === 0) return parsed.output;
-  const problems = (parsed.issues ?? [])
-    .filter(({ expected, path }) => expected !== 'never' || path?.length !== 1)
-    .map((issue) => `\`${v.getDotPath(issue) ?? ''}\` ${problemOf(issue, schema)}`);
-  if (problems.length === 0 || strays.length > 0)
-    problems.push(`unknown option ${strays.map(quote).join(', ')} (the options are ${known.join(', ')})`);
-  throw new Fault('INVALID_OPTION', `${where}: ${problems.join('; ')}.`);
+  const parsed = schema.safeParse(options, { error: expectation });
+  if (parsed.success) return parsed.data;
+  const problems = parsed.error.issues.map((issue) => problemOf(issue, Object.keys(schema.shape)));
+  throw new Fault('INVALID_OPTION', `${where}: ${[...new Set(problems)].join('; ')}.`);
 }
 
-function expectation({ expected }: v.BaseIssue<unknown>): string {
-  return expected ? `is invalid: expected ${expected.replaceAll(' | ', '|')}` : 'is invalid';
+/** The message for a schema that has none of its own. It never quotes the value, which may be a secret. */
+function expectation(issue: z.core.$ZodRawIssue): string {
+  if (issue.code === 'invalid_type') return `is invalid: expected ${issue.expected}`;
+  if (issue.code !== 'invalid_value') return 'is invalid';
+  return `is invalid: expected (${issue.values.map((value) => JSON.stringify(value)).join('|')})`;
 }
 
-/** valibot blames a missing field on its object. The field's own schema says what belongs there. */
-function problemOf({ message, path }: v.BaseIssue<unknown>, { entries }: Options | StrictOptions): string {
-  const last = path?.at(-1);
-  if (last?.origin !== 'key') return message;
-  const known: v.ObjectEntries = path?.length === 1 ? entries : resourceEntries;
-  const entry = known[String(last.key)];
-  const issue = entry && v.safeParse(entry, undefined, { message: expectation }).issues?.[0];
-  return issue?.message ?? (last.value === undefined ? 'is missing' : 'is unknown');
+function problemOf(issue: z.core.$ZodIssue, known: readonly string[]): string {
+  if (issue.code !== 'unrecognized_keys') return `\`${issue.path.join('.')}\` ${issue.message}`;
+  const names = issue.keys.map((key) => quote([...issue.path, key].join('.'))).join(', ');
+  return `unknown option ${names} (the options are ${known.join(', ')})`;
 }

@@ -1,6 +1,6 @@
 // Every kind that the server serves. Aggregated discovery gives them in two requests; an older server
 // needs one for each API group and version.
-import * as v from 'valibot';
+import * as z from 'zod/mini';
 import { toFault } from '../base/fault';
 import { groupOf } from '../base/object';
 import { forEachBounded } from '../base/pool';
@@ -44,38 +44,38 @@ const aggregated = (version: string): string =>
   `application/json;g=apidiscovery.k8s.io;v=${version};as=APIGroupDiscoveryList`;
 const ACCEPT = [aggregated('v2'), aggregated('v2beta1'), 'application/json'].join(',');
 
-const names = v.nullish(v.array(v.string()));
-const resourceSchema = v.object({
-  resource: v.string(),
-  responseKind: v.nullish(v.object({ kind: v.string() })),
-  scope: v.string(),
-  singularResource: v.optional(v.string()),
+const names = z.nullish(z.array(z.string()));
+const resourceSchema = z.object({
+  resource: z.string(),
+  responseKind: z.nullish(z.object({ kind: z.string() })),
+  scope: z.string(),
+  singularResource: z.optional(z.string()),
   shortNames: names,
   verbs: names,
 });
-const versionSchema = v.object({
-  version: v.string(),
-  freshness: v.optional(v.string()),
-  resources: v.nullish(v.array(resourceSchema)),
+const versionSchema = z.object({
+  version: z.string(),
+  freshness: z.optional(z.string()),
+  resources: z.nullish(z.array(resourceSchema)),
 });
-const groupSchema = v.object({
-  metadata: v.optional(v.object({ name: v.optional(v.string()) })),
-  versions: v.nullish(v.array(versionSchema)),
+const groupSchema = z.object({
+  metadata: z.optional(z.object({ name: z.optional(z.string()) })),
+  versions: z.nullish(z.array(versionSchema)),
 });
-const rootSchema = v.union([
-  v.object({ items: v.nullable(v.array(groupSchema)) }),
-  v.object({ versions: v.array(v.string()) }),
-  v.object({ groups: v.array(v.object({ versions: v.array(v.object({ groupVersion: v.string() })) })) }),
+const rootSchema = z.union([
+  z.object({ items: z.nullable(z.array(groupSchema)) }),
+  z.object({ versions: z.array(z.string()) }),
+  z.object({ groups: z.array(z.object({ versions: z.array(z.object({ groupVersion: z.string() })) })) }),
 ]);
-const legacyResourceSchema = v.object({
-  name: v.string(),
-  kind: v.string(),
-  namespaced: v.boolean(),
-  singularName: v.optional(v.string()),
+const legacyResourceSchema = z.object({
+  name: z.string(),
+  kind: z.string(),
+  namespaced: z.boolean(),
+  singularName: z.optional(z.string()),
   shortNames: names,
   verbs: names,
 });
-const legacySchema = v.object({ resources: v.nullable(v.array(legacyResourceSchema)) });
+const legacySchema = z.object({ resources: z.nullable(z.array(legacyResourceSchema)) });
 
 export async function loadCatalog(reader: Reader): Promise<Catalog> {
   const served = (await Promise.all(['/api', '/apis'].map((path) => loadRoot(reader, path)))).flat();
@@ -138,19 +138,19 @@ async function loadLegacy(reader: Reader, apiVersion: string): Promise<Kind[]> {
     .map((found) => toKind(apiVersion, found));
 }
 
-async function read<S extends v.GenericSchema>(
+async function read<S extends z.ZodMiniType>(
   reader: Reader,
   path: string,
   schema: S,
   accept?: string,
-): Promise<v.InferInput<S>> {
+): Promise<z.input<S>> {
   const action = `discover the APIs at ${path}`;
   const reply = await reader.getPath(path, accept);
   if (!isSuccess(reply)) throw refusalOf(action, reply);
   return bodyOf(reply, schema, () => action);
 }
 
-function toKind(apiVersion: string, found: v.InferInput<typeof legacyResourceSchema>): Kind {
+function toKind(apiVersion: string, found: z.input<typeof legacyResourceSchema>): Kind {
   const { name: plural, kind, namespaced, singularName, shortNames, verbs } = found;
   const singular = singularName || kind.toLowerCase();
   // No command writes a status, so subresources are not read.

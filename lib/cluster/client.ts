@@ -1,4 +1,4 @@
-import * as v from 'valibot';
+import * as z from 'zod/mini';
 import { Api } from './api';
 import type { Transport } from './transport';
 
@@ -26,7 +26,7 @@ export function apiOf(client: KubeClient): Api {
 }
 
 /** @internal */
-export const clientSchema = v.custom<KubeClient>(
+export const clientSchema = z.custom<KubeClient>(
   (value) => typeof value === 'object' && value !== null && API in value,
   'must come from connect(kubeConfig) or fakeCluster().client',
 );

@@ -1,4 +1,4 @@
-import * as v from 'valibot';
+import * as z from 'zod/mini';
 import { integerSchema, parseOptions, timerSchema } from '../base/validate';
 import { createClient, type KubeClient } from './client';
 import { HttpClient } from './http/http-client';
@@ -18,9 +18,9 @@ export interface ConnectOptions {
   maxReplyBytes?: number | undefined;
 }
 
-const optionsSchema = v.strictObject({
-  timeoutMs: v.optional(timerSchema, 15_000),
-  maxReplyBytes: v.optional(integerSchema(1, 2 ** 28), 2 ** 26),
+const optionsSchema = z.strictObject({
+  timeoutMs: z._default(timerSchema, 15_000),
+  maxReplyBytes: z._default(integerSchema(1, 2 ** 28), 2 ** 26),
 });
 
 /**

@@ -1,4 +1,4 @@
-import * as v from 'valibot';
+import * as z from 'zod/mini';
 import { Fault } from '../base/fault';
 import type { Resource } from '../base/object';
 import { quote } from '../base/text';
@@ -12,14 +12,14 @@ import type { Reply, RestMapping } from './transport';
 const REFRESH_MS = 60_000;
 const PLURAL = /^\w[\w.-]*$/;
 
-const resourceListSchema = v.object({
-  resources: v.nullable(
-    v.array(
-      v.object({
-        name: v.pipe(v.string(), v.nonEmpty()),
-        kind: v.string(),
-        namespaced: v.boolean(),
-        verbs: v.nullish(v.array(v.string())),
+const resourceListSchema = z.object({
+  resources: z.nullable(
+    z.array(
+      z.object({
+        name: z.string().check(z.minLength(1)),
+        kind: z.string(),
+        namespaced: z.boolean(),
+        verbs: z.nullish(z.array(z.string())),
       }),
     ),
   ),

@@ -1,60 +1,60 @@
-import * as v from 'valibot';
+import * as z from 'zod/mini';
 import { Fault } from '../base/fault';
+import { isRecord } from '../base/json';
 import type { Reply } from './transport';
 
-const strings = v.record(v.string(), v.string());
+// Checked in place: a record schema would copy every label and annotation of every reply.
+const strings = z.custom<Record<string, string>>(
+  (value) => isRecord(value) && Object.values(value).every((text) => typeof text === 'string'),
+);
 
-export const objectSchema = v.object({
-  metadata: v.object({
-    name: v.pipe(v.string(), v.nonEmpty()),
-    uid: v.pipe(v.string(), v.nonEmpty()),
-    namespace: v.optional(v.string()),
-    resourceVersion: v.optional(v.string()),
-    deletionTimestamp: v.nullish(v.string()),
-    finalizers: v.nullish(v.array(v.string())),
-    labels: v.nullish(strings),
-    annotations: v.nullish(strings),
+export const objectSchema = z.object({
+  metadata: z.object({
+    name: z.string().check(z.minLength(1)),
+    uid: z.string().check(z.minLength(1)),
+    namespace: z.optional(z.string()),
+    resourceVersion: z.optional(z.string()),
+    deletionTimestamp: z.nullish(z.string()),
+    finalizers: z.nullish(z.array(z.string())),
+    labels: z.nullish(strings),
+    annotations: z.nullish(strings),
   }),
 });
 
-export const listSchema = v.object({
-  metadata: v.object({ continue: v.optional(v.string()) }),
+export const listSchema = z.object({
+  metadata: z.object({ continue: z.optional(z.string()) }),
   // Kinds that are computed and never stored, such as ComponentStatus, have no uid.
-  items: v.nullable(v.array(v.object({ metadata: v.partial(objectSchema.entries.metadata, ['uid']) }))),
+  items: z.nullable(z.array(z.object({ metadata: z.partial(objectSchema.shape.metadata, { uid: true }) }))),
 });
 
-const statusSchema = v.object({
-  kind: v.literal('Status'),
-  reason: v.optional(v.string()),
-  message: v.optional(v.string()),
-  metadata: v.optional(v.object({ continue: v.optional(v.string()) })),
-  details: v.optional(
-    v.object({
-      name: v.optional(v.string()),
-      kind: v.optional(v.string()),
-      causes: v.optional(
-        v.array(v.object({ reason: v.optional(v.string()), field: v.optional(v.string()) })),
+const statusSchema = z.object({
+  kind: z.literal('Status'),
+  reason: z.optional(z.string()),
+  message: z.optional(z.string()),
+  metadata: z.optional(z.object({ continue: z.optional(z.string()) })),
+  details: z.optional(
+    z.object({
+      name: z.optional(z.string()),
+      kind: z.optional(z.string()),
+      causes: z.optional(
+        z.array(z.object({ reason: z.optional(z.string()), field: z.optional(z.string()) })),
       ),
     }),
   ),
 });
 
-export type Status = v.InferOutput<typeof statusSchema>;
+export type Status = z.output<typeof statusSchema>;
 
 /** The Status that explains a refusal, if the reply is one. */
 export function statusOf(reply: Reply): Status | undefined {
-  return v.is(statusSchema, reply.body) ? reply.body : undefined;
+  return statusSchema.safeParse(reply.body).success ? (reply.body as Status) : undefined;
 }
 
 /** The reply's whole body, once the parts named in the schema have been checked. */
-export function bodyOf<S extends v.GenericSchema>(
-  reply: Reply,
-  schema: S,
-  action: () => string,
-): v.InferInput<S> {
-  const parsed = v.safeParse(schema, reply.body, { abortEarly: true });
-  if (parsed.success) return reply.body;
-  const where = v.getDotPath(parsed.issues[0])?.split('.', 2).join('.') || 'the top level';
+export function bodyOf<S extends z.ZodMiniType>(reply: Reply, schema: S, action: () => string): z.input<S> {
+  const parsed = schema.safeParse(reply.body);
+  if (parsed.success) return reply.body as z.input<S>;
+  const where = parsed.error.issues[0]?.path.slice(0, 2).join('.') || 'the top level';
   throw badReply(action(), reply.body === undefined ? 'is not JSON' : `has the wrong shape at ${where}`);
 }
 

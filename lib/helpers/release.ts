@@ -1,4 +1,4 @@
-import * as v from 'valibot';
+import * as z from 'zod/mini';
 import { Fault, toFault } from '../base/fault';
 import { assertRemovable } from '../base/key';
 import { hasFinalizer, type KubeObject, type ObjectRef, refTo, type Resource } from '../base/object';
@@ -34,12 +34,12 @@ export interface ReleaseResult {
 const KEYS_HINT = 'must be a list of at least one key';
 const NAMESPACE_HINT = "must be a namespace's name; leave it out for every namespace";
 
-const optionsSchema = v.strictObject({
+const optionsSchema = z.strictObject({
   client: clientSchema,
   resource: resourceSchema,
-  keys: v.pipe(v.array(v.string(KEYS_HINT), KEYS_HINT), v.nonEmpty(KEYS_HINT)),
-  namespace: v.optional(textSchema(NAMESPACE_NAME, NAMESPACE_HINT)),
-  dryRun: v.optional(v.boolean(), false),
+  keys: z.array(z.string(KEYS_HINT), KEYS_HINT).check(z.minLength(1, KEYS_HINT)),
+  namespace: z.optional(textSchema(NAMESPACE_NAME, NAMESPACE_HINT)),
+  dryRun: z._default(z.boolean(), false),
 });
 
 /**

@@ -10,7 +10,7 @@
 //   not a uid, because an object that is restored under its name may still be needed by the same owners.
 // - `revision` is that of the owner's own record: see helpers/holds/needs.ts.
 // - A claim's name may be left out, so that long names cannot use up the room. The uid alone identifies it.
-import * as v from 'valibot';
+import * as z from 'zod/mini';
 import { field } from '../base/json';
 import { hasFinalizer, type KubeObject } from '../base/object';
 import { changeOps, type PatchOp } from '../cluster/patches';
@@ -24,19 +24,18 @@ export const FRAME_BYTES = 1024;
 
 const CLAIM = /^(\S+) (\d{1,15})(?: (?:([^/]+)\/)?([^/]+))?$/;
 
-const recordSchema = v.strictObject({
-  v: v.literal(1),
-  object: v.string(),
-  owners: v.pipe(
-    v.array(
-      v.strictObject({
-        group: v.string(),
-        kind: v.pipe(v.string(), v.nonEmpty()),
-        claims: v.custom<unknown[]>((claims) => Array.isArray(claims) && claims.length > 0),
+const recordSchema = z.strictObject({
+  v: z.literal(1),
+  object: z.string(),
+  owners: z
+    .array(
+      z.strictObject({
+        group: z.string(),
+        kind: z.string().check(z.minLength(1)),
+        claims: z.custom<unknown[]>((claims) => Array.isArray(claims) && claims.length > 0),
       }),
-    ),
-    v.nonEmpty(),
-  ),
+    )
+    .check(z.minLength(1)),
 });
 
 /** One owner's claim on a held object. */
@@ -122,12 +121,9 @@ export function removeHolders(object: KubeObject, keys: readonly string[]): Patc
 }
 
 /** An annotation's JSON, or undefined unless it fits the schema. */
-export function parseRecord<S extends v.GenericSchema>(
-  schema: S,
-  text: unknown,
-): v.InferOutput<S> | undefined {
+export function parseRecord<S extends z.ZodMiniType>(schema: S, text: unknown): z.output<S> | undefined {
   try {
-    return v.parse(schema, JSON.parse(text as string));
+    return z.parse(schema, JSON.parse(text as string));
   } catch {
     return undefined;
   }

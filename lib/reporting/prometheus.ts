@@ -1,5 +1,5 @@
 import { Counter, Gauge, Histogram, register, type Registry, type RegistryContentType } from 'prom-client';
-import * as v from 'valibot';
+import * as z from 'zod/mini';
 import { Fault } from '../base/fault';
 import { parseOptions } from '../base/validate';
 import type { FinalizerEvent, PendingKey } from './types';
@@ -19,9 +19,9 @@ interface Tracked {
 
 const DURATION = 'kube_finalizers_handler_duration_seconds';
 
-const optionsSchema = v.strictObject({
-  registry: v.optional(
-    v.custom<Registry>(
+const optionsSchema = z.strictObject({
+  registry: z._default(
+    z.custom<Registry>(
       (value) => typeof (value as Partial<Registry> | null)?.getSingleMetric === 'function',
       'must be a prom-client Registry',
     ),

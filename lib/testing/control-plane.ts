@@ -6,7 +6,7 @@ import net from 'node:net';
 import os from 'node:os';
 import path from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import * as v from 'valibot';
+import * as z from 'zod/mini';
 import { Fault } from '../base/fault';
 import { messageOf } from '../base/describe-error';
 import { parseOptions, timerSchema } from '../base/validate';
@@ -38,15 +38,15 @@ export interface ControlPlane {
   stop(): Promise<void>;
 }
 
-const optionsSchema = v.strictObject({
-  binDir: v.optional(v.string()),
-  controllers: v.optional(v.boolean(), true),
-  apiServerArgs: v.optional(v.array(v.string()), []),
-  tempDir: v.optional(v.string()),
-  startTimeoutMs: v.optional(timerSchema, 120_000),
+const optionsSchema = z.strictObject({
+  binDir: z.optional(z.string()),
+  controllers: z._default(z.boolean(), true),
+  apiServerArgs: z._default(z.array(z.string()), []),
+  tempDir: z.optional(z.string()),
+  startTimeoutMs: z._default(timerSchema, 120_000),
 });
 
-type Settings = v.InferOutput<typeof optionsSchema>;
+type Settings = z.output<typeof optionsSchema>;
 
 const ETCD = 'etcd';
 const API_SERVER = 'kube-apiserver';

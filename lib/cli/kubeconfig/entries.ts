@@ -1,44 +1,41 @@
 // The fields of a kubeconfig's entries. `folder` holds the file, and anchors its relative paths.
 /* eslint-disable @typescript-eslint/explicit-function-return-type -- the schemas are the types */
 import path from 'node:path';
-import * as v from 'valibot';
+import * as z from 'zod/mini';
 import { text } from './file';
 
 const fileIn = (folder: string) =>
-  v.nullish(
-    v.pipe(
-      text.wrapped,
-      v.transform((file) => file && path.resolve(folder, file)),
-    ),
-    '',
+  z.pipe(
+    text,
+    z.transform((file) => file && path.resolve(folder, file)),
   );
 
 export const contextSchema = () =>
-  v.object({ cluster: v.pipe(text.wrapped, v.string()), user: text, namespace: text });
+  z.object({ cluster: z.pipe(text, z.string()), user: text, namespace: text });
 
 export const clusterSchema = (folder: string) =>
-  v.object({
-    server: v.pipe(v.string(), v.trim(), v.nonEmpty()),
+  z.object({
+    server: z.string().check(z.trim(), z.minLength(1)),
     'certificate-authority': fileIn(folder),
     'certificate-authority-data': text,
-    'insecure-skip-tls-verify': v.nullish(v.pipe(v.unknown(), v.parseBoolean())),
+    'insecure-skip-tls-verify': z.nullish(z.union([z.boolean(), z.stringbool()])),
     'tls-server-name': text,
     'proxy-url': text,
   });
 
 const execSchema = (folder: string) =>
-  v.looseObject({
+  z.looseObject({
     apiVersion: text,
     // A bare name is looked up in PATH.
-    command: v.pipe(
-      v.string(),
-      v.transform((name) => (name === path.basename(name) ? name : path.resolve(folder, name))),
+    command: z.pipe(
+      z.string(),
+      z.transform((name) => (name === path.basename(name) ? name : path.resolve(folder, name))),
     ),
-    env: v.nullish(v.array(v.object({ name: v.string(), value: text }))),
+    env: z.nullish(z.array(z.object({ name: z.string(), value: text }))),
   });
 
 export const userSchema = (folder: string) =>
-  v.object({
+  z.object({
     token: text,
     tokenFile: fileIn(folder),
     username: text,
@@ -49,11 +46,11 @@ export const userSchema = (folder: string) =>
     'client-key-data': text,
     as: text,
     'as-uid': text,
-    'as-groups': v.nullish(v.array(v.string())),
-    'as-user-extra': v.nullish(v.record(v.string(), v.array(v.string()))),
-    exec: v.nullish(execSchema(folder)),
-    'auth-provider': v.nullish(v.looseObject({ name: v.string() })),
+    'as-groups': z.nullish(z.array(z.string())),
+    'as-user-extra': z.nullish(z.record(z.string(), z.array(z.string()))),
+    exec: z.nullish(execSchema(folder)),
+    'auth-provider': z.nullish(z.looseObject({ name: z.string() })),
   });
 
-export type ClusterEntry = Partial<v.InferOutput<ReturnType<typeof clusterSchema>>> & { server: string };
-export type UserEntry = Partial<v.InferOutput<ReturnType<typeof userSchema>>>;
+export type ClusterEntry = Partial<z.output<ReturnType<typeof clusterSchema>>> & { server: string };
+export type UserEntry = Partial<z.output<ReturnType<typeof userSchema>>>;

@@ -1,28 +1,25 @@
 import { readFileSync } from 'node:fs';
 import { loadAll, type YAMLException } from 'js-yaml';
-import * as v from 'valibot';
+import * as z from 'zod/mini';
 import { Fault } from '../../base/fault';
 
 /** YAML reads an unquoted `2024` as a number, and an empty value as null. */
-export const text = v.nullish(
-  v.pipe(
-    v.union([v.string(), v.number()]),
-    v.transform((value) => String(value) || undefined),
-  ),
-  '',
+export const text = z.pipe(
+  z.nullish(z.union([z.string(), z.number()])),
+  z.transform((value) => String(value ?? '') || undefined),
 );
 
 // An entry is checked only when it is used, so that a broken context does not spoil the others.
-const entries = v.nullish(v.array(v.looseObject({ name: text })));
+const entries = z.nullish(z.array(z.looseObject({ name: text })));
 
-const fileSchema = v.object({
+const fileSchema = z.object({
   'current-context': text,
   clusters: entries,
   users: entries,
   contexts: entries,
 });
 
-export type ConfigFile = v.InferOutput<typeof fileSchema> & { path: string };
+export type ConfigFile = z.output<typeof fileSchema> & { path: string };
 
 /** Undefined if there is no such file. */
 export function readConfigFile(path: string): ConfigFile | undefined {
@@ -41,15 +38,10 @@ export function readConfigFile(path: string): ConfigFile | undefined {
 }
 
 /** Names the field that is wrong, and never its value, which may be a secret. */
-export function checked<S extends v.GenericSchema>(
-  schema: S,
-  value: unknown,
-  what: string,
-): v.InferOutput<S> {
-  // valibot takes a list for an object.
-  const parsed = v.safeParse(schema, Array.isArray(value) ? null : value);
-  if (parsed.success) return parsed.output;
-  const where = v.getDotPath(parsed.issues[0]);
+export function checked<S extends z.ZodMiniType>(schema: S, value: unknown, what: string): z.output<S> {
+  const parsed = schema.safeParse(value);
+  if (parsed.success) return parsed.data;
+  const where = parsed.error.issues[0]?.path.join('.');
   const problem = where ? `has a missing or wrong "${where}"` : 'is not a mapping of fields';
   throw new Fault('INVALID_OPTION', `${what} ${problem}. Correct it, or fetch the kubeconfig again.`);
 }

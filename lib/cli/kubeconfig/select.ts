@@ -4,7 +4,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { isIPv6 } from 'node:net';
 import os from 'node:os';
 import path from 'node:path';
-import type * as v from 'valibot';
+import type * as z from 'zod/mini';
 import { Fault } from '../../base/fault';
 import { quote, some } from '../../base/text';
 import type { Flags } from '../arguments';
@@ -76,12 +76,12 @@ function defaultPaths(env: NodeJS.ProcessEnv): string[] {
 type Section = 'context' | 'cluster' | 'user';
 
 /** The first definition of a name wins, whole. */
-function find<S extends v.GenericSchema>(
+function find<S extends z.ZodMiniType>(
   files: readonly ConfigFile[],
   section: Section,
   name: string,
   schemaIn: (folder: string) => S,
-): v.InferOutput<S> {
+): z.output<S> {
   for (const file of files) {
     const entry = file[`${section}s`]?.find((candidate) => candidate.name === name);
     const what = `The ${section} ${quote(name)} in ${file.path}`;

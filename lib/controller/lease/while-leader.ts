@@ -1,5 +1,5 @@
 import { hostname } from 'node:os';
-import * as v from 'valibot';
+import * as z from 'zod/mini';
 import { builtin } from '../../base/builtin';
 import { notify } from '../../base/callback';
 import { messageOf } from '../../base/describe-error';
@@ -39,17 +39,17 @@ export interface LeaderOptions {
   onError?: ((err: unknown) => void) | undefined;
 }
 
-const optionsSchema = v.strictObject({
+const optionsSchema = z.strictObject({
   client: clientSchema,
   namespace: textSchema(NAMESPACE_NAME, "must be a namespace's name, like 'db-system'"),
   name: textSchema(
     /^(?=.{1,253}$)(?!.*(\.[.-]|-\.))[a-z0-9]([a-z0-9.-]*[a-z0-9])?$/,
     "must be a Lease's name, in lower case, like 'db-operator'",
   ),
-  identity: v.optional(textSchema(/^[^\p{Cc}\p{Cs}]{1,512}$/u, 'must be one line of 1 to 512 characters')),
-  leaseMs: v.optional(integerSchema(1000, MAX_LEASE_MS), 15_000),
-  signal: v.optional(signalSchema),
-  onError: v.optional(functionSchema<(err: unknown) => void>()),
+  identity: z.optional(textSchema(/^[^\p{Cc}\p{Cs}]{1,512}$/u, 'must be one line of 1 to 512 characters')),
+  leaseMs: z._default(integerSchema(1000, MAX_LEASE_MS), 15_000),
+  signal: z.optional(signalSchema),
+  onError: z.optional(functionSchema<(err: unknown) => void>()),
 });
 
 /**

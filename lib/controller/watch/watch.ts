@@ -1,4 +1,4 @@
-import * as v from 'valibot';
+import * as z from 'zod/mini';
 import { notify } from '../../base/callback';
 import { messageOf } from '../../base/describe-error';
 import { Fault, isFault } from '../../base/fault';
@@ -41,16 +41,16 @@ export interface Watch<T> extends InformerLike<T> {
   get(ref: { namespace?: string | undefined; name: string }): T | undefined;
 }
 
-const selectorSchema = v.optional(textSchema(/^\P{Cs}*$/u, "must be text like 'name=value'"));
-const argumentsSchema = v.object({ client: clientSchema, resource: resourceSchema });
-const optionsSchema = v.strictObject({
-  namespace: v.optional(
+const selectorSchema = z.optional(textSchema(/^\P{Cs}*$/u, "must be text like 'name=value'"));
+const argumentsSchema = z.object({ client: clientSchema, resource: resourceSchema });
+const optionsSchema = z.strictObject({
+  namespace: z.optional(
     textSchema(NAMESPACE_NAME, "must be a namespace's name; leave it out to watch them all"),
   ),
   labelSelector: selectorSchema,
   fieldSelector: selectorSchema,
-  metadataOnly: v.optional(v.boolean(), false),
-  idleTimeoutMs: v.optional(timerSchema, IDLE_TIMEOUT_MS),
+  metadataOnly: z._default(z.boolean(), false),
+  idleTimeoutMs: z._default(timerSchema, IDLE_TIMEOUT_MS),
 });
 
 /**

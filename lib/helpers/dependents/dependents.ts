@@ -1,10 +1,9 @@
-import * as v from 'valibot';
+import * as z from 'zod/mini';
 import type { AnyObject, KubeObject, Resource } from '../../base/object';
 import {
   functionSchema,
   NAMESPACE_NAME,
   parseOptions,
-  resourceEntries,
   resourceSchema,
   textSchema,
 } from '../../base/validate';
@@ -88,28 +87,25 @@ export interface FullDependents extends Dependents {
 const NAMESPACES_HINT = "must be a list of at least one namespace's name; leave it out for every namespace";
 const KINDS_HINT = 'must be a list of at least one { apiVersion, kind }';
 
-const optionsSchema = v.strictObject({
+const optionsSchema = z.strictObject({
   client: clientSchema,
   owner: resourceSchema,
-  kinds: v.pipe(
-    v.array(
-      v.object({ ...resourceEntries, optional: v.optional(v.boolean()) }, resourceSchema.message),
-      KINDS_HINT,
-    ),
-    v.nonEmpty(KINDS_HINT),
-    v.check(
+  kinds: z.array(z.extend(resourceSchema, { optional: z.optional(z.boolean()) }), KINDS_HINT).check(
+    z.minLength(1, KINDS_HINT),
+    z.refine(
       (kinds) => kinds.every((kind, index) => !kinds.slice(0, index).some((other) => mayBe(other, kind))),
       'must name each kind once, in one API version',
     ),
   ),
-  namespaces: v.optional(
-    v.pipe(
-      v.array(textSchema(NAMESPACE_NAME, "must be a namespace's name"), NAMESPACES_HINT),
-      v.nonEmpty(NAMESPACES_HINT),
-      v.transform((names) => [...new Set(names)]),
+  namespaces: z.optional(
+    z.pipe(
+      z
+        .array(textSchema(NAMESPACE_NAME, "must be a namespace's name"), NAMESPACES_HINT)
+        .check(z.minLength(1, NAMESPACES_HINT)),
+      z.transform((names) => [...new Set(names)]),
     ),
   ),
-  retain: v.optional(functionSchema<(owner: KubeObject) => unknown>()),
+  retain: z.optional(functionSchema<(owner: KubeObject) => unknown>()),
 });
 
 /**

@@ -1,7 +1,7 @@
 // Stored format, for good: an annotation that names the owner in full, and three labels that are computed
 // from it. The labels let the server select children, and show when either half has been edited.
 // A fourth label names the child: see child-label.ts.
-import * as v from 'valibot';
+import * as z from 'zod/mini';
 import { builtin } from '../../base/builtin';
 import { Fault } from '../../base/fault';
 import { field, pointerTo } from '../../base/json';
@@ -18,17 +18,17 @@ const VERSION = 1;
 
 const LABEL_VALUE = /^[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/;
 
-const markSchema = v.strictObject({
-  v: v.literal(VERSION),
-  group: v.string(),
-  kind: v.pipe(v.string(), v.nonEmpty()),
-  namespace: v.optional(v.pipe(v.string(), v.nonEmpty())),
-  name: v.pipe(v.string(), v.nonEmpty()),
-  uid: v.pipe(v.string(), v.nonEmpty()),
+const markSchema = z.strictObject({
+  v: z.literal(VERSION),
+  group: z.string(),
+  kind: z.string().check(z.minLength(1)),
+  namespace: z.optional(z.string().check(z.minLength(1))),
+  name: z.string().check(z.minLength(1)),
+  uid: z.string().check(z.minLength(1)),
 });
 
 /** An owner's identity. It has no API version, so that it outlives one. */
-export type Mark = v.InferOutput<typeof markSchema>;
+export type Mark = z.output<typeof markSchema>;
 
 export function markOf({ apiVersion, kind, namespace, name, uid }: ObjectRef): Mark {
   return { v: VERSION, group: groupOf(apiVersion), kind, ...(namespace && { namespace }), name, uid };
@@ -133,7 +133,7 @@ function omit(map: Record<string, string> | undefined, names: readonly string[])
 
 function parse(text: unknown): Mark | undefined {
   try {
-    return v.parse(markSchema, JSON.parse(text as string));
+    return z.parse(markSchema, JSON.parse(text as string));
   } catch {
     return undefined;
   }

@@ -1,4 +1,4 @@
-import * as v from 'valibot';
+import * as z from 'zod/mini';
 import { currentSignal } from '../../base/context';
 import { Fault, toFault } from '../../base/fault';
 import { describeRef, isTerminating, type KubeObject, type ObjectRef, refTo } from '../../base/object';
@@ -13,7 +13,7 @@ import { markFor } from './marking';
 import { retains, type Settings } from './settings';
 import type { SharedList } from './shared-list';
 
-const optionsSchema = v.strictObject({ signal: v.optional(signalSchema) });
+const optionsSchema = z.strictObject({ signal: z.optional(signalSchema) });
 
 export async function prune(
   settings: Settings,

@@ -1,4 +1,4 @@
-import * as v from 'valibot';
+import * as z from 'zod/mini';
 import { currentSignal } from '../../base/context';
 import { toFault } from '../../base/fault';
 import { groupOf } from '../../base/object';
@@ -15,9 +15,9 @@ import { addressOf, kindSelector, malformed, type Mark } from './marks';
 import { ownerFinder } from './owners';
 import type { Settings } from './settings';
 
-const optionsSchema = v.strictObject({
-  dryRun: v.optional(v.boolean(), false),
-  signal: v.optional(signalSchema),
+const optionsSchema = z.strictObject({
+  dryRun: z._default(z.boolean(), false),
+  signal: z.optional(signalSchema),
 });
 
 export async function sweep(settings: Settings, options: unknown = {}): Promise<SweepResult> {
@@ -80,7 +80,7 @@ async function listAll(
 async function deleteOrphans(
   settings: Settings,
   children: Child[],
-  { dryRun, signal }: v.InferOutput<typeof optionsSchema>,
+  { dryRun, signal }: z.output<typeof optionsSchema>,
   { deleted, unclaimed, errors }: SweepResult,
 ): Promise<Child[]> {
   const findOwner = ownerFinder(settings, signal, (fault) => errors.push(fault));

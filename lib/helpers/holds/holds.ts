@@ -1,4 +1,4 @@
-import * as v from 'valibot';
+import * as z from 'zod/mini';
 import { currentSignal } from '../../base/context';
 import { Fault } from '../../base/fault';
 import { assertKey, assertRemovable, keyProblem } from '../../base/key';
@@ -58,12 +58,12 @@ export interface Holds {
 
 const KINDS_HINT = 'must be a list of at least one { apiVersion, kind }';
 
-const optionsSchema = v.strictObject({
+const optionsSchema = z.strictObject({
   client: clientSchema,
   owner: resourceSchema,
-  kinds: v.pipe(v.array(resourceSchema, KINDS_HINT), v.nonEmpty(KINDS_HINT)),
-  key: v.string('must be a finalizer key, like "db.example.com/in-use"'),
-  lastKey: v.optional(v.picklist(['patch', 'update']), 'patch'),
+  kinds: z.array(resourceSchema, KINDS_HINT).check(z.minLength(1, KINDS_HINT)),
+  key: z.string('must be a finalizer key, like "db.example.com/in-use"'),
+  lastKey: z._default(z.enum(['patch', 'update']), 'patch'),
 });
 
 /**

@@ -1,13 +1,13 @@
 // Checks what `hold` and `finalize` are given, before anything is written.
-import * as v from 'valibot';
+import * as z from 'zod/mini';
 import { describeRef, groupOf, type ObjectRef, type Resource } from '../../base/object';
 import { parseOptions } from '../../base/validate';
 import { type Api, pathSegment } from '../../cluster/api';
 import { invalid, mayBe } from '../arguments';
 import { idOf, type Need, needSchema, without } from './needs';
 
-const argumentsSchema = v.object({
-  needs: v.array(needSchema, 'must be a list of { apiVersion, kind, namespace, name }'),
+const argumentsSchema = z.object({
+  needs: z.array(needSchema, 'must be a list of { apiVersion, kind, namespace, name }'),
 });
 
 /** The needs in the API versions of `kinds`, each once, and by default in the owner's namespace. */

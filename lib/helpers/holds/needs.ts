@@ -9,7 +9,7 @@
 //   claims, so a slow release cannot undo a later hold.
 // - `basis` is the version of the copy that asked for `needs`. It tells that copy from older ones.
 // - With another `uid` the record is a copy, and means nothing.
-import * as v from 'valibot';
+import * as z from 'zod/mini';
 import { Fault } from '../../base/fault';
 import { field } from '../../base/json';
 import { describeRef, groupOf, type KubeObject, type ObjectRef } from '../../base/object';
@@ -18,27 +18,27 @@ import type { PatchOp } from '../../cluster/patches';
 import { parseRecord } from '../../reporting/holds';
 import { swapAnnotation } from './swap';
 
-export const needSchema = v.object(
+export const needSchema = z.object(
   {
     ...resourceEntries,
-    namespace: v.optional(v.string("must be a namespace's name")),
+    namespace: z.optional(z.string("must be a namespace's name")),
     name: textSchema(/./, "must be the object's name"),
   },
   'must be { apiVersion, kind, namespace, name }',
 );
 
-const recordSchema = v.strictObject({
-  v: v.literal(1),
-  uid: v.string(),
-  revision: v.pipe(v.number(), v.integer(), v.minValue(1), v.maxValue(1e14)),
-  basis: v.string(),
-  needs: v.array(needSchema),
-  dropped: v.array(needSchema),
+const recordSchema = z.strictObject({
+  v: z.literal(1),
+  uid: z.string(),
+  revision: z.int().check(z.gte(1), z.lte(1e14)),
+  basis: z.string(),
+  needs: z.array(needSchema),
+  dropped: z.array(needSchema),
 });
 
 /** Where a needed object is, whichever uid lives there. */
-export type Need = v.InferOutput<typeof needSchema>;
-export type NeedsRecord = Omit<v.InferOutput<typeof recordSchema>, 'v' | 'uid'>;
+export type Need = z.output<typeof needSchema>;
+export type NeedsRecord = Omit<z.output<typeof recordSchema>, 'v' | 'uid'>;
 
 function needsAnnotation(key: string): string {
   return `needs.${key}`;

@@ -1,4 +1,4 @@
-import * as v from 'valibot';
+import * as z from 'zod/mini';
 import { Fault, toFault } from '../../base/fault';
 import { describeRef, groupOf, hasFinalizer, type ObjectRef, refTo, type Resource } from '../../base/object';
 import { forEachBounded } from '../../base/pool';
@@ -20,9 +20,9 @@ interface Found {
 
 type Signal = AbortSignal | undefined;
 
-const optionsSchema = v.strictObject({
-  dryRun: v.optional(v.boolean(), false),
-  signal: v.optional(signalSchema),
+const optionsSchema = z.strictObject({
+  dryRun: z._default(z.boolean(), false),
+  signal: z.optional(signalSchema),
 });
 
 export async function sweep(

@@ -1,4 +1,4 @@
-import * as v from 'valibot';
+import * as z from 'zod/mini';
 import { abortedBy, Fault } from '../../base/fault';
 import type { Resource } from '../../base/object';
 import { orAbort } from '../../base/time';
@@ -41,16 +41,16 @@ export interface FakeFault {
 }
 
 const ANSWER_HINT = "must be 400 to 599, 'unreachable' or 'lost'";
-const faultSchema = v.strictObject({
-  verb: v.optional(v.picklist(['get', 'list', 'watch', 'create', 'patch', 'update', 'delete'])),
-  kind: v.optional(v.string()),
-  name: v.optional(v.string()),
-  subresource: v.optional(v.literal('status')),
-  match: v.optional(functionSchema<(request: FakeRequest) => boolean>()),
-  before: v.optional(functionSchema<(request: FakeRequest) => unknown>()),
-  answer: v.optional(v.union([integerSchema(400, 599), v.picklist(['unreachable', 'lost'])], ANSWER_HINT)),
-  retryAfterMs: v.optional(integerSchema(1)),
-  times: v.optional(integerSchema(1)),
+const faultSchema = z.strictObject({
+  verb: z.optional(z.enum(['get', 'list', 'watch', 'create', 'patch', 'update', 'delete'])),
+  kind: z.optional(z.string()),
+  name: z.optional(z.string()),
+  subresource: z.optional(z.literal('status')),
+  match: z.optional(functionSchema<(request: FakeRequest) => boolean>()),
+  before: z.optional(functionSchema<(request: FakeRequest) => unknown>()),
+  answer: z.optional(z.union([integerSchema(400, 599), z.enum(['unreachable', 'lost'])], ANSWER_HINT)),
+  retryAfterMs: z.optional(integerSchema(1)),
+  times: z.optional(integerSchema(1)),
 });
 
 /** The fake's network: it logs requests and injects faults. It uses no timers. */
