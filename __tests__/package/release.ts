@@ -1,35 +1,56 @@
-// Release 0.1.0, built from this repository's history with the dependencies that it had then.
+// The releases, built from this repository's history with the dependencies that they had then.
 import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } from 'node:fs';
 import path from 'node:path';
 import { attempt, run, tool } from '../support/installed';
 import { ROOT } from '../support/snippets';
 
-const COMMIT = '9b11545ac950d0f65ca53bfa7582b88a157079cf';
-const FOLDER = path.join(ROOT, '.cache', `release-${COMMIT.slice(0, 7)}`);
+const QUIET = ['--omit=peer', '--ignore-scripts', '--prefer-offline', '--no-audit'];
 
-/** Resolves to the folder that holds the release's files and its build. */
-export async function buildRelease() {
-  if (existsSync(FOLDER)) return FOLDER;
-  if ((await attempt('git', ['cat-file', '-e', COMMIT], { cwd: ROOT })).code !== 0) {
+const RELEASES = {
+  '0.1.0': {
+    commit: '9b11545ac950d0f65ca53bfa7582b88a157079cf',
+    async build(cwd) {
+      await run('npm', ['ci', '--omit=dev', ...QUIET], { cwd });
+      await run(tool('tsc'), ['--noCheck', '--declaration', 'false'], { cwd });
+    },
+  },
+  '0.2.0': {
+    commit: 'c86018966aac36cf04747213dd6afd68d8dff72a',
+    async build(cwd) {
+      // Its bundle needs only these two of its development tools. The lock file still picks their versions.
+      await run('npm', ['pkg', 'delete', 'devDependencies'], { cwd });
+      await run('npm', ['pkg', 'set', 'devDependencies.esbuild=*', 'devDependencies.valibot=*'], { cwd });
+      await run('npm', ['install', '--include=dev', ...QUIET], { cwd });
+      await run(process.execPath, ['esbuild.config.mjs'], { cwd });
+    },
+  },
+};
+
+export const VERSIONS = Object.keys(RELEASES);
+
+/** Resolves to the folder that holds the release's files and its build, which has no type declarations. */
+export async function buildRelease(version = '0.1.0') {
+  const { commit, build } = RELEASES[version];
+  const folder = path.join(ROOT, '.cache', `release-${commit.slice(0, 7)}`);
+  if (existsSync(folder)) return folder;
+  if ((await attempt('git', ['cat-file', '-e', commit], { cwd: ROOT })).code !== 0) {
     throw new Error(
-      `These tests build release 0.1.0 from commit ${COMMIT}, which this checkout lacks. ` +
+      `These tests build release ${version} from commit ${commit}, which this checkout lacks. ` +
         'In a shallow clone, run `git fetch --unshallow`.',
     );
   }
   // Built aside and then renamed, so that neither an interrupted run nor a parallel one leaves half a build.
-  mkdirSync(path.dirname(FOLDER), { recursive: true });
-  const cwd = mkdtempSync(`${FOLDER}-`);
+  mkdirSync(path.dirname(folder), { recursive: true });
+  const cwd = mkdtempSync(`${folder}-`);
   try {
-    await run('git', ['archive', '-o', path.join(cwd, 'source.tar'), COMMIT], { cwd: ROOT });
+    await run('git', ['archive', '-o', path.join(cwd, 'source.tar'), commit], { cwd: ROOT });
     await run('tar', ['-xf', 'source.tar'], { cwd });
-    const flags = ['--omit=dev', '--omit=peer', '--ignore-scripts', '--prefer-offline', '--no-audit'];
-    await run('npm', ['ci', ...flags], { cwd });
-    await run(tool('tsc'), ['--noCheck', '--declaration', 'false'], { cwd });
-    renameSync(cwd, FOLDER);
+    await build(cwd);
+    renameSync(cwd, folder);
   } catch (err) {
-    if (!existsSync(FOLDER)) throw err;
+    if (!existsSync(folder)) throw err;
   } finally {
     rmSync(cwd, { recursive: true, force: true });
   }
-  return FOLDER;
+  return folder;
 }
