@@ -2,6 +2,7 @@
 // after a patch it deletes by name alone: if the object went and its name was used again while the patch was
 // in admission, the namesake is deleted. After an update that names a uid, it deletes only that uid.
 import { Fault, isFault } from '../base/fault';
+import type { JsonObject } from '../base/json';
 import { describeRef, finalizersOf, isTerminating, type KubeObject, type ObjectRef } from '../base/object';
 import type { Api, PatchOptions } from './api';
 import { applyPatch } from './apply-patch';
@@ -69,7 +70,10 @@ export async function updateWith(
     const rest = ops.filter((op) => op.op !== 'test' && isAboutMetadata(op));
     return updateWith(api, ref, next, rest, options);
   }
-  const edited = applyPatch({ metadata: stored.metadata }, ops);
+  // An update without managedFields keeps the stored ones, and saves the server decoding them.
+  const metadata: JsonObject = { ...stored.metadata };
+  delete metadata.managedFields;
+  const edited = applyPatch({ metadata }, ops);
   if (!edited)
     throw new Fault('CONFLICT', `Could not update ${describeRef(ref)}: it changed since it was read.`);
   try {
