@@ -1,53 +1,63 @@
 // Stored format: key `K` is explained by the annotation `pending.K: "<reason>: <message>"`.
+// An annotation of that name in any other form is the user's: it decides nothing, and is never changed.
 import { field, merge } from '../base/json';
 import { keyProblem } from '../base/key';
 import { hasFinalizer, type KubeObject } from '../base/object';
 import { cut } from '../base/text';
 import { changeOps, type PatchOp, stillHolds } from '../cluster/patches';
 import { recordOf, stillCaughtUp } from './catch-up';
+import { hasRoomFor } from './room';
 import type { Unfinished } from './types';
 
+export const PENDING_PREFIX = 'pending.';
 const PATH = '/metadata/annotations';
+const FORMAT = /^(waiting|blocked|failed)(:|$)/;
 
-function annotationName(key: string): string {
-  return `pending.${key}`;
+export function explanationName(key: string): string {
+  return PENDING_PREFIX + key;
+}
+
+/** Whatever stands under the name of a key's explanation. It is fit only to be shown. */
+export function pendingAnnotation(object: KubeObject, key: string): string | undefined {
+  return field(object.metadata?.annotations, explanationName(key)) as string | undefined;
 }
 
 /** The stored explanation of a key, such as `waiting: 3 objects left`. */
-export function pendingAnnotation(object: KubeObject, key: string): string | undefined {
-  return field(object.metadata?.annotations, annotationName(key)) as string | undefined;
+export function explanationOf(object: KubeObject, key: string): string | undefined {
+  const text = pendingAnnotation(object, key);
+  return text !== undefined && FORMAT.test(text) ? text : undefined;
 }
 
-/** Removes these keys' annotations. Empty if they have none. */
+/** Removes these keys' explanations. Empty if they have none. */
 export function removeAnnotations(object: KubeObject, keys: readonly string[]): PatchOp[] {
   return annotationOps(object, keys, []);
 }
 
-/** Explains each unfinished key that the object holds, and removes the annotations of the other `keys`. */
+/** Explains each unfinished key that the object holds, and removes the explanations of the other `keys`. */
 export function annotationOps(
   object: KubeObject,
   keys: readonly string[],
   unfinished: readonly Unfinished[],
 ): PatchOp[] {
   const current = object.metadata?.annotations;
-  const explained = unfinished.filter(
-    ({ heldAs }) =>
-      (hasFinalizer(object, heldAs) || recordOf(object, heldAs) === 'pending') &&
-      !keyProblem(annotationName(heldAs)),
-  );
+  const explained = unfinished.filter(({ heldAs }) => canExplain(object, heldAs));
   if (!current && explained.length === 0) return [];
-  const patch: Record<string, string | null> = {};
-  for (const key of keys) patch[annotationName(key)] = null;
-  for (const { heldAs, reason, message } of explained)
-    patch[annotationName(heldAs)] = cut(`${reason}: ${message}`);
-  const ops = changeOps(PATH, current, merge(current, patch) as Record<string, string>);
+  const changes: Record<string, string | null> = {};
+  for (const key of keys) if (explanationOf(object, key)) changes[explanationName(key)] = null;
+  for (const { heldAs, reason, message } of explained) {
+    changes[explanationName(heldAs)] = cut(`${reason}: ${message}`);
+  }
+  const ops = changeOps(PATH, current, merge(current, changes) as Record<string, string>);
+  if (ops.length === 0) return ops;
+  if (explained.length > 0 && !hasRoomFor(object, changes)) return removeAnnotations(object, keys);
   // A slow report must not explain a key that has gone in the meantime.
-  return ops.length === 0
-    ? ops
-    : [
-        ...explained.map(({ heldAs }) =>
-          (hasFinalizer(object, heldAs) ? stillHolds : stillCaughtUp)(object, heldAs),
-        ),
-        ...ops,
-      ];
+  const guards = explained.map(({ heldAs }) =>
+    hasFinalizer(object, heldAs) ? stillHolds(object, heldAs) : stillCaughtUp(object, heldAs),
+  );
+  return [...guards, ...ops];
+}
+
+function canExplain(object: KubeObject, key: string): boolean {
+  if (!hasFinalizer(object, key) && recordOf(object, key) !== 'pending') return false;
+  return !keyProblem(explanationName(key)) && pendingAnnotation(object, key) === explanationOf(object, key);
 }

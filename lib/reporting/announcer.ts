@@ -1,6 +1,6 @@
 import { BoundedMap } from '../base/bounded-map';
 import { notify } from '../base/callback';
-import { toFault } from '../base/fault';
+import { type Fault, toFault } from '../base/fault';
 import { logger } from '../base/log';
 import { describeRef, type ObjectRef } from '../base/object';
 import { cut, printable, some } from '../base/text';
@@ -21,7 +21,7 @@ export interface AnnouncerSettings {
 /** Tells `observe`, the debug log and Kubernetes Events what happened. Nothing here waits or throws. */
 export class Announcer {
   private readonly recorder: EventRecorder | undefined;
-  private readonly prunedFields = new BoundedMap<string, true>(1000);
+  private readonly schemaFaults = new BoundedMap<string, true>(1000);
 
   constructor(private readonly settings: AnnouncerSettings) {
     this.recorder = settings.api && new EventRecorder(settings.api, settings.name);
@@ -62,19 +62,19 @@ export class Announcer {
     process.emitWarning(text, { code: 'KUBE_FINALIZERS_SKIPPED' });
   }
 
-  /** The fault is in the kind's schema, so each field is reported once, on the first object to show it. */
   pruned(object: ObjectRef, fields: readonly string[]): void {
-    const idOf = (name: string): string => `${object.apiVersion} ${object.kind} ${name}`;
-    const unreported = fields.filter((name) => !this.prunedFields.has(idOf(name)));
+    const unreported = fields.filter((name) => this.isFirst(object, name));
     if (unreported.length === 0) return;
-    for (const name of unreported) this.prunedFields.set(idOf(name), true);
-    const message = printable(
-      `the schema of ${object.kind} prunes ${cut(some(unreported))}. Add what is missing to its CRD`,
-    );
-    const text = `The status of ${describeRef(object)} was not stored whole: ${message}.`;
-    const code = 'KUBE_FINALIZERS_STATUS_PRUNED';
-    if (this.settings.events === 'off') process.emitWarning(printable(text), { code });
-    else this.warn(object, { reason: 'StatusPruned', key: this.settings.name, message }, code, text);
+    const problem = `the schema of ${object.kind} prunes ${cut(some(unreported))}`;
+    this.statusNotStored(object, `${problem}. Add what is missing to its CRD`);
+  }
+
+  conditionRefused(object: ObjectRef, fault: Fault): void {
+    const problem = fault.details?.problem ?? fault.message;
+    if (!this.isFirst(object, problem)) return;
+    const fix =
+      'Make the other fields of the status optional in its CRD, allow this condition, or leave out `condition`';
+    this.statusNotStored(object, `the condition was refused, as ${problem}. ${fix}`);
   }
 
   changed(object: ObjectRef, change: 'Added' | 'Removed', keys: readonly string[]): void {
@@ -84,6 +84,22 @@ export class Announcer {
       if (this.settings.events !== 'all') continue;
       this.recorder?.record(object, { type: 'Normal', reason: `Finalizer${change}`, key, message });
     }
+  }
+
+  /** The fault is in the kind's schema, so each is reported once, on the first object to show it. */
+  private isFirst({ apiVersion, kind }: ObjectRef, fault: string): boolean {
+    const id = `${apiVersion} ${kind} ${fault}`;
+    if (this.schemaFaults.has(id)) return false;
+    this.schemaFaults.set(id, true);
+    return true;
+  }
+
+  private statusNotStored(object: ObjectRef, why: string): void {
+    const message = printable(why);
+    const text = `The status of ${describeRef(object)} was not stored whole: ${message}.`;
+    const code = 'KUBE_FINALIZERS_STATUS_PRUNED';
+    if (this.settings.events === 'off') process.emitWarning(printable(text), { code });
+    else this.warn(object, { reason: 'StatusPruned', key: this.settings.name, message }, code, text);
   }
 
   /** A Warning past every limit. Where no Event can be stored, as in a terminating namespace, the process warns. */

@@ -11,6 +11,9 @@ import { changeOps, type PatchOp } from '../cluster/patches';
  */
 export type CatchUpState = 'pending' | 'done' | 'skipped';
 
+/** The state to store for each key. Undefined erases its record. */
+type Records = ReadonlyMap<string, CatchUpState | undefined>;
+
 export const CATCH_UP_PREFIX = 'catch-up.';
 const STATES: readonly CatchUpState[] = ['pending', 'done', 'skipped'];
 const PATH = '/metadata/annotations';
@@ -28,25 +31,29 @@ export function recordOf(object: KubeObject, key: string): CatchUpState | undefi
   return text === undefined ? undefined : STATES.find((state) => text === textOf(object, state));
 }
 
-/** The annotations that store these records. */
-export function recordAnnotations(
-  object: KubeObject,
-  records: ReadonlyMap<string, CatchUpState>,
-): Record<string, string> {
+/** Whether any annotation is named like a record. */
+export function hasRecords(object: KubeObject): boolean {
+  return Object.keys(object.metadata?.annotations ?? {}).some((name) => name.startsWith(CATCH_UP_PREFIX));
+}
+
+/** The merge patch of the annotations that stores these records. */
+export function recordAnnotations(object: KubeObject, records: Records): Record<string, string | null> {
   return Object.fromEntries(
-    [...records].map(([key, state]) => [CATCH_UP_PREFIX + key, textOf(object, state)]),
+    [...records].map(([key, state]) => [CATCH_UP_PREFIX + key, state ? textOf(object, state) : null]),
   );
 }
 
 /** Stores the records, unless another replica or a person has decided otherwise since the object was read. */
-export function recordOps(object: KubeObject, records: ReadonlyMap<string, CatchUpState>): PatchOp[] {
+export function recordOps(object: KubeObject, records: Records): PatchOp[] {
   if (records.size === 0) return [];
   const current = object.metadata?.annotations;
   const wanted = recordAnnotations(object, records);
   if (!current) return changeOps(PATH, current, wanted);
   return Object.entries(wanted).flatMap(([name, value]): PatchOp[] => [
     { op: 'test', path: pointerTo(PATH, name), value: field(current, name) ?? null },
-    { op: 'add', path: pointerTo(PATH, name), value },
+    value === null
+      ? { op: 'remove', path: pointerTo(PATH, name) }
+      : { op: 'add', path: pointerTo(PATH, name), value },
   ]);
 }
 

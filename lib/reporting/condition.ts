@@ -5,7 +5,7 @@ import { timestamp } from '../base/time';
 import { changeOps, type PatchOp } from '../cluster/patches';
 import type { PendingKey } from './types';
 
-const PATH = '/status/conditions';
+export const CONDITIONS = '/status/conditions';
 const MAX_CONDITION_MESSAGE = 1024;
 
 /** The reason on conditions and Events, the most serious first. */
@@ -62,17 +62,19 @@ export function conditionChange(
 function opsFor(object: KubeObject, type: string, { conditions, index, wanted }: Change): PatchOp[] {
   if (index >= 0) {
     return [
-      { op: 'test', path: `${PATH}/${index}/type`, value: type },
-      { op: 'remove', path: `${PATH}/${index}` },
-      { op: 'add', path: `${PATH}/${index}`, value: wanted },
+      { op: 'test', path: `${CONDITIONS}/${index}/type`, value: type },
+      { op: 'remove', path: `${CONDITIONS}/${index}` },
+      { op: 'add', path: `${CONDITIONS}/${index}`, value: wanted },
     ];
   }
   const status = field(object, 'status');
   if (!isRecord(status)) return changeOps('/status', status, { conditions: [wanted] });
-  return [
-    { op: 'test', path: PATH, value: status.conditions ?? null },
-    { op: 'add', path: PATH, value: [...conditions, wanted] },
-  ];
+  return [sameConditions(object), { op: 'add', path: CONDITIONS, value: [...conditions, wanted] }];
+}
+
+/** Fails the patch unless the list of conditions is as it was read. */
+export function sameConditions(object: KubeObject): PatchOp {
+  return { op: 'test', path: CONDITIONS, value: field(field(object, 'status'), 'conditions') ?? null };
 }
 
 /** A copy with our condition set; the argument itself if it is as it should be. */

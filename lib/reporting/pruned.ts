@@ -1,16 +1,21 @@
-// A CRD's schema drops the status fields that it does not know, and the server still answers 200.
+// A CRD's schema drops the status fields that it does not know, and the server still answers 200. It refuses
+// a status that lacks a required field, and our condition may be the first thing to be written there.
 import { field, isRecord, type JsonObject } from '../base/json';
 import { groupOf, type KubeObject, type Resource } from '../base/object';
+
+/** A refused condition is tried again after this long, in case the schema has been mended. */
+const RETRY_REFUSED_MS = 300_000;
 
 /** A step that stands for every item of a list. */
 const EACH = Symbol('each');
 type Path = (string | typeof EACH)[];
 
-/** The status fields that one object has been seen to lose. Writing them again would change nothing. */
+/** What one object's status has been seen not to take. Writing it again would change nothing. */
 export class Pruned {
   private readonly paths: Path[] = [];
   /** The fields of our condition that are dropped. Without `type`, all of it is. */
   readonly conditionFields = new Set<string>();
+  private refusal: { write: string; until: number } | undefined;
 
   /** Compares what was asked for with what was stored, and names what is missing. */
   learnStatus(resource: Resource, asked: JsonObject, stored: unknown): string[] {
@@ -32,10 +37,25 @@ export class Pruned {
     return ours ? lost.map((name) => `status.conditions[].${name}`) : ['status.conditions'];
   }
 
+  learnRefusal(object: KubeObject, condition: JsonObject): void {
+    this.refusal = { write: outlineOf(object, condition), until: performance.now() + RETRY_REFUSED_MS };
+  }
+
+  /** Whether the server has lately refused such a condition, in such a status. */
+  wouldRefuse(object: KubeObject, condition: JsonObject): boolean {
+    const { refusal } = this;
+    return refusal?.write === outlineOf(object, condition) && performance.now() < refusal.until;
+  }
+
   /** The status as the server would store it. */
   fromStatus(status: JsonObject): JsonObject {
     return this.paths.reduce<unknown>(without, status) as JsonObject;
   }
+}
+
+/** What a schema is likely to object to: the fields that the status has, and the condition's reason. */
+function outlineOf(object: KubeObject, condition: JsonObject): string {
+  return JSON.stringify([Object.keys(field(object, 'status') ?? {}), condition.reason]);
 }
 
 function missing(asked: unknown, stored: unknown, path: Path, omitsEmpty: boolean): Path[] {

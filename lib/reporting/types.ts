@@ -25,6 +25,8 @@ export type FinalizerEvent = { object: ObjectRef; key: string } & (
       message: string;
       /** The deletionTimestamp in milliseconds since 1970; undefined on a live object. */
       deletedAt: number | undefined;
+      /** Set while the registry's `pause` holds the key, so that an alert can leave it out. */
+      paused?: true;
     }
   | {
       /** A key that was pending is so no longer: it was removed, or its object is gone. */

@@ -1,152 +1,179 @@
 // The server refuses new keys on a terminating object, so a deletion can overtake a key. With `catchUp` such
 // a key counts as held. The list of keys cannot tell "finished" from "never held", so records on the object do.
 import { isTerminating, type KubeObject } from '../../base/object';
-import { pendingAnnotation } from '../../reporting/annotations';
-import { canRecord, CATCH_UP_PREFIX, type CatchUpState, recordOf } from '../../reporting/catch-up';
-import type { Plan } from './plan';
+import { canRecord, hasRecords, recordAnnotations, recordOf } from '../../reporting/catch-up';
+import { hasRoomFor } from '../../reporting/room';
+import { explanationName } from '../../reporting/annotations';
 import { matches, type Registration } from '../keys/registration';
 import type { Registrations } from '../keys/registrations';
+import { Evidence } from './evidence';
+import type { Plan, Progress } from './types';
 
-/** What this process has seen of the deletion, beside what the object shows. */
-export interface Seen {
-  held: ReadonlySet<string>;
-  started: ReadonlySet<string>;
-}
+/**
+ * What to do about a `catchUp` key that the object lacks. `seen to go` and `forced` both had their turn: the
+ * first while this process watched, and the second for all that an annotation says.
+ */
+type Decision = 'catch up' | 'undecided' | 'unwanted' | 'seen to go' | 'forced' | 'too late';
 
-/** What to do about a `catchUp` key that is neither held nor recorded. */
-type Decision = 'catch up' | 'undecided' | 'unwanted' | 'forced' | 'too late';
+/** The decisions that skip a cleanup which nobody has reported yet. */
+const MISSED: Partial<Record<Decision, string>> = {
+  forced: 'not caught up: its `pending.` annotation says that someone else removed it',
+  'too late': 'too late to catch up: a later key may have started',
+};
 
 export class CatchUp {
   private readonly decisions = new Map<Registration, Decision>();
+  private readonly evidence: Evidence;
 
   /** Undefined where there is nothing to decide, as on every live object. */
   static of(
     registrations: Registrations,
     object: KubeObject,
     list: ReadonlySet<string>,
-    seen?: Seen,
+    progress: Progress,
   ): CatchUp | undefined {
-    if (!isTerminating(object)) return undefined;
-    const recorded = Object.keys(object.metadata?.annotations ?? {}).some((name) =>
-      name.startsWith(CATCH_UP_PREFIX),
-    );
-    if (!recorded && !registrations.catchesUp) return undefined;
-    const anchored = registrations.names.some((name) => list.has(name));
-    return anchored ? new CatchUp(registrations, object, list, seen) : undefined;
+    if (!isTerminating(object) || !(registrations.catchesUp || hasRecords(object))) return undefined;
+    const holdsOurKey = registrations.names.some((name) => list.has(name));
+    return holdsOurKey ? new CatchUp(registrations, object, list, progress) : undefined;
   }
 
   private constructor(
     private readonly registrations: Registrations,
     private readonly object: KubeObject,
     private readonly list: ReadonlySet<string>,
-    private readonly seen: Seen | undefined,
+    private readonly progress: Progress,
   ) {
+    this.evidence = new Evidence(registrations, object, list, progress.seen);
     for (const registration of registrations.all) {
-      if (registration.catchUp && !this.isHeld(registration) && !this.recordOf(registration)) {
-        this.decisions.set(registration, this.decide(registration));
-      }
+      const decision = this.decide(registration);
+      if (decision) this.decisions.set(registration, decision);
     }
   }
 
   /** Its end is on record. If the object still holds it, that is only to keep the object. */
   hasEnded(registration: Registration): boolean {
-    return this.recordOf(registration) === 'done';
+    return this.evidence.recordOf(registration) === 'done';
   }
 
+  /** Whether the key's cleanup is owed, although the object lacks the key. */
   countsAsHeld(registration: Registration): boolean {
     const decision = this.decisions.get(registration);
-    return decision === 'catch up' || decision === 'undecided' || this.recordOf(registration) === 'pending';
+    return decision === 'catch up' || decision === 'undecided';
   }
 
   /** Adds the records that the plan needs, and keeps one of our keys while any caught-up key is unfinished. */
   amend(plan: Plan): void {
     const { all, names } = this.registrations;
-    const { records, leaving } = plan;
-    const absent = all.filter(
-      (registration) => !this.isHeld(registration) && this.countsAsHeld(registration),
-    );
-    plan.caughtUp = absent.map(({ key }) => key);
-    const unfinished = plan.caughtUp.some((key) => !leaving.includes(key));
+    const caughtUp = all.filter((registration) => this.countsAsHeld(registration));
+    plan.caughtUp = caughtUp.map(({ key }) => key);
+    const unfinished = plan.caughtUp.some((key) => !plan.leaving.includes(key));
     const staying = names.some((name) => this.list.has(name) && !plan.remove.includes(name));
-    if (!unfinished && !staying) {
-      // With the last of our keys gone nothing can be caught up. But an object that others hold must not go on
-      // showing a key as pending.
-      if ([...this.list].every((name) => names.includes(name))) return;
-      for (const one of absent) if (this.recordOf(one)) records.set(one.key, 'done');
-      return;
+    const last = !unfinished && !staying;
+    for (const [{ key }, decision] of last || !this.progress.keepKeys ? this.decisions : []) {
+      const message = MISSED[decision];
+      if (message) plan.missed.push({ key, message });
     }
 
-    for (const [registration, decision] of this.decisions) {
-      const { key } = registration;
-      const closing = (): boolean =>
-        plan.run.some((later) => this.registrations.allBefore(later).includes(registration));
-      if (decision === 'catch up') records.set(key, 'pending');
-      else if (decision === 'unwanted' ? closing() : decision !== 'undecided') records.set(key, 'skipped');
-      if (decision === 'too late') plan.missed.push(key);
+    if (!last) {
+      this.recordDecisions(plan);
+      this.recordEnds(plan);
+      if (!staying) this.keepOneKey(plan);
+      this.trimRecords(plan);
+    } else if ([...this.list].some((name) => !names.includes(name))) {
+      // The object outlives our keys, and must not go on showing one as pending.
+      for (const one of caughtUp) if (this.evidence.recordOf(one)) plan.records.set(one.key, 'done');
     }
-    for (const registration of all) {
-      const { key, catchUp } = registration;
-      if (leaving.includes(key) && (catchUp || absent.includes(registration))) records.set(key, 'done');
-    }
-    if (!staying) this.keepOneKey(plan);
   }
 
-  private keepOneKey(plan: Plan): void {
-    const held = this.registrations.all.filter((registration) => this.isHeld(registration));
-    const anchor =
-      held.find((registration) => this.hasEnded(registration)) ??
-      held.find(({ key }) => canRecord(key)) ??
-      held[0];
-    const kept = anchor?.names ?? plan.remove.slice(0, 1);
-    plan.remove = plan.remove.filter((name) => !kept.includes(name));
-    plan.anchor = anchor?.key;
-    if (anchor && !this.hasEnded(anchor) && canRecord(anchor.key)) plan.records.set(anchor.key, 'done');
-  }
+  /** Undefined for a key that is held, has ended, or is not to be caught up. */
+  private decide(registration: Registration): Decision | undefined {
+    const { evidence } = this;
+    if (evidence.isHeld(registration)) return undefined;
+    const record = evidence.recordOf(registration);
+    if (record ? record !== 'pending' : !registration.catchUp) return undefined;
+    const later = [...this.registrations.allAfter([registration])];
+    // The record of its end has been wiped, or an older record has been put back.
+    const overtaken = later.some((other) => evidence.sawStart(other));
+    if (overtaken && evidence.sawStart(registration)) return 'seen to go';
+    if (record) return overtaken ? 'too late' : 'catch up';
 
-  private decide(registration: Registration): Decision {
+    if (evidence.sawHeld(registration)) return 'seen to go';
     // Our own removals take the explanation with the key. Other people's leave it.
-    const wasHeld = registration.names.some(
-      (name) => this.seen?.held.has(name) || pendingAnnotation(this.object, name),
-    );
-    if (wasHeld) return 'forced';
+    if (evidence.isExplained(registration) && !evidence.sawStart(registration)) return 'forced';
     const matching = matches(registration, this.object);
     if (matching === false) return 'unwanted';
     // A backup after the drop would overwrite the good one.
-    if ([...this.registrations.allAfter([registration])].some((later) => this.mayHaveStarted(later))) {
+    if (later.some((other) => evidence.mayHaveStarted(other))) {
       return matching === true ? 'too late' : 'unwanted';
     }
     return matching === true ? 'catch up' : 'undecided';
   }
 
-  /** Judged from traces, since the version that began the deletion may have kept no records. */
-  private mayHaveStarted(registration: Registration): boolean {
-    const record = this.recordOf(registration);
-    if (record === 'done' || this.hasRun(registration)) return true;
-    if (!this.isHeld(registration) && record !== 'pending') {
-      if (registration.names.some((name) => this.seen?.held.has(name))) return true;
-      if (record === 'skipped' || matches(registration, this.object) === false) return false;
-      // It has finished, unless it was overtaken too.
-      return !registration.catchUp || this.registrations.all.some((other) => this.hasRun(other));
+  private recordDecisions(plan: Plan): void {
+    for (const [registration, decision] of this.decisions) {
+      if (decision === 'catch up') {
+        if (!this.evidence.recordOf(registration)) plan.records.set(registration.key, 'pending');
+      } else if (decision !== 'undecided' && !this.progress.keepKeys) {
+        // An unwanted key may come to be wanted, until a later key starts.
+        const open = decision === 'unwanted' && !this.isBeforeAny(registration, plan.run);
+        if (!open) plan.records.set(registration.key, 'skipped');
+      }
     }
-    const earlier = this.registrations.allBefore(registration);
-    const isUnfinished = (other: Registration): boolean =>
-      this.recordOf(other) === 'pending' || (this.isHeld(other) && !this.hasEnded(other));
-    if (earlier.some(isUnfinished)) return false;
-    return record === 'pending' || earlier.some((other) => this.recordOf(other) !== undefined);
   }
 
-  private hasRun({ key, names }: Registration): boolean {
-    const explained = names.some((name) =>
-      /^(waiting|failed): /.test(pendingAnnotation(this.object, name) ?? ''),
-    );
-    return explained || this.seen?.started.has(key) === true;
+  private recordEnds({ leaving, records }: Plan): void {
+    for (const registration of this.registrations.all) {
+      const { key, catchUp } = registration;
+      // Without it, the key would look overtaken, or a `pending` would bring it back.
+      const needed = catchUp || this.evidence.claimOf(registration) === 'pending';
+      if (needed && leaving.includes(key)) records.set(key, 'done');
+    }
   }
 
-  private isHeld({ names }: Registration): boolean {
-    return names.some((name) => this.list.has(name));
+  private keepOneKey(plan: Plan): void {
+    const held = this.registrations.all.filter((registration) => this.evidence.isHeld(registration));
+    const anchor = held.find(({ key }) => canRecord(key)) ?? held[0];
+    const kept = anchor?.names ?? plan.remove.slice(0, 1);
+    plan.remove = plan.remove.filter((name) => !kept.includes(name));
+    plan.anchor = anchor?.key;
+    if (!anchor || this.hasEnded(anchor) || !canRecord(anchor.key)) return;
+    // A `done` with no other record beside it would not be believed. Without it the handler runs again.
+    const isRecorded = (other: Registration): boolean =>
+      plan.records.has(other.key) || this.evidence.claimOf(other) !== undefined;
+    if (this.evidence.mayBeKeptFor(anchor).some(isRecorded)) plan.records.set(anchor.key, 'done');
+    else plan.records.delete(anchor.key);
   }
 
-  private recordOf({ names }: Registration): CatchUpState | undefined {
-    return names.map((name) => recordOf(this.object, name)).find(Boolean);
+  /** Leaves out the records that are stored already or have no room, and erases those that are false. */
+  private trimRecords(plan: Plan): void {
+    const { object, evidence } = this;
+    const { records } = plan;
+    const asked = new Set(records.keys());
+    for (const [key, state] of records) if (recordOf(object, key) === state) records.delete(key);
+    if (!hasRoomFor(object, recordAnnotations(object, records), plan.remove.map(explanationName))) {
+      for (const key of asked) if (this.canDoWithoutRecord(key, plan)) records.delete(key);
+    }
+    if (records.size === 0) return;
+    // Beside the new records, a false `done` could pass for an anchor's.
+    for (const registration of this.registrations.all) {
+      if (evidence.claimOf(registration) !== 'done' || this.hasEnded(registration)) continue;
+      for (const name of registration.names) {
+        if (recordOf(object, name) && !asked.has(name)) records.set(name, undefined);
+      }
+    }
+  }
+
+  /** A key that still holds up later ones cannot: nothing else would say when those may start. */
+  private canDoWithoutRecord(key: string, { records, anchor }: Plan): boolean {
+    // A record that replaces another takes no more room.
+    if (recordOf(this.object, key)) return false;
+    const registration = this.registrations.get(key);
+    const holdsUp = key === anchor || records.get(key) === 'pending';
+    return !holdsUp || !registration || this.registrations.allAfter([registration]).size === 0;
+  }
+
+  private isBeforeAny(registration: Registration, others: readonly Registration[]): boolean {
+    const later = this.registrations.allAfter([registration]);
+    return others.some((other) => later.has(other));
   }
 }

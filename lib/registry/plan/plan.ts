@@ -1,49 +1,11 @@
 // The lifecycle decision: an object and the registrations in, steps out. Nothing here does I/O.
 import { finalizersOf, isTerminating, type KubeObject } from '../../base/object';
-import type { CatchUpState } from '../../reporting/catch-up';
-import { CatchUp, type Seen } from './catch-up';
 import { matches, type Registration } from '../keys/registration';
 import type { Registrations } from '../keys/registrations';
+import { CatchUp } from './catch-up';
+import type { Plan, Progress } from './types';
 
-export interface Plan {
-  /** The list that the object should hold next. */
-  keys: string[];
-  add: string[];
-  remove: string[];
-  /** The keys whose end this plan stores, by a removal or by a record. */
-  leaving: string[];
-  /** Some removal rests on `when`, which may read any field, so it holds only for this exact version. */
-  exact: boolean;
-  /** The only change is to retired names on a terminating object, which can share the handlers' patch. */
-  mayWait: boolean;
-  /** The old and retired names that a live object holds. */
-  outdated: string[];
-  /** Handlers that may start, once the changes are stored. */
-  run: Registration[];
-  /** Handlers that wait for the keys that `by` lists; `external` if another controller's is among them. */
-  blocked: { registration: Registration; by: () => string[]; external: boolean }[];
-  /** Keys whose `when` gave no verdict. They are neither added nor removed. */
-  undecided: { registration: Registration; cause: unknown }[];
-
-  // The rest is for `catchUp`: see catch-up.ts.
-  records: Map<string, CatchUpState>;
-  /** Unfinished keys that count as held, though the object lacks them. */
-  caughtUp: string[];
-  /** A finished key that stays so that the object does, for those. */
-  anchor?: string | undefined;
-  /** Keys that the object should have had, and that it is too late for. */
-  missed: string[];
-}
-
-export interface Progress {
-  /** Keys whose cleanup has finished, or has been given up. */
-  finished: ReadonlySet<string>;
-  /** Leave old and retired names on a live object for now. */
-  keepOutdated: boolean;
-  /** Leave the keys that `when` would drop for now. */
-  keepDropped?: boolean;
-  seen?: Seen;
-}
+export type { Plan };
 
 type Step = 'none' | 'hold' | 'drop' | 'clean';
 
@@ -56,12 +18,15 @@ function stepFor({ unmatched }: Registration, held: boolean, terminating: boolea
 }
 
 export function makePlan(registrations: Registrations, object: KubeObject, progress: Progress): Plan {
-  const { finished, keepOutdated, keepDropped } = progress;
+  const { finished, keepOutdated, keepDropped, keepKeys } = progress;
   const list = new Set(finalizersOf(object));
   const terminating = isTerminating(object);
-  const catchUp = CatchUp.of(registrations, object, list, progress.seen);
+  const catchUp = CatchUp.of(registrations, object, list, progress);
   const next = emptyPlan();
   const cleaning: Registration[] = [];
+  /** The names of a key that has ended, and was kept only so that the object would stay. */
+  const ended: string[] = [];
+  /** Each former name that a live object holds, with the key that replaces it. */
   const swaps = new Map<string, string>();
   /** The keys that hold up later ones, with their names. That lasts until their end is stored. */
   const holding = new Map<Registration, string[]>();
@@ -70,7 +35,7 @@ export function makePlan(registrations: Registrations, object: KubeObject, progr
     const { key } = registration;
     const names = registration.names.filter((name) => list.has(name));
     if (catchUp?.hasEnded(registration)) {
-      next.remove.push(...names);
+      ended.push(...names);
       continue;
     }
     const held = names.length > 0 || catchUp?.countsAsHeld(registration) === true;
@@ -85,6 +50,8 @@ export function makePlan(registrations: Registrations, object: KubeObject, progr
     } else if (step === 'hold') {
       if (!list.has(key)) next.add.push(key);
       for (const old of names.filter((name) => name !== key)) swaps.set(old, key);
+    } else if (step === 'drop' && keepKeys) {
+      next.kept.push(...names);
     } else if ((step === 'drop' && !keepDropped) || (step === 'clean' && finished.has(key))) {
       next.remove.push(...names);
       next.leaving.push(key);
@@ -96,7 +63,11 @@ export function makePlan(registrations: Registrations, object: KubeObject, progr
 
   const retired = registrations.retired.filter((name) => list.has(name));
   if (!terminating) next.outdated = [...swaps.keys(), ...retired];
-  if (terminating || !keepOutdated) next.remove.push(...swaps.keys(), ...retired);
+  if (terminating || !keepOutdated) {
+    next.remove.push(...swaps.keys());
+    (keepKeys ? next.kept : next.remove).push(...retired);
+  }
+  (keepKeys && next.leaving.length === 0 ? next.kept : next.remove).push(...ended);
   if (cleaning.length > 0) order(next, cleaning, registrations, holding, terminating ? list : new Set());
   catchUp?.amend(next);
   next.mayWait = terminating && next.leaving.length === 0 && next.records.size === 0;
@@ -106,6 +77,12 @@ export function makePlan(registrations: Registrations, object: KubeObject, progr
 
 export function changesObject({ add, remove, records }: Plan): boolean {
   return add.length + remove.length + records.size > 0;
+}
+
+/** Whether this key's cleanup is still to come. A retired key, a dropped one and an anchor have none. */
+export function owesCleanup({ run, blocked, undecided }: Plan, key: string): boolean {
+  const waiting = [...blocked, ...undecided].map(({ registration }) => registration);
+  return [...run, ...waiting].some((registration) => registration.key === key);
 }
 
 /** Sorts the keys that need cleaning into those that may run and those that must wait. */
@@ -152,6 +129,7 @@ function emptyPlan(): Plan {
     add: [],
     remove: [],
     leaving: [],
+    kept: [],
     exact: false,
     mayWait: false,
     outdated: [],

@@ -26,8 +26,7 @@ export class Reporter<T extends KubeObject> {
     const { known, announcer } = this.call;
     announcer.changed(known.ref, 'Added', add);
     announcer.changed(known.ref, 'Removed', remove);
-    for (const key of missed)
-      announcer.skipped(known.ref, key, 'too late to catch up: a later key may have started');
+    for (const { key, message } of missed) announcer.skipped(known.ref, key, message);
   }
 
   /** The end of a clean call: no key is unfinished, and nothing that was said needs taking back. */

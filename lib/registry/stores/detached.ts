@@ -1,10 +1,11 @@
 import { Fault } from '../../base/fault';
-import { field, type JsonObject, merge, sameJson } from '../../base/json';
+import { field, merge, sameJson } from '../../base/json';
 import { type KubeObject, withFinalizerList } from '../../base/object';
 import { recordAnnotations } from '../../reporting/catch-up';
 import { withCondition } from '../../reporting/condition';
 import type { Explained, Explanation } from '../../reporting/explain';
 import { changesObject, type Plan } from '../plan/plan';
+import { applyStatus, type StatusChange } from './status';
 import type { Store } from './store';
 
 /** Changes copies, for the caller to store. */
@@ -27,7 +28,7 @@ export class DetachedStore<T extends KubeObject> implements Store<T> {
     const plan = planFor(object);
     let changed = withFinalizerList(object, plan.keys);
     if (plan.records.size > 0) {
-      const annotations = { ...object.metadata?.annotations, ...recordAnnotations(object, plan.records) };
+      const annotations = merge(object.metadata?.annotations, recordAnnotations(object, plan.records));
       changed = { ...changed, metadata: { ...changed.metadata, annotations } };
       this.acceptsHandlers = this.storesAtOnce;
     }
@@ -42,9 +43,9 @@ export class DetachedStore<T extends KubeObject> implements Store<T> {
     );
   }
 
-  writeStatus(object: T, patches: readonly JsonObject[]): Promise<{ object: T; changed: boolean }> {
+  writeStatus(object: T, changes: readonly StatusChange[]): Promise<{ object: T; changed: boolean }> {
     const before = field(object, 'status') ?? {};
-    const status = patches.reduce<unknown>(merge, before);
+    const status = applyStatus(before, changes);
     const changed = !sameJson(before, status);
     return Promise.resolve({ object: changed ? { ...object, status } : object, changed });
   }

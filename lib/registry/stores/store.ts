@@ -1,6 +1,6 @@
-import type { JsonObject } from '../../base/json';
 import type { Explained, Explanation } from '../../reporting/explain';
-import type { Plan } from '../plan/plan';
+import type { Plan } from '../plan/types';
+import type { StatusChange } from './status';
 
 /** Where one object's changes go. Each method gives the newest copy, or undefined if the object is gone. */
 export interface Store<T> {
@@ -14,7 +14,7 @@ export interface Store<T> {
   writeKeys(object: T, planFor: (copy: T) => Plan, onStored: (plan: Plan) => void): Promise<T | undefined>;
   writeStatus(
     object: T,
-    patches: readonly JsonObject[],
+    changes: readonly StatusChange[],
   ): Promise<{ object: T | undefined; changed: boolean }>;
   /** Never rejects. */
   explain(object: T, explanation: Explanation): Promise<Explained<T>>;

@@ -1,0 +1,95 @@
+// What a terminating object and this process's memory say has happened to each key. Whoever can edit the object
+// can write its annotations, so the list of keys counts for more than a record does.
+import type { KubeObject } from '../../base/object';
+import { explanationOf } from '../../reporting/annotations';
+import { type CatchUpState, recordOf } from '../../reporting/catch-up';
+import { matches, type Registration } from '../keys/registration';
+import type { Registrations } from '../keys/registrations';
+import type { Seen } from './types';
+
+export class Evidence {
+  /** The one held key, if any, whose record of being done is believed. */
+  private readonly anchor: Registration | undefined;
+
+  constructor(
+    private readonly registrations: Registrations,
+    private readonly object: KubeObject,
+    private readonly list: ReadonlySet<string>,
+    private readonly seen: Seen | undefined,
+  ) {
+    this.anchor = this.findAnchor();
+  }
+
+  isHeld({ names }: Registration): boolean {
+    return names.some((name) => this.list.has(name));
+  }
+
+  /** What the key's record says, true or not. */
+  claimOf({ names }: Registration): CatchUpState | undefined {
+    return names.map((name) => recordOf(this.object, name)).find(Boolean);
+  }
+
+  /** The key's record, if it can be believed. We give a held key no record but an anchor's `done`. */
+  recordOf(registration: Registration): CatchUpState | undefined {
+    const believed = registration === this.anchor || !this.isHeld(registration);
+    return believed ? this.claimOf(registration) : undefined;
+  }
+
+  /** Whether the object has a `pending.` annotation for the key. */
+  isExplained({ names }: Registration): boolean {
+    return names.some((name) => explanationOf(this.object, name) !== undefined);
+  }
+
+  sawHeld({ names }: Registration): boolean {
+    return names.some((name) => this.seen?.held.has(name));
+  }
+
+  sawStart({ key }: Registration): boolean {
+    return this.seen?.started.has(key) === true;
+  }
+
+  /** This is judged from traces, since the version that began the deletion may have kept no records. */
+  mayHaveStarted(registration: Registration): boolean {
+    const record = this.recordOf(registration);
+    if (record === 'done' || this.hasRun(registration)) return true;
+    const earlier = this.registrations.allBefore(registration);
+    if (earlier.some((other) => this.isUnfinished(other))) return false;
+    if (record === 'pending') return true;
+    // It is free to run, but the first process to keep records would have decided on every earlier key at once.
+    if (this.isHeld(registration)) return earlier.some((other) => this.recordOf(other) !== undefined);
+    if (this.sawHeld(registration)) return true;
+    if (record === 'skipped' || matches(registration, this.object) === false) return false;
+    // It has finished, unless it was overtaken too.
+    return !registration.catchUp || this.registrations.all.some((other) => this.hasRun(other));
+  }
+
+  /** The keys for which this one could be the anchor. It cannot finish before those that it waits for. */
+  mayBeKeptFor(anchor: Registration): Registration[] {
+    const earlier = anchor.unmatched === 'drop' ? [] : this.registrations.allBefore(anchor);
+    return this.registrations.all.filter((other) => !this.isHeld(other) && !earlier.includes(other));
+  }
+
+  private isUnfinished(registration: Registration): boolean {
+    if (this.isHeld(registration)) return registration !== this.anchor;
+    return this.recordOf(registration) === 'pending';
+  }
+
+  private hasRun(registration: Registration): boolean {
+    const explained = registration.names.some((name) => {
+      const text = explanationOf(this.object, name);
+      return text !== undefined && !text.startsWith('blocked');
+    });
+    return explained || this.sawStart(registration);
+  }
+
+  /**
+   * A finished key stays in the list only as the last of ours, to keep the object for a key that has a
+   * record too. Any other held key is owed its cleanup, whatever its record says.
+   */
+  private findAnchor(): Registration | undefined {
+    const { all } = this.registrations;
+    const [held, ...others] = all.filter((registration) => this.isHeld(registration));
+    if (!held || others.length > 0 || this.claimOf(held) !== 'done') return undefined;
+    return this.mayBeKeptFor(held).some((other) => this.claimOf(other)) ? held : undefined;
+  }
+}
