@@ -1,6 +1,5 @@
 // One child: what is kept of it from a list, and the two writes that end its tie to an owner.
 import { Fault, isFault } from '../../base/fault';
-import { field } from '../../base/json';
 import {
   describeRef,
   isTerminating,
@@ -10,9 +9,8 @@ import {
   type Resource,
 } from '../../base/object';
 import type { Api } from '../../cluster/api';
-import { unchanged } from '../../cluster/patches';
-import { CHILD_LABEL } from './child-label';
-import { type Mark, readMark, unmarkOps } from './marks';
+import { type PatchOp, unchanged } from '../../cluster/patches';
+import { type Mark, markPaths, readMark } from './marks';
 
 /** How often a child that changes under us is listed and judged again in one call. */
 export const ROUNDS = 3;
@@ -23,7 +21,7 @@ export interface Child {
   resourceVersion: string;
   terminating: boolean;
   mark: Mark;
-  hasChildLabel: boolean;
+  markPaths: string[];
 }
 
 export type Outcome = 'done' | 'missing' | 'changed';
@@ -32,7 +30,7 @@ export type Outcome = 'done' | 'missing' | 'changed';
 export function toChild(kind: Resource, object: KubeObject): Child {
   const ref = refTo(kind, object);
   const mark = readMark(object, ref);
-  const { resourceVersion, labels } = object.metadata ?? {};
+  const { resourceVersion } = object.metadata ?? {};
   if (!ref.uid || !resourceVersion) {
     throw new Fault(
       'BAD_REPLY',
@@ -40,8 +38,7 @@ export function toChild(kind: Resource, object: KubeObject): Child {
         'another object. Take its kind out of `kinds`.',
     );
   }
-  const hasChildLabel = field(labels, CHILD_LABEL) !== undefined;
-  return { ref, resourceVersion, terminating: isTerminating(object), mark, hasChildLabel };
+  return { ref, resourceVersion, terminating: isTerminating(object), mark, markPaths: markPaths(object) };
 }
 
 /** Deletes the child only as it was listed: a claim changes its resourceVersion, and a re-creation its uid. */
@@ -53,18 +50,17 @@ export function deleteChild(
   return outcomeOf(api.delete(ref, { resourceVersion, signal }));
 }
 
-/** Unmarks the child only as it was listed, so that a new owner's mark stays. */
-export function removeMark(
-  api: Api,
-  { ref, resourceVersion, hasChildLabel }: Child,
-  signal?: AbortSignal,
-): Promise<Outcome> {
-  return outcomeOf(
-    api.patch(ref, [unchanged({ metadata: { resourceVersion } }), ...unmarkOps(hasChildLabel)], {
-      metadataOnly: true,
-      signal,
-    }),
-  );
+export function removeMark(api: Api, child: Child, signal?: AbortSignal): Promise<Outcome> {
+  const ops = unmarkOps(child.resourceVersion, child.markPaths);
+  return outcomeOf(api.patch(child.ref, ops, { metadataOnly: true, signal }));
+}
+
+/** Unmarks an object only as it was read, so that a new owner's mark stays. */
+export function unmarkOps(resourceVersion: string | undefined, paths: readonly string[]): PatchOp[] {
+  return [
+    unchanged({ metadata: { resourceVersion } }),
+    ...paths.map((path): PatchOp => ({ op: 'remove', path })),
+  ];
 }
 
 async function outcomeOf(write: Promise<unknown>): Promise<Outcome> {

@@ -1,15 +1,20 @@
 // The handler: deletes or unmarks one owner's children, and waits until the server lists none.
-import { abortedBy, toFault } from '../../base/fault';
+import { BoundedMap } from '../../base/bounded-map';
+import { abortedBy, type Fault, toFault } from '../../base/fault';
 import { describeRef, type KubeObject } from '../../base/object';
 import { forEachBounded } from '../../base/pool';
+import { printable } from '../../base/text';
 import type { HandlerResult } from '../../registry/types';
 import { clearThroughCache } from './cached-cleanup';
 import { type Child, deleteChild, type Outcome, removeMark, ROUNDS } from './children';
 import { markFor } from './marking';
+import type { Mark } from './marks';
 import { firstFew } from '../names';
 import { IN_FLIGHT } from '../limits';
 import { retains, type Settings } from './settings';
 import { type OwnedChildren, SharedList } from './shared-list';
+
+type Left = Pick<OwnedChildren, 'children' | 'faults'>;
 
 export function createCleanup(
   settings: Settings,
@@ -18,21 +23,36 @@ export function createCleanup(
     current: new SharedList(settings, kind, 'current'),
     cached: new SharedList(settings, kind, 'cache'),
   }));
+  const warned = new BoundedMap<string, true>(1000);
   let running = 0;
+
+  /** A handler that succeeds has no other way to report. */
+  function warnOnce(owner: Mark, [first, ...others]: Fault[]): void {
+    if (!first || warned.has(first.message)) return;
+    warned.set(first.message, true);
+    const more = others.length > 0 ? ` So it is with ${others.length} more.` : '';
+    const text = `${describeRef(owner)} does not wait for an object that only has its uid label. ${first.message}${more}`;
+    process.emitWarning(printable(text), { code: 'KUBE_FINALIZERS_STRAY_MARK' });
+  }
 
   return async (owner, signal) => {
     const mark = markFor(settings, owner);
     const retained = retains(settings, owner);
     const remove = (child: Child): Promise<Outcome> =>
       (retained ? removeMark : deleteChild)(settings.api, child, signal);
+    const list = (shared: SharedList) => async (): Promise<OwnedChildren> => {
+      const found = await shared.childrenOf(mark, signal);
+      warnOnce(mark, found.strays);
+      return found;
+    };
     // The cache can cost further requests, which pay only in a crowd.
     const crowded = running++ > 0;
     // Side by side, so that a kind whose API hangs does not use up the others' time.
     const outcomes = await Promise.all(
       lists.map(async ({ current, cached }) =>
-        crowded && (await clearThroughCache(() => cached.childrenOf(mark, signal), remove))
+        crowded && (await clearThroughCache(list(cached), remove))
           ? { children: [], faults: [] }
-          : clearKind(() => current.childrenOf(mark, signal), remove, retained),
+          : clearKind(list(current), remove, retained),
       ),
     ).finally(() => running--);
     // One fault, in place of one for each request that the signal stopped.
@@ -46,7 +66,7 @@ async function clearKind(
   list: () => Promise<OwnedChildren>,
   remove: (child: Child) => Promise<Outcome>,
   alsoTerminating: boolean,
-): Promise<OwnedChildren> {
+): Promise<Left> {
   for (let round = 0; ; round++) {
     const { children, faults } = await list();
     const due = children.filter(({ terminating }) => alsoTerminating || !terminating);
@@ -58,7 +78,7 @@ async function clearKind(
   }
 }
 
-function answerFor(outcomes: OwnedChildren[]): HandlerResult | undefined {
+function answerFor(outcomes: Left[]): HandlerResult | undefined {
   const [fault, ...others] = outcomes.flatMap(({ faults }) => faults);
   if (fault && others.length === 0) throw fault;
   if (fault) throw new AggregateError([fault, ...others], `${others.length + 1} faults. ${fault.message}`);

@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import type { AnyObject, KubeObject, Resource } from '../../base/object';
+import type { AnyObject, KubeObject, ObjectRef, Resource } from '../../base/object';
 import {
   functionSchema,
   NAMESPACE_NAME,
@@ -17,9 +17,13 @@ import { prune } from './prune';
 import type { Settings } from './settings';
 import { SharedList } from './shared-list';
 import { sweep } from './sweep';
+import { unmarkAll } from './unmark-all';
 
 export interface DependentsOptions<T extends KubeObject = KubeObject> {
+  /** Where the children are. */
   client: KubeClient;
+  /** Where the owners are, if that is another cluster. Pass the client that their registry has. Default: `client`. */
+  ownerClient?: KubeClient | undefined;
   /** The owners' kind. */
   owner: Resource;
   /** Every kind that a child may have. An `optional` one, such as an add-on's, need not be installed. */
@@ -49,13 +53,13 @@ export interface Dependents {
   finalize: Handler<KubeObject>;
   /**
    * Deletes each child for which the server has just said that no owner of that name exists. In any doubt
-   * the child is kept, and `errors` says why. An owner whose passed delete a loop is repairing, on the same
+   * the child is kept, and `errors` says why. An owner whose passed delete a loop is repairing, on the owners'
    * client, keeps its children. It never rejects.
    */
   sweep: (options?: { dryRun?: boolean | undefined }) => Promise<SweepResult>;
 }
 
-/** What `createDependents` returns. A mock of `Dependents` needs none of the further members. */
+/** What `createDependents` returns, but for `unmarkAll`. A mock of `Dependents` needs none of the further members. */
 export interface FullDependents extends Dependents {
   /** A copy of the child without any owner's mark, for you to store. */
   unmark: <C extends KubeObject>(child: C) => C;
@@ -80,6 +84,8 @@ export interface FullDependents extends Dependents {
   /** As in `Dependents`. Once `signal` aborts no request starts, and `errors` has one ABORTED. */
   sweep: (options?: {
     dryRun?: boolean | undefined;
+    /** If more children than this would go, none does, and `errors` has one TOO_MANY_DELETES. Default: no limit. */
+    maxDeletes?: number | undefined;
     signal?: AbortSignal | undefined;
   }) => Promise<SweepResult>;
 }
@@ -89,6 +95,7 @@ const KINDS_HINT = 'must be a list of at least one { apiVersion, kind }';
 
 const optionsSchema = z.strictObject({
   client: clientSchema,
+  ownerClient: z.optional(clientSchema),
   owner: resourceSchema,
   kinds: z.array(z.extend(resourceSchema, { optional: z.optional(z.boolean()) }), KINDS_HINT).check(
     z.minLength(1, KINDS_HINT),
@@ -118,9 +125,18 @@ const optionsSchema = z.strictObject({
  */
 export function createDependents<T extends KubeObject = KubeObject>(
   options: DependentsOptions<T>,
-): FullDependents {
-  const { client, ...rest } = parseOptions(optionsSchema, options, 'createDependents');
-  const settings: Settings = { api: apiOf(client), ...rest };
+): FullDependents & {
+  /**
+   * Removes the marks of every owner of this kind, damaged and copied ones too, so that nothing deletes the
+   * children. It is for an uninstall: stop the operator first. Repeat it until `errors` is empty. It never rejects.
+   */
+  unmarkAll: (options?: {
+    dryRun?: boolean | undefined;
+    signal?: AbortSignal | undefined;
+  }) => Promise<{ unmarked: ObjectRef[]; errors: Error[] }>;
+} {
+  const { client, ownerClient = client, ...rest } = parseOptions(optionsSchema, options, 'createDependents');
+  const settings: Settings = { api: apiOf(client), ownerApi: apiOf(ownerClient), ...rest };
   const lists = settings.kinds.map((kind) => new SharedList(settings, kind, 'current'));
   const cleanUp = createCleanup(settings);
   return {
@@ -130,5 +146,6 @@ export function createDependents<T extends KubeObject = KubeObject>(
     finalize: (owner, context?: { signal: AbortSignal }) => cleanUp(owner, context?.signal),
     prune: (owner, keep, pruneOptions) => prune(settings, lists, owner, keep, pruneOptions),
     sweep: (sweepOptions) => sweep(settings, sweepOptions),
+    unmarkAll: (unmarkOptions) => unmarkAll(settings, unmarkOptions),
   };
 }

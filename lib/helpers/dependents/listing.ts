@@ -12,15 +12,19 @@ import type { ApiRequest } from '../../cluster/transport';
 import { IN_FLIGHT } from '../limits';
 import { isCopy } from './child-label';
 import { type Child, toChild } from './children';
-import { uidValueOn } from './marks';
 import type { ChildKind, Settings } from './settings';
 
-export interface Listing {
-  children: Child[];
-  /** With `uid`, the uid label of the one child at fault. Without, the list may be incomplete. */
-  faults: { fault: Fault; uid?: unknown }[];
+interface Scan {
+  /** Why the list may be incomplete. */
+  faults: Fault[];
   /** The resourceVersions of the cache's answers, one for each namespace listed. Absent unless each gave a number. */
   versions?: { oldest: bigint; newest: bigint } | undefined;
+}
+
+export interface Listing extends Scan {
+  children: Child[];
+  /** The objects that were selected, but that cannot be treated as children. */
+  unusable: { object: KubeObject; fault: Fault }[];
 }
 
 /** `cache` is whatever the API server has in memory, however old. */
@@ -31,13 +35,37 @@ export const NUMBER = /^[1-9]\d*$/;
 
 /** The selected children, without objects that only carry a copy of a mark. Never rejects. */
 export async function listChildren(
-  { api, namespaces }: Settings,
+  settings: Settings,
   kind: ChildKind,
   labelSelector: string,
   signal: AbortSignal | undefined,
   source: Source = 'current',
 ): Promise<Listing> {
-  const listing: Listing = { children: [], faults: [] };
+  const children: Child[] = [];
+  const unusable: Listing['unusable'] = [];
+  const scan = await scanKind(settings, kind, { labelSelector, signal, source }, (object) => {
+    if (isCopy(object, kind)) return;
+    try {
+      children.push(toChild(kind, object));
+    } catch (err) {
+      unusable.push({ object, fault: toFault(err) });
+    }
+  });
+  return { ...scan, children, unusable };
+}
+
+/** Shows `visit` the metadata of each selected object in the children's namespaces. Never rejects. */
+export async function scanKind(
+  { api, namespaces }: Settings,
+  kind: ChildKind,
+  {
+    labelSelector,
+    signal,
+    source,
+  }: { labelSelector?: string; signal: AbortSignal | undefined; source?: Source },
+  visit: (object: KubeObject) => void,
+): Promise<Scan> {
+  const faults: Fault[] = [];
   const versions: unknown[] = [];
 
   async function* listCached(namespace: string | undefined): AsyncGenerator<KubeObject> {
@@ -57,14 +85,7 @@ export async function listChildren(
       source === 'cache'
         ? listCached(namespace)
         : listMetadata(api, kind, { namespace, labelSelector, signal });
-    for await (const object of objects) {
-      if (isCopy(object, kind)) continue;
-      try {
-        listing.children.push(toChild(kind, object));
-      } catch (err) {
-        listing.faults.push({ fault: toFault(err), uid: uidValueOn(object) });
-      }
-    }
+    for await (const object of objects) visit(object);
   }
 
   async function failed(err: unknown, namespace?: string): Promise<void> {
@@ -75,7 +96,7 @@ export async function listChildren(
       else if (namespace && isFault(err, 'FORBIDDEN')) await assertGone(api, namespace, err, signal);
       else throw err;
     } catch (doubt) {
-      listing.faults.push({ fault: toFault(doubt) });
+      faults.push(toFault(doubt));
     }
   }
 
@@ -89,7 +110,7 @@ export async function listChildren(
   } catch (err) {
     await failed(err);
   }
-  return { ...listing, versions: rangeOf(versions) };
+  return { faults, versions: rangeOf(versions) };
 }
 
 function rangeOf(versions: unknown[]): Listing['versions'] {

@@ -78,7 +78,8 @@ function assertListed({ kinds, namespaces }: Settings, child: KubeObject): void 
 function wouldDeadlock(settings: Settings, mark: Mark, child: KubeObject): boolean {
   const { namespace, name, uid } = child.metadata ?? {};
   if (uid === mark.uid) return true;
-  if (!child.kind || !name) return false;
+  // In another cluster, the same name is another object.
+  if (!child.kind || !name || settings.ownerApi !== settings.api) return false;
   if (mayBe(child, { apiVersion: 'v1', kind: 'Namespace' }) && name === mark.namespace) return true;
   return mayBe(child, settings.owner) && name === mark.name && (namespace ?? '') === (mark.namespace ?? '');
 }

@@ -6,7 +6,7 @@ import { builtin } from '../../base/builtin';
 import { Fault } from '../../base/fault';
 import { field, pointerTo } from '../../base/json';
 import { describeRef, groupOf, type KubeObject, type ObjectRef, type Resource } from '../../base/object';
-import type { PatchOp } from '../../cluster/patches';
+import { cut } from '../../base/text';
 import { CHILD_LABEL, hasDamagedChildLabel, isCopy } from './child-label';
 
 const ANNOTATION = 'kube-finalizers/owner';
@@ -80,13 +80,32 @@ export function withoutMark<C extends KubeObject>(child: C): C {
   return { ...child, metadata: { ...rest, ...Object.fromEntries(left) } };
 }
 
-/** Removes a stored mark that is whole. */
-export function unmarkOps(hasChildLabel: boolean): PatchOp[] {
-  const labels = hasChildLabel ? [...OWNER_LABELS, CHILD_LABEL] : OWNER_LABELS;
-  return [
-    ...labels.map((label): PatchOp => ({ op: 'remove', path: pointerTo('/metadata/labels', label) })),
-    { op: 'remove', path: pointerTo('/metadata/annotations', ANNOTATION) },
-  ];
+/** Where a patch finds each part of a mark that the object has, whether or not the mark is whole. */
+export function markPaths({ metadata }: KubeObject): string[] {
+  const paths = (map: 'labels' | 'annotations', names: string[]): string[] =>
+    names
+      .filter((name) => field(metadata?.[map], name) !== undefined)
+      .map((name) => pointerTo(`/metadata/${map}`, name));
+  return [...paths('labels', [...OWNER_LABELS, CHILD_LABEL]), ...paths('annotations', [ANNOTATION])];
+}
+
+/**
+ * Whether an object with a malformed mark may be this owner's child. The uid label alone is not enough, or anyone
+ * could hold up an owner by labelling an object of their own. A second part of the mark must name the owner too.
+ */
+export function mayBelongTo({ metadata }: KubeObject, owner: Mark): boolean {
+  const text = field(metadata?.annotations, ANNOTATION);
+  if (typeof text === 'string' && text.includes(owner.uid)) return true;
+  return field(metadata?.labels, NAME_LABEL) === labelsOf(owner)[NAME_LABEL];
+}
+
+/** Whether the object's mark is for owners of this kind. `both` if its label and its annotation disagree on that. */
+export function namesKind({ metadata }: KubeObject, { apiVersion, kind }: Resource): 'yes' | 'no' | 'both' {
+  const mark = parse(field(metadata?.annotations, ANNOTATION));
+  const named = [field(metadata?.labels, KIND_LABEL), mark && kindValue(mark.group, mark.kind)];
+  const ours = kindValue(groupOf(apiVersion), kind);
+  if (!named.includes(ours)) return 'no';
+  return named.every((value) => value === ours || value === undefined) ? 'yes' : 'both';
 }
 
 /** The owner that a stored child names. Throws INVALID_MARK unless the whole mark is there, agrees and is its own. */
@@ -124,7 +143,7 @@ export function rivalOf(child: KubeObject, mark: Mark): string | undefined {
   }
   const held = parse(text);
   if (!held) return unknown;
-  return addressOf(held) === addressOf(mark) ? undefined : describeRef(held);
+  return addressOf(held) === addressOf(mark) ? undefined : cut(describeRef(held));
 }
 
 function omit(map: Record<string, string> | undefined, names: readonly string[]): Record<string, string> {

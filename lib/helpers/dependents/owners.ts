@@ -1,5 +1,8 @@
-import { type Fault, toFault } from '../../base/fault';
-import { addressOf, type Mark } from './marks';
+import { Fault, toFault } from '../../base/fault';
+import { describeRef, type ObjectRef } from '../../base/object';
+import { cut } from '../../base/text';
+import type { Child } from './children';
+import { addressOf } from './marks';
 import type { Settings } from './settings';
 
 /** How long "no such owner" is believed. Only an owner with thousands of children outlasts it. */
@@ -15,34 +18,43 @@ interface Lookup {
 
 /** Asks the server who lives at a mark's address. One owner's children share a request, and its fault. */
 export function ownerFinder(
-  { api, owner }: Settings,
+  { ownerApi, owner }: Settings,
   signal: AbortSignal | undefined,
   onFault: (fault: Fault) => void,
-): (mark: Mark) => Promise<OwnerState> {
+): (child: Child) => Promise<OwnerState> {
   const lookups = new Map<string, Lookup>();
 
-  async function ask({ namespace, name }: Mark): Promise<OwnerState> {
+  async function ask({ ref, mark: { namespace, name } }: Child): Promise<OwnerState> {
     try {
-      const found = await api.get({ ...owner, namespace, name }, { metadataOnly: true, signal });
+      const found = await ownerApi.get({ ...owner, namespace, name }, { metadataOnly: true, signal });
       return found ? { state: 'exists', uid: found.metadata?.uid } : { state: 'missing' };
     } catch (err) {
-      onFault(toFault(err));
+      onFault(naming(ref, toFault(err)));
       return { state: 'unknown' };
     }
   }
 
-  return (mark) => {
-    const known = lookups.get(addressOf(mark));
+  return (child) => {
+    const address = addressOf(child.mark);
+    const known = lookups.get(address);
     if (known && performance.now() < known.expiresAt) return known.answer;
     const lookup: Lookup = {
       expiresAt: Infinity,
-      answer: ask(mark).then((answer) => {
+      answer: ask(child).then((answer) => {
         // The other answers keep the child, so they do no harm when stale.
         if (answer.state === 'missing') lookup.expiresAt = performance.now() + FRESH_MS;
         return answer;
       }),
     };
-    lookups.set(addressOf(mark), lookup);
+    lookups.set(address, lookup);
     return lookup.answer;
   };
+}
+
+/** The address came from the child's mark, which may be the real fault. So the error says where that mark is. */
+function naming(child: ObjectRef, fault: Fault): Fault {
+  const { code, message, cause, retryAfterMs, details } = fault;
+  if (code === 'ABORTED') return fault;
+  const text = `Kept ${describeRef(child)}, and any other child of the owner that it names. ${cut(message, 1000)}`;
+  return new Fault(code, text, { cause, retryAfterMs, details });
 }

@@ -34,7 +34,7 @@ export async function prune(
 
   async function listUnwanted(): Promise<Child[]> {
     const found = await Promise.all(lists.map((list) => list.childrenOf(mark, signal)));
-    found.flatMap(({ faults }) => faults).forEach(report);
+    found.flatMap(({ faults, strays }) => [...faults, ...strays]).forEach(report);
     return found
       .flatMap(({ children }) => children)
       .filter((child) => !child.terminating && !isKept(child.ref));
@@ -70,12 +70,12 @@ export async function prune(
 
 /** The server's copy of the owner. Throws CONFLICT unless it still has the spec that `keep` was made from. */
 async function readUnchanged(
-  { api, owner: kind, retain }: Settings,
+  { ownerApi, owner: kind, retain }: Settings,
   owner: KubeObject,
   signal: AbortSignal | undefined,
 ): Promise<KubeObject> {
   const ref = refTo(kind, owner);
-  const current = await api.read(ref, { metadataOnly: !retain, signal });
+  const current = await ownerApi.read(ref, { metadataOnly: !retain, signal });
   const conflict = (why: string): Fault =>
     new Fault('CONFLICT', `Stopped pruning: ${describeRef(ref)} ${why}.`);
   if (!current) throw conflict('is gone. A sweep deletes what it left');

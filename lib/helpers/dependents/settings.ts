@@ -11,7 +11,10 @@ export interface ChildKind extends Resource {
 
 /** The checked options of one `createDependents`. */
 export interface Settings {
+  /** The children's cluster. */
   api: Api;
+  /** The owners' cluster. It is `api` itself unless `ownerClient` was given. */
+  ownerApi: Api;
   owner: Resource;
   kinds: readonly ChildKind[];
   namespaces?: readonly string[] | undefined;

@@ -4,7 +4,7 @@ import { abortedBy, type Fault } from '../../base/fault';
 import { onAbort } from '../../base/time';
 import type { Child } from './children';
 import { type Listing, listChildren, type Source } from './listing';
-import { addressOf, malformed, type Mark, uidSelector, uidValue } from './marks';
+import { addressOf, malformed, type Mark, mayBelongTo, uidSelector, uidValue, uidValueOn } from './marks';
 import type { ChildKind, Settings } from './settings';
 
 /** Keeps the URL under the 8 kB that proxies commonly allow. */
@@ -13,7 +13,10 @@ const MAX_PAUSE_MS = 1000;
 
 export interface OwnedChildren {
   children: Child[];
+  /** Why `children` may be incomplete. */
   faults: Fault[];
+  /** One for each object that has the owner's uid label, but is not its child. */
+  strays: Fault[];
   versions?: Listing['versions'];
 }
 
@@ -41,14 +44,18 @@ export class SharedList {
   async childrenOf(owner: Mark, signal: AbortSignal | undefined): Promise<OwnedChildren> {
     const uid = uidValue(owner);
     const listing = await this.nextListing(uid, signal);
-    const faults = listing.faults.filter((entry) => (entry.uid ?? uid) === uid).map(({ fault }) => fault);
+    const faults = [...listing.faults];
+    const strays: Fault[] = [];
+    for (const { object, fault } of listing.unusable) {
+      if (uidValueOn(object) === uid) (mayBelongTo(object, owner) ? faults : strays).push(fault);
+    }
     const children: Child[] = [];
     for (const child of listing.children) {
       if (child.mark.uid !== owner.uid) continue;
       if (addressOf(child.mark) === addressOf(owner)) children.push(child);
       else faults.push(malformed(child.ref, "its mark has this owner's uid but another kind or name"));
     }
-    return { children, faults, versions: listing.versions };
+    return { children, faults, strays, versions: listing.versions };
   }
 
   private async nextListing(uid: string, signal: AbortSignal | undefined): Promise<Listing> {
@@ -65,7 +72,7 @@ export class SharedList {
 
   /** One caller's signal must not fail the others, so a list is cancelled only when nobody waits for it. */
   private leave(caller: Caller, fault: Fault): void {
-    caller.answer({ children: [], faults: [{ fault }] });
+    caller.answer({ children: [], unusable: [], faults: [fault] });
     this.waiting.delete(caller);
     if (this.inFlight?.callers.delete(caller) && this.inFlight.callers.size === 0)
       this.inFlight.controller.abort();
