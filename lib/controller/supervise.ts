@@ -3,21 +3,13 @@ import { Fault } from '../base/fault';
 import { orTimeout } from '../base/time';
 import { type InformerLike, WATCH_HOOKS, type WatchHooks } from './types';
 import { guardClientNodeWatch } from './watch/client-node-guard';
+import { type InformerListeners, withCachedObjects } from './watch/confirmed';
 import { endsAtOnce, WatchHealth } from './watch/health';
 
 /** client-node 1.4 sets no deadline on its list or its watch. The server allows a list 60 s. */
 const START_DEADLINE_MS = 120_000;
 /** An informer's `stop()` may wait for a list that is never answered. */
 const STOP_DEADLINE_MS = 1000;
-
-export interface InformerListeners<T> {
-  changed: (object: T) => void;
-  /** `witnessed`: this is the whole object, from the server's own DELETED event on a watch with no selector. */
-  deleted: (object: T, witnessed: boolean) => void;
-  failed: (err: unknown) => void;
-  /** A list is in, and `changed` has had all of it. It may be called again later. */
-  synced?: () => void;
-}
 
 /** Keeps an informer running. */
 interface Runner {
@@ -33,7 +25,7 @@ export function supervise<T>(
   informer: InformerLike<T>,
   listeners: InformerListeners<T>,
 ): () => Promise<void> {
-  const { changed, deleted, failed, synced = () => undefined } = listeners;
+  const { changed, deleted, failed, synced = () => undefined } = withCachedObjects(informer, listeners);
   const hooks = (informer as { [WATCH_HOOKS]?: WatchHooks })[WATCH_HOOKS];
   const runner = hooks ? selfRetrying(informer, hooks, failed, synced) : restarting(informer, failed, synced);
   const onDelete = (object: T): void => deleted(object, hooks?.witnessed(object) ?? false);
@@ -43,7 +35,6 @@ export function supervise<T>(
   informer.on('update', changed);
   informer.on('delete', onDelete);
   informer.on('error', runner.onError);
-  for (const object of informer.list?.() ?? []) changed(object);
   runner.start();
 
   return async () => {
