@@ -1,20 +1,23 @@
-import { Counter, Gauge, Histogram, register, type Registry, type RegistryContentType } from 'prom-client';
+import type { Registry } from 'prom-client';
 import * as z from 'zod/mini';
 import { Fault } from '../base/fault';
 import { parseOptions } from '../base/validate';
+import { loadPromClient } from './prom-client';
 import type { FinalizerEvent, PendingKey } from './types';
 
 export interface PrometheusOptions {
-  /** Default: prom-client's global registry. */
-  registry?: Registry<RegistryContentType> | undefined;
+  /** A `Registry` of prom-client or @prometheus-io/client. Default: that package's global one. */
+  registry?: { getSingleMetric(name: string): unknown; registerMetric(metric: never): void } | undefined;
 }
+
+const { Counter, Gauge, Histogram, register } = loadPromClient();
 
 type Observer = (event: FinalizerEvent) => void;
 
 interface Tracked {
   labels: { kind: string; key: string };
   /** By uid. */
-  pending: Map<string, { reason: PendingKey['reason']; since: number }>;
+  pending: Map<string, { reason: PendingKey['reason']; since: number; paused: boolean }>;
 }
 
 const DURATION = 'kube_finalizers_handler_duration_seconds';
@@ -85,7 +88,11 @@ export function prometheusObserver(options: PrometheusOptions = {}): (event: Fin
     if (event.type === 'cleared' || event.type === 'skipped') series.pending.delete(uid);
     if (event.type === 'pending') {
       const since = event.deletedAt ?? series.pending.get(uid)?.since ?? Date.now();
-      series.pending.set(uid, { reason: event.reason, since });
+      series.pending.set(uid, {
+        reason: event.reason,
+        since,
+        paused: 'paused' in event && event.paused === true,
+      });
     }
   };
   Object.defineProperty(duration, OBSERVER, { value: observe });
@@ -117,7 +124,7 @@ function registerGauges(registers: Registry[], tracked: ReadonlyMap<string, Trac
   });
   new Gauge({
     name: 'kube_finalizers_oldest_pending_age_seconds',
-    help: 'Time since the deletion of the oldest object on which this key is unfinished; 0 if there is none.',
+    help: 'Time since the deletion of the oldest object on which this key is unfinished and not paused; 0 if there is none.',
     labelNames: ['kind', 'key'],
     // Across the workers of a Node cluster, prom-client would add the ages up.
     aggregator: 'max',
@@ -127,7 +134,7 @@ function registerGauges(registers: Registry[], tracked: ReadonlyMap<string, Trac
       for (const { labels, pending } of tracked.values()) {
         // Never later than now: the server's clock may be ahead of ours.
         let oldest = now;
-        for (const { since } of pending.values()) oldest = Math.min(oldest, since);
+        for (const { since, paused } of pending.values()) if (!paused) oldest = Math.min(oldest, since);
         this.set(labels, (now - oldest) / 1000);
       }
     },

@@ -57,3 +57,11 @@ test('a skipped key is counted from zero, and is pending no longer', async () =>
   expect(await valuesOf(registry, 'skipped_total')).toEqual([1]);
   expect(await valuesOf(registry, 'pending_objects')).toEqual([0, 0, 0]);
 });
+
+test('a paused key is pending, but has no age for the alert until the pause is lifted', async () => {
+  const registry = registryAfter({ ...pending(7_200_000), reason: 'blocked', paused: true });
+  expect(await valuesOf(registry, 'pending_objects')).toEqual([0, 1, 0]);
+  expect(await valuesOf(registry, 'oldest_pending_age_seconds')).toEqual([0]);
+  prometheusObserver({ registry })(pending(7_200_000));
+  expect(await valuesOf(registry, 'oldest_pending_age_seconds')).toEqual([7200]);
+});
