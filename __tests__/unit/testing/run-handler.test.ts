@@ -62,3 +62,17 @@ test('the mock records each registration that it accepts', async () => {
   ]);
   expect((await runHandler(finalizers.registered[1].handler, object)).requeueAfterMs).toBe(2);
 });
+
+test('takes an object with a finalize method, as register does', async () => {
+  const team = {
+    message: '3 left',
+    finalize() {
+      return { requeueAfterMs: 7, message: this.message };
+    },
+  };
+  expect(await runHandler(team, object)).toEqual({
+    outcome: 'waiting',
+    message: '3 left',
+    requeueAfterMs: 7,
+  });
+});
