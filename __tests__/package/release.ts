@@ -1,7 +1,7 @@
 // The releases, built from this repository's history with the dependencies that they had then.
 import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } from 'node:fs';
 import path from 'node:path';
-import { attempt, run, tool } from '../support/installed';
+import { attempt, run, tool } from '../support/programs';
 import { ROOT } from '../support/snippets';
 
 const QUIET = ['--omit=peer', '--ignore-scripts', '--prefer-offline', '--no-audit'];

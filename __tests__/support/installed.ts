@@ -1,9 +1,11 @@
 // The package as a user gets it. All of it happens outside the repository, whose node_modules would hide
 // a missing dependency, and whose dist other tests are reading.
-import { execFile } from 'node:child_process';
 import { cpSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
+import { run } from './programs';
+
+export { attempt, run, tool } from './programs';
 
 const ROOT = path.resolve(__dirname, '../..');
 const NOT_SOURCE = ['.cache', '.git', 'coverage', 'dist', 'node_modules'];
@@ -12,34 +14,12 @@ const NOT_SOURCE = ['.cache', '.git', 'coverage', 'dist', 'node_modules'];
 export const INSTALL_TIMEOUT_MS = 600_000;
 
 const folders = [];
-// The benchmarks load this file without jest, and make no such folder.
-globalThis.afterAll?.(() => folders.forEach((folder) => rmSync(folder, { recursive: true, force: true })));
+afterAll(() => folders.forEach((folder) => rmSync(folder, { recursive: true, force: true })));
 
 export function scratchFolder() {
   folders.push(realpathSync(mkdtempSync(path.join(os.tmpdir(), 'kube-finalizers-package-'))));
   return folders.at(-1);
 }
-
-/** Resolves to `{ code, stdout, stderr }`, whatever the exit code. `env` is added to this process's. */
-export function attempt(program, args, { cwd, env } = {}) {
-  // Never the developer's own kubeconfig, which may name a real cluster.
-  const all = { ...process.env, NODE_PATH: '', KUBECONFIG: os.devNull, ...env };
-  return new Promise((resolve) => {
-    execFile(program, args, { cwd, env: all }, (err, stdout, stderr) =>
-      resolve({ code: err ? (err.code ?? err.signal) : 0, stdout, stderr }),
-    );
-  });
-}
-
-/** Resolves to the standard output, and rejects with all of the output if the program fails. */
-export async function run(program, args, options?) {
-  const { code, stdout, stderr } = await attempt(program, args, options);
-  if (code !== 0) throw new Error(`${program} ${args.join(' ')} ended with ${code}:\n${stdout}${stderr}`);
-  return stdout;
-}
-
-/** One of the repository's development tools. */
-export const tool = (name) => path.join(ROOT, 'node_modules/.bin', name);
 
 /** A copy of the working tree, with nothing built or installed. */
 export function copyOfSource() {

@@ -1,29 +1,15 @@
 // Loopback servers that stand between a client and a test's API server. Each ends with the current test.
-import { once } from 'node:events';
 import http from 'node:http';
 import net from 'node:net';
 import tls from 'node:tls';
+import { listen as listenUntilClosed } from './listen';
 
 const closers = [];
 afterEach(() => Promise.all(closers.splice(0).map((close) => close())));
 
-/** Listens on a free port. `connections` counts all that were made, and `open` holds those that still are. */
-export async function listen(server, host = '127.0.0.1') {
-  await once(server.listen(0, host), 'listening');
-  const listener = {
-    port: server.address().port,
-    connections: 0,
-    open: new Set(),
-    close() {
-      for (const socket of listener.open) socket.destroy();
-      return new Promise((resolve) => server.close(resolve));
-    },
-  };
-  server.on('connection', (socket) => {
-    listener.connections++;
-    listener.open.add(socket);
-    socket.on('error', () => undefined).on('close', () => listener.open.delete(socket));
-  });
+/** Listens on a free port until the current test ends. */
+export async function listen(server, host?) {
+  const listener = await listenUntilClosed(server, host);
   closers.push(listener.close);
   return listener;
 }
