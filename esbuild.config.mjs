@@ -1,8 +1,12 @@
 // tsc writes the types; this writes the code. Node spends longer finding and opening a hundred small files
-// than running them, so each entry point becomes one file.
-import { readFileSync, writeFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
+// than running them, so each entry point becomes one file. Only the parts of zod that are used go in, which
+// saves users from loading and installing all of it.
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { createRequire, isBuiltin } from 'node:module';
+import path from 'node:path';
 import { build } from 'esbuild';
+
+const { dependencies, peerDependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
 
 // So that a mock's error is an instance of the very class that users import.
 const fromMainEntry = {
@@ -15,29 +19,68 @@ const fromMainEntry = {
   },
 };
 
-// The few functions that are used of zod go in too, which saves loading and installing all of it.
-const licence = readFileSync(new URL('node_modules/zod/LICENSE', import.meta.url), 'utf8');
-const { dependencies, peerDependencies } = JSON.parse(
-  readFileSync(new URL('package.json', import.meta.url), 'utf8'),
-);
-
-const shared = {
-  bundle: true,
-  platform: 'node',
-  target: 'node20',
-  external: Object.keys({ ...dependencies, ...peerDependencies }),
-  footer: { js: `/* Includes parts of zod.\n\n${licence}*/` },
-  preserveSymlinks: true,
-  outbase: 'lib',
-  outdir: 'dist',
+// A bundle that is an ES module has no `require`, so there each late load of a Node module becomes an import.
+const requireAsImport = {
+  name: 'require-as-import',
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: /^[^.]/ }, ({ kind, path }) =>
+      kind === 'require-call' && isBuiltin(path) ? { path, namespace: 'builtin' } : undefined,
+    );
+    onLoad({ filter: /./, namespace: 'builtin' }, ({ path }) => ({
+      contents: `import builtin from '${path}'; module.exports = builtin;`,
+    }));
+  },
 };
 
+/** The licences of this package and of those in an output file, in a comment that users' bundlers keep. */
+function licencesOf({ inputs }) {
+  const used = Object.keys(inputs).filter((file) => inputs[file].bytesInOutput > 0);
+  const folders = new Set(used.flatMap((file) => /.*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? []));
+  const notices = ['.', ...folders].map((folder) => {
+    const { name } = JSON.parse(readFileSync(path.join(folder, 'package.json'), 'utf8'));
+    const licence = readdirSync(folder).find((file) => /^licen[cs]e/i.test(file));
+    return `${name}:\n\n${readFileSync(path.join(folder, licence), 'utf8').trim()}`;
+  });
+  return `/*! ${notices.join('\n\nThis file includes parts of ')}\n*/\n`;
+}
+
+async function bundle(options) {
+  const { outputFiles, metafile } = await build({
+    bundle: true,
+    platform: 'node',
+    target: 'node20',
+    external: Object.keys({ ...dependencies, ...peerDependencies }),
+    preserveSymlinks: true,
+    outbase: 'lib',
+    outdir: 'dist',
+    metafile: true,
+    write: false,
+    ...options,
+  });
+  for (const { path: file, text } of outputFiles) {
+    const output = metafile.outputs[path.relative('.', file).replaceAll(path.sep, '/')];
+    mkdirSync(path.dirname(file), { recursive: true });
+    writeFileSync(file, text + licencesOf(output), { mode: text.startsWith('#!') ? 0o755 : 0o644 });
+  }
+}
+
 await Promise.all([
-  build({
-    ...shared,
+  bundle({
     entryPoints: [{ in: 'lib/index.ts', out: 'library' }, 'lib/reporting/prometheus.ts', 'lib/cli/main.ts'],
   }),
-  build({ ...shared, entryPoints: ['lib/testing/index.ts'], plugins: [fromMainEntry] }),
+  bundle({ entryPoints: ['lib/testing/index.ts'], plugins: [fromMainEntry] }),
+  // For users' bundlers, which ask for the `module` condition. Node never loads these. The dependencies go in,
+  // because they too call `require`.
+  bundle({
+    entryPoints: ['lib/index.ts', 'lib/testing/index.ts'],
+    format: 'esm',
+    splitting: true,
+    external: [...Object.keys(peerDependencies), 'supports-color'],
+    plugins: [requireAsImport],
+    outdir: 'dist/module',
+    outExtension: { '.js': '.mjs' },
+    chunkNames: 'shared',
+  }),
 ]);
 
 // `import` scans a CommonJS entry point for its exports, so the one that everyone loads is kept short.
@@ -48,4 +91,4 @@ const lines = [
   "const library = require('./library.js');",
   ...names.map((name) => `exports.${name} = library.${name};`),
 ];
-writeFileSync(new URL('dist/index.js', import.meta.url), `${lines.join('\n')}\n`);
+writeFileSync('dist/index.js', `${lines.join('\n')}\n`);
