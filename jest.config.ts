@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import type { Config } from 'jest';
 
 const shared = {
@@ -21,6 +22,8 @@ const withCluster = {
 
 const config: Config = {
   testTimeout: 120_000,
+  // Most tests wait for a server, so more workers than cores still pay.
+  maxWorkers: Math.min(availableParallelism() + 2, 8),
   reporters: ['default', '<rootDir>/__tests__/support/reporter.cjs'],
   projects: [
     {
@@ -33,6 +36,8 @@ const config: Config = {
       displayName: 'integration',
       testMatch: ['<rootDir>/__tests__/integration/**/*.test.ts'],
     },
+    { ...shared, displayName: 'manual', testMatch: ['<rootDir>/__tests__/manual/**/*.test.ts'] },
+    // These install the package, and other versions of Node and Kubernetes: `npm run test:package`.
     { ...withCluster, displayName: 'package', testMatch: ['<rootDir>/__tests__/package/**/*.test.ts'] },
   ],
 };

@@ -1,7 +1,17 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { findBinary } from '../../lib/testing/binaries';
-import { consumerOf, copyOfSource, INSTALL_TIMEOUT_MS, pack, run, shellIn, tool } from '../support/installed';
+import {
+  attempt,
+  consumerOf,
+  copyOfSource,
+  INSTALL_TIMEOUT_MS,
+  pack,
+  run,
+  scratchFolder,
+  shellIn,
+  tool,
+} from '../support/installed';
 import { describeReal, kubeconfigPath } from '../support/real';
 import { filesUnder, ROOT } from '../support/snippets';
 import { expectLifecycle } from './lifecycle';
@@ -18,8 +28,10 @@ const EXPORTS = {
     'createFinalizers',
     'createHolds',
     'finalizerKey',
+    'findOrphans',
     'hasFinalizer',
     'isTerminating',
+    'loadKubeConfig',
     'reconcileLoop',
     'releaseKeys',
     'removeFinalizer',
@@ -57,8 +69,14 @@ test('the tarball holds the entry points, the types, the manual, the notices, an
   const code = ['index', 'library', 'testing/index', 'reporting/prometheus', 'cli/main'].map(
     (entry) => `dist/${entry}.js`,
   );
+  const forBundlers = ['index', 'shared', 'testing/index'].map((entry) => `dist/module/${entry}.mjs`);
   const types = filesUnder('lib', '.ts').map((file) => file.replace(/^lib(.*)ts$/, 'dist$1d.ts'));
-  const built = [...code, ...types, ...filesUnder('docs', '').filter((file) => path.extname(file))];
+  const built = [
+    ...code,
+    ...forBundlers,
+    ...types,
+    ...filesUnder('docs', '').filter((file) => path.extname(file)),
+  ];
   const notices = ['README.md', 'CHANGELOG.md'].filter((file) => existsSync(path.join(ROOT, file)));
   const listing = await run('tar', ['-tzf', tarball]);
   expect(listing.match(/(?<=^package\/).*/gm).sort()).toEqual(
@@ -109,6 +127,23 @@ test("a consumer's jest needs no configuration", async () => {
   );
   expect(results).toMatchObject({ success: true, numPassedTests: 1 });
 });
+
+test.each(['esm', 'cjs'])(
+  "a user's bundle in the format %s runs alone, and keeps the licences",
+  async (format) => {
+    const outfile = path.join(scratchFolder(), format === 'esm' ? 'bundle.mjs' : 'bundle.cjs');
+    const flags = ['--bundle', '--minify', '--platform=node', `--format=${format}`, `--outfile=${outfile}`];
+    await run(tool('esbuild'), ['bundled.mjs', ...flags], { cwd: consumer });
+    const { code, stdout, stderr } = await attempt('node', [outfile], {
+      env: { DEBUG: 'kube-finalizers:*' },
+    });
+    expect({ code, stdout }).toEqual({ code: 0, stdout: 'gone\n' });
+    expect(stderr).toContain('kube-finalizers:');
+    expect(readFileSync(outfile, 'utf8')).toMatch(
+      /includes parts of zod:[^]*Copyright \(c\) \d+ Colin McDonnell/,
+    );
+  },
+);
 
 test.each(['kube-finalizers', 'kubectl-finalizers'])('%s is installed as a command', async (command) => {
   expect(await run(command, ['--version'], shellIn(consumer))).toBe(`${manifest.version}\n`);

@@ -16,6 +16,7 @@ const PAIRS = [
   [20, '1.4.0'],
   [24, '1.4.0'],
   [24, '2.0.2'],
+  [26, '2.0.2'],
 ];
 
 function nodeOf(major) {
@@ -24,7 +25,7 @@ function nodeOf(major) {
   return bin && path.join(bin, 'node');
 }
 
-const nodes = { 20: nodeOf(20), 24: nodeOf(24) };
+const nodes = { 20: nodeOf(20), 24: nodeOf(24), 26: nodeOf(26) };
 const binDirs = Object.fromEntries(KUBERNETES.map((version) => [version, kubernetesEnvironment(version)]));
 const available = [...Object.values(nodes), ...Object.values(binDirs)].every(Boolean);
 if (!available)
@@ -78,12 +79,18 @@ describe('types', () => {
     }),
   );
 
-  test('Node 20 and client-node 2.x get one line that says what to install', async () => {
+  test('the command runs on Node 20 beside client-node 2.x, which cannot load there', async () => {
     const shell = shellIn(consumers['2.0.2'], { node: nodes[20], env: { KUBECONFIG: plane.kubeconfigPath } });
-    expect(await attempt('kube-finalizers', ['stuck'], shell)).toEqual({
-      code: 1,
-      stdout: '',
-      stderr: expect.stringMatching(/^.*@kubernetes\/client-node@\^?1.*\n$/),
-    });
+    const { code, stdout } = await attempt('kube-finalizers', ['stuck', '-o', 'json'], shell);
+    expect({ code, found: JSON.parse(stdout).items }).toEqual({ code: 0, found: [] });
   });
+});
+
+(available ? test : test.skip)("metrics and their types work with prom-client's new name alone", async () => {
+  const consumer = await consumerOf(await pack(), '@kubernetes/client-node@1', '@prometheus-io/client');
+  expect(errorsIn(consumer, 'metrics.mts', { module: ts.ModuleKind.Node16, skipLibCheck: false })).toEqual(
+    [],
+  );
+  const { stdout } = await attempt(nodes[26], ['metrics.mts'], { cwd: consumer });
+  expect(stdout.match(/^kube_finalizers_skipped_total\{.*\} 1$/gm)).toHaveLength(2);
 });

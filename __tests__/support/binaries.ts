@@ -5,7 +5,7 @@ import { findBinary, INSTALL_HINT } from '../../lib/testing/binaries';
 const PROGRAMS = ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kubectl'];
 const CACHE = path.resolve(__dirname, '../../.cache');
 
-export const NO_BINARIES = `${PROGRAMS.join(', ')} were not all found, and neither was micromamba.\n${INSTALL_HINT}`;
+export const NO_BINARIES = `${PROGRAMS.join(', ')} were not all found, and neither was micromamba.\nPut micromamba (https://mamba.readthedocs.io) on PATH and run the tests again: they then install the servers into .cache.\nOr do it yourself. ${INSTALL_HINT}`;
 
 /** The bin folder of a conda-forge environment under .cache, installed if need be. Undefined without micromamba. */
 export function condaEnvironment(name, packages, programs) {

@@ -7,6 +7,7 @@ export default async function setup() {
   delete process.env.TEST_KUBECONFIG;
   if (!ensureBinaries()) {
     if (process.env.NO_SKIPS) throw new Error(NO_BINARIES);
+    process.env.WHY_SKIPPED = NO_BINARIES;
     return;
   }
   globalThis.controlPlane = await startControlPlane();
