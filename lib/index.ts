@@ -42,6 +42,7 @@ export type { Dependents, DependentsOptions, FullDependents } from './helpers/de
 export { createHolds } from './helpers/holds/holds';
 export type { Holds, HoldsOptions } from './helpers/holds/holds';
 export { whileInUse } from './helpers/in-use';
+export { findOrphans } from './helpers/orphans';
 export { releaseKeys } from './helpers/release';
 export type { ReleaseOptions, ReleaseResult } from './helpers/release';
 export type { HoldsSweepResult, PruneResult, SweepResult } from './helpers/results';

@@ -18,6 +18,7 @@ const BENCHMARKS = [
   'heap',
   'scale',
   'dependents',
+  'orphans',
   'operator',
   'holds',
   'mass-deletion',
