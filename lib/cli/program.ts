@@ -79,6 +79,7 @@ export function createProgram(name: string): Command {
     .option('-A, --all-namespaces', 'with --all: in every namespace')
     .addOption(selectorOption())
     .option('--include-live', 'with --all: also objects that are not being deleted')
+    .option('--reason <text>', 'why, for the Warning Event that records the removal', named)
     .option('-y, --yes', 'do not ask first; required without a terminal')
     .option('--dry-run', 'have the server check the removal, and change nothing')
     .action(async (words: string[], _: unknown, command: Command) => {

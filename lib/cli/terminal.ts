@@ -67,6 +67,19 @@ export async function confirm(question: string): Promise<boolean> {
   }
 }
 
+/** The line that the user types, trimmed. Empty if the input ends. */
+export async function ask(prompt: string): Promise<string> {
+  process.stderr.write(`${wrap(prompt, columns(process.stderr)).join('\n')} `);
+  const lines = createInterface({ input: process.stdin, terminal: false });
+  try {
+    for await (const answer of lines) return answer.trim();
+    process.stderr.write('\n');
+    return '';
+  } finally {
+    process.stdin.destroy();
+  }
+}
+
 /** One line for the user. Where the library's advice is for programmers, the command gives its own. */
 export function describeError(err: unknown, action = 'finish a request'): string {
   if (!isFault(err)) return `Unexpected failure: ${publicText(messageOf(err))}`;
