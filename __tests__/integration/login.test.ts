@@ -67,7 +67,7 @@ describeReal('logging in', () => {
     exec: { command: '/bin/sh', args: ['-c', script, 'plugin', ...args] },
   });
 
-  /** An exec plugin whose answer client-node caches for good, unless `expirationTimestamp` says otherwise. */
+  /** An exec plugin whose answer is kept for good, unless `expirationTimestamp` says otherwise. */
   function plugin(first) {
     const [answer, runs] = [fileWith(''), fileWith('')];
     const give = (status) =>
@@ -201,7 +201,7 @@ describeReal('logging in', () => {
     test.each([
       ['token', () => [{ token: STALE }, { token: admin.token }]],
       ['certificate', () => [asStatus(untrusted), asStatus(trusted)]],
-    ])('runs again after a 401, though client-node has cached its %s', async (_, credentials) => {
+    ])('runs again after a 401, though its %s has not expired', async (_, credentials) => {
       const [refused, good] = credentials();
       const { user, give } = plugin(refused);
       const client = clientFor(user);
@@ -237,10 +237,14 @@ describeReal('logging in', () => {
     });
 
     test.each([
-      ['fails', shell(`echo ${STALE} >&2; exit 1`), 'exec plugin'],
+      [
+        'fails',
+        shell(`echo ${STALE}; echo expired: token=${STALE} >&2; exit 1`),
+        'expired: token=[redacted]',
+      ],
       ['prints no JSON', shell(`echo ${STALE}`), 'exec plugin'],
       ['is not installed', { exec: { command: '/no/such/plugin' } }, '/no/such/plugin (ENOENT)'],
-    ])('that %s is reported without its output', async (_, user, why) => {
+    ])('that %s is reported with no secret', async (_, user, why) => {
       expect(await write(clientFor(user))).toMatchObject({
         code: 'LOGIN_FAILED',
         message: expect.stringContaining(why),

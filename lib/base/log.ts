@@ -1,4 +1,5 @@
 import type createDebug from 'debug';
+import { builtin } from './builtin';
 import { printable } from './text';
 
 export type Log = (line: () => string) => void;
@@ -7,8 +8,7 @@ export type Log = (line: () => string) => void;
 export function logger(area: string): Log {
   let debug: createDebug.Debugger | undefined;
   return (line) => {
-    // eslint-disable-next-line @typescript-eslint/no-require-imports -- Loaded late, to keep the import cheap.
-    debug ??= (require('debug') as typeof createDebug)(`kube-finalizers:${area}`);
+    debug ??= builtin('debug')(`kube-finalizers:${area}`);
     if (debug.enabled) debug('%s', printable(line()));
   };
 }

@@ -1,14 +1,13 @@
-import { Fault, isFault } from '../base/fault';
+import { Fault } from '../base/fault';
 import { describeRef, type KubeObject, type Resource } from '../base/object';
 import { type Address, Api, pathSegment } from '../cluster/api';
-import type { KubeConfigLike } from '../cluster/auth/kubeconfig';
+import { unverifiedWarning } from '../cluster/auth/kubeconfig';
 import { openTransport } from '../cluster/connect';
-import type { HttpTransport } from '../cluster/http/http-transport';
+import { kubeConfigFor } from '../cluster/kubeconfig/load';
+import { type Selection, selectContext } from '../cluster/kubeconfig/select';
 import type { Flags } from './arguments';
 import { type Catalog, loadCatalog } from './catalog';
-import { checkClientNode } from './kubeconfig/client-node';
-import { kubeConfigFor } from './kubeconfig/credentials';
-import { impersonating, selectContext, tlsWarning } from './kubeconfig/select';
+import { checkPluginPolicy } from './plugin-policy';
 import { tell } from './terminal';
 import type { ConversionFailure } from './versions';
 
@@ -30,12 +29,24 @@ export interface Found {
 }
 
 export async function openSession(flags: Flags): Promise<Session> {
-  checkClientNode();
-  const selection = impersonating(selectContext(flags), flags);
+  const names = { path: '--kubeconfig', context: '--context' };
+  const selection = impersonating(
+    selectContext({ path: flags.kubeconfig, context: flags.context, names }),
+    flags,
+  );
   const namespace = pathSegment(flags.namespace ?? selection.namespace ?? 'default', 'namespace');
-  const warning = tlsWarning(selection);
-  if (warning) tell(`warning: ${warning}`);
-  const transport = transportFor(await kubeConfigFor(selection), flags);
+  checkPluginPolicy(selection);
+  const kubeConfig = kubeConfigFor(selection);
+  const warn = (text: string): void => tell(`warning: ${text}`);
+  const unverified = unverifiedWarning(kubeConfig);
+  if (unverified) warn(unverified.replace('not verified', 'NOT verified'));
+  // A scan lists every kind, and the user can do nothing about the deprecated ones among them.
+  const transport = openTransport(
+    kubeConfig,
+    { timeoutMs: flags.requestTimeout },
+    warn,
+    ({ verb }) => verb === 'list',
+  );
   const catalog = await loadCatalog(transport);
   const { context } = selection;
   return { api: new Api(transport), catalog, flags, context, namespace, conversionFailures: new Map() };
@@ -46,15 +57,8 @@ export function notFound(address: Address): Fault {
   return new Fault('INVALID_OBJECT', `${describeRef(address)} does not exist. Check ${check}.`);
 }
 
-function transportFor(kubeConfig: KubeConfigLike, { requestTimeout }: Flags): HttpTransport {
-  try {
-    return openTransport(kubeConfig, { timeoutMs: requestTimeout });
-  } catch (cause) {
-    if (!isFault(cause, 'INVALID_OPTION')) throw cause;
-    const proxy = kubeConfig.getCurrentCluster()?.proxyUrl
-      ? ', and its proxy-url one like http://host:3128'
-      : '';
-    const message = `In the kubeconfig, the cluster's server must be a URL like https://host:6443${proxy}.`;
-    throw new Fault('INVALID_OPTION', message, { cause });
-  }
+/** As for kubectl, each flag replaces its own field of the kubeconfig's user. */
+function impersonating(selection: Selection, { as, asGroup }: Flags): Selection {
+  const user = { ...selection.user, ...(as && { as }), ...(asGroup && { 'as-groups': asGroup }) };
+  return { ...selection, user };
 }

@@ -1,13 +1,18 @@
 import * as z from 'zod/mini';
 import { integerSchema, parseOptions, timerSchema } from '../base/validate';
+import { type KubeConfigLike, serverOf, unverifiedWarning } from './auth/kubeconfig';
+import { DEFAULT_TIMEOUT_MS } from './auth/source';
 import { createClient, type KubeClient } from './client';
 import { HttpClient } from './http/http-client';
 import { HttpTransport } from './http/http-transport';
-import { type KubeConfigLike, warnIfUnverified } from './auth/kubeconfig';
+import { ServerWarnings } from './http/warnings';
+import { sourceOf } from './kubeconfig/load';
+import type { ApiRequest } from './transport';
 
 export interface ConnectOptions {
   /**
-   * The deadline of each request, from asking for a connection to the reply's last byte.
+   * The deadline of each request, from asking for a connection to the reply's last byte. A login plugin gets as
+   * long again.
    * @default 15_000
    */
   timeoutMs?: number | undefined;
@@ -19,26 +24,46 @@ export interface ConnectOptions {
 }
 
 const optionsSchema = z.strictObject({
-  timeoutMs: z._default(timerSchema, 15_000),
+  timeoutMs: z._default(timerSchema, DEFAULT_TIMEOUT_MS),
   maxReplyBytes: z._default(integerSchema(1, 2 ** 28), 2 ** 26),
 });
 
 /**
- * A client for the KubeConfig's current cluster, with whatever login it holds. Nothing is sent until the
+ * A client for the kubeconfig's current cluster, with whatever login it holds. Nothing is sent until the
  * client is used. It keeps connections alive, and renews credentials each minute and after a 401.
  *
  * @example
- * const kubeConfig = new KubeConfig();
- * kubeConfig.loadFromCluster();
- * const client = connect(kubeConfig);
+ * const client = connect(loadKubeConfig());
  */
-export function connect(kubeConfig: KubeConfigLike, options?: ConnectOptions): KubeClient {
-  const transport = openTransport(kubeConfig, options);
-  warnIfUnverified(kubeConfig);
+export function connect(kubeConfig: KubeConfigLike, options: ConnectOptions = {}): KubeClient {
+  const transport = openTransport(kubeConfig, options, (text) =>
+    warn(text, 'KUBE_FINALIZERS_SERVER_WARNING'),
+  );
+  const unverified = unverifiedWarning(kubeConfig);
+  if (unverified) warn(unverified, 'KUBE_FINALIZERS_UNVERIFIED');
   return createClient(transport);
 }
 
-/** @internal */
-export function openTransport(kubeConfig: KubeConfigLike, options: ConnectOptions = {}): HttpTransport {
-  return new HttpTransport(new HttpClient(kubeConfig, parseOptions(optionsSchema, options, 'connect')));
+/**
+ * `showWarning` gets each of the server's warnings once, except those about a request that `isQuiet`.
+ * @internal
+ */
+export function openTransport(
+  kubeConfig: KubeConfigLike,
+  options: ConnectOptions,
+  showWarning: (text: string) => void,
+  isQuiet?: (request: ApiRequest) => boolean,
+): HttpTransport {
+  const limits = parseOptions(optionsSchema, options, 'connect');
+  const server = serverOf(kubeConfig);
+  const warnings = new ServerWarnings(showWarning);
+  return new HttpTransport(
+    new HttpClient(server, sourceOf(kubeConfig), limits, (header, { about }) => {
+      if (!about || !isQuiet?.(about)) warnings.hear(header);
+    }),
+  );
+}
+
+function warn(text: string, code: string): void {
+  process.emitWarning(`kube-finalizers: ${text}`, { code });
 }

@@ -34,8 +34,13 @@ function copyOfPackage(files = {}) {
   }
   return path.join(folder, 'dist/cli/main.js');
 }
-const peer = (version) => ({
-  'node_modules/@kubernetes/client-node/package.json': JSON.stringify({ version }),
+/** A client-node that throws when it is loaded, as 2.x does on Node 20. */
+const UNLOADABLE = {
+  'node_modules/@kubernetes/client-node/package.json': JSON.stringify({ version: '2.0.2' }),
+  'node_modules/@kubernetes/client-node/index.js': 'throw new TypeError("not a function");',
+};
+const pluginGiving = (status) => ({
+  exec: { command: process.execPath, args: ['-p', JSON.stringify(JSON.stringify({ status }))] },
 });
 
 describeReal('reaching the cluster', () => {
@@ -79,11 +84,11 @@ describeReal('reaching the cluster', () => {
   });
 
   it('gives up on an exec plugin that hangs', async () => {
-    const exec = { command: process.execPath, args: ['-e', 'process.stdin.resume()'] };
+    const exec = { command: process.execPath, args: ['-e', 'setInterval(() => {}, 1000)'] };
     const result = await run([...PROBE, '--request-timeout=300ms'], {
       config: admin.kubeconfig({ user: { exec } }),
     });
-    expect(oneLine(result)).toContain('Could not log in');
+    expect(oneLine(result)).toMatch(/Could not log in with .*config: .* took over 300 ms/);
   });
 
   it('presents a client certificate', async () => {
@@ -149,6 +154,20 @@ describeReal('reaching the cluster', () => {
     const answer = JSON.stringify({ status: { token: 'someone-else' } });
     const exec = { command: process.execPath, args: ['-p', JSON.stringify(answer)] };
     await works({ config: admin.kubeconfig({ user: { token: admin.token, exec } }) });
+  });
+
+  it("runs no plugin that kuberc's credentialPluginPolicy forbids", async () => {
+    const config = admin.kubeconfig({ user: pluginGiving({ token: admin.token }) });
+    const under = (kuberc) => ({ config, env: { HOME: folderWith({ '.kube/kuberc': kuberc }) } });
+    expect(oneLine(await run(PROBE, under('credentialPluginPolicy: DenyAll')))).toContain('is DenyAll');
+    const allowlist = `credentialPluginAllowlist: [{ command: "${process.execPath}" }]`;
+    await works(under(`credentialPluginPolicy: Allowlist\n${allowlist}`));
+  });
+
+  it('loads client-node for an auth provider that needs it', async () => {
+    const tokenFile = path.join(folderWith({ token: admin.token }), 'token');
+    const user = { 'auth-provider': { name: 'tokenFile', config: { tokenFile } } };
+    await works({ config: admin.kubeconfig({ user }) });
   });
 
   it('warns when insecure-skip-tls-verify overrides a certificate authority', async () => {
@@ -221,7 +240,7 @@ describeReal('starting the command', () => {
   });
 
   it('works as `kubectl finalizers`, and calls itself that', async () => {
-    const main = copyOfPackage(peer('1.4.0'));
+    const main = copyOfPackage();
     const bin = folderWith();
     chmodSync(main, 0o755);
     symlinkSync(main, path.join(bin, 'kubectl-finalizers'));
@@ -240,27 +259,26 @@ describeReal('starting the command', () => {
     expect(await admin.get(object)).toBeUndefined();
   });
 
-  it('says what to install when client-node is missing, and still gives help', async () => {
-    const command = [process.execPath, copyOfPackage()];
-    expect(oneLine(await run(['stuck'], { command }))).toContain('npm install @kubernetes/client-node@1');
-    expect(await run(['--help'], { command })).toMatchObject({
-      code: 0,
-      stdout: expect.stringMatching(/^Usage: kube-finalizers /),
+  describe.each([
+    ['missing', {}],
+    ['unloadable', UNLOADABLE],
+  ])('when client-node is %s', (_, files) => {
+    it('gives help, and logs in with a token or an exec plugin', async () => {
+      const command = [process.execPath, copyOfPackage(files)];
+      expect(await run(['--help'], { command })).toMatchObject({
+        code: 0,
+        stdout: expect.stringMatching(/^Usage: kube-finalizers /),
+      });
+      await works({ command });
+      await works({ command, config: admin.kubeconfig({ user: pluginGiving({ token: admin.token }) }) });
     });
-  });
 
-  it('says what to install when client-node 2.x meets Node 20', async () => {
-    const folder = folderWith({
-      'node20.cjs': "Object.defineProperty(process.versions, 'node', { value: '20.1.0' });",
+    it('says what to install for an auth provider that needs it', async () => {
+      const command = [process.execPath, copyOfPackage(files)];
+      const config = admin.kubeconfig({ user: { 'auth-provider': { name: 'stand-in' } } });
+      expect(oneLine(await run(['stuck'], { command, config }))).toMatch(
+        /needs Node 22.19.* npm install @kubernetes\/client-node@1/,
+      );
     });
-    const command = [
-      process.execPath,
-      '--require',
-      path.join(folder, 'node20.cjs'),
-      copyOfPackage(peer('2.0.2')),
-    ];
-    expect(oneLine(await run(['stuck'], { command }))).toMatch(
-      /needs Node 22.19 .* npm install @kubernetes\/client-node@1/,
-    );
   });
 });

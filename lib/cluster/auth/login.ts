@@ -1,18 +1,21 @@
 import type http from 'node:http';
 import type https from 'node:https';
 import { builtin } from '../../base/builtin';
-import { Fault } from '../../base/fault';
-import { orTimeout } from '../../base/time';
-import { type AgentOptions, createAgent, drain } from '../http/agents';
-import { dropCachedTokens, type KubeConfigLike, pinContext, type Server } from './kubeconfig';
+import { toFault } from '../../base/fault';
+import { logger } from '../../base/log';
+import { createAgent, drain } from '../http/agents';
+import type { Server } from '../server';
+import { type CredentialSource, loginFailed, type LoginLimits } from './source';
 
-/** How long credentials are used before the KubeConfig is asked for newer ones. */
+const log = logger('login');
+
+/** How long credentials are used before their source is asked for newer ones. */
 const REFRESH_MS = 60_000;
 const TLS_OPTIONS = ['ca', 'cert', 'key', 'pfx', 'passphrase', 'servername', 'rejectUnauthorized'] as const;
 const ILLEGAL_IN_HEADER = /[^\t\x20-\x7e\x80-\xff]/;
 
 export interface Login {
-  options: AgentOptions;
+  agent: http.Agent;
   /** Names and values in turn. */
   headers: string[];
   /** A digest of the TLS options: connections are kept for as long as it stays the same. */
@@ -21,19 +24,16 @@ export interface Login {
   expiresAt: number;
 }
 
-/** The current credentials of a KubeConfig, and the keep-alive connections that were made with them. */
+/** The current credentials of one client, and the keep-alive connections that were made with them. */
 export class Logins {
   private current: Login | undefined;
   private asking: Promise<Login> | undefined;
-  private readonly pinned: () => KubeConfigLike | undefined;
 
   constructor(
-    private readonly kubeConfig: KubeConfigLike,
+    private readonly source: CredentialSource,
     private readonly server: Server,
-    private readonly timeoutMs: number,
-  ) {
-    this.pinned = pinContext(kubeConfig);
-  }
+    private readonly limits: LoginLimits,
+  ) {}
 
   get(): Login | Promise<Login> {
     if (this.current && Date.now() < this.current.expiresAt) return this.current;
@@ -44,19 +44,20 @@ export class Logins {
   refused(login: Login): void {
     if (login !== this.current || login.expiresAt === 0) return;
     login.expiresAt = 0;
-    dropCachedTokens(this.kubeConfig);
+    this.source.forget();
   }
 
   close(): void {
-    if (this.current) drain(this.current.options.agent);
+    if (this.current) drain(this.current.agent);
   }
 
   private async renew(): Promise<Login> {
     try {
-      this.current = this.loginFrom(await this.applyKubeConfig());
+      this.current = this.loginFrom(await this.source.read(this.limits));
     } catch (err) {
       // A plugin's outage, or a certificate caught half rewritten, must not stop a login that still works.
       if (!this.current?.expiresAt) throw err;
+      log(() => `keeping the last credentials: ${toFault(err).message}`);
       this.current.expiresAt = Date.now() + REFRESH_MS;
     }
     return this.current;
@@ -64,35 +65,19 @@ export class Logins {
 
   private loginFrom(given: https.RequestOptions): Login {
     const { current } = this;
-    const headers = headersOf(given);
+    const headers = headersOf(given, this.source.origin);
     const tls = builtin('crypto')
       .createHash('sha256')
       .update(JSON.stringify(TLS_OPTIONS.map((name) => given[name])))
       .digest('hex');
-    const options = tls === current?.tls ? current.options : createAgent(this.server, given, this.timeoutMs);
-    if (current && options !== current.options) drain(current.options.agent);
-    return { options, headers, tls, expiresAt: Date.now() + REFRESH_MS };
-  }
-
-  private async applyKubeConfig(): Promise<https.RequestOptions> {
-    const kubeConfig = this.pinned();
-    if (!kubeConfig) {
-      const problem = `The KubeConfig no longer leads to ${this.server.url.origin}`;
-      throw new Fault('LOGIN_FAILED', `${problem}. Call connect() again after loading another cluster.`);
-    }
-    const given: https.RequestOptions = { headers: {} };
-    let why = `it took over ${this.timeoutMs} ms`;
-    try {
-      const applied = Promise.resolve(kubeConfig.applyToHTTPSOptions(given)).then(() => true);
-      if (await orTimeout(applied, this.timeoutMs)) return given;
-    } catch (err) {
-      why = loginProblem(err);
-    }
-    throw loginFailed(why);
+    const agent =
+      tls === current?.tls ? current.agent : createAgent(this.server, given, this.limits.timeoutMs);
+    if (current && agent !== current.agent) drain(current.agent);
+    return { agent, headers, tls, expiresAt: Date.now() + REFRESH_MS };
   }
 }
 
-function headersOf(given: https.RequestOptions): string[] {
+function headersOf(given: https.RequestOptions, origin: string): string[] {
   const headers = { ...(given.headers as http.OutgoingHttpHeaders) };
   // A token file often ends in a newline, which is not legal in a header.
   if (typeof headers.Authorization === 'string') headers.Authorization = headers.Authorization.trim();
@@ -102,7 +87,7 @@ function headersOf(given: https.RequestOptions): string[] {
     return [values].flat().flatMap((value) => [name, encode(String(value))]);
   });
   if (list.some((text) => ILLEGAL_IN_HEADER.test(text))) {
-    throw loginFailed('its token or user name holds a character that HTTP does not allow');
+    throw loginFailed(origin, 'its token or user name holds a character that HTTP does not allow');
   }
   return list;
 }
@@ -110,21 +95,4 @@ function headersOf(given: https.RequestOptions): string[] {
 /** Node sends each character of a header as one byte, and the server reads names as UTF-8. */
 function utf8Bytes(text: string): string {
   return Buffer.from(text).toString('latin1');
-}
-
-function loginFailed(why: string): Fault {
-  const fix = 'Try the same context with kubectl';
-  return new Fault('LOGIN_FAILED', `Could not log in with the kubeconfig: ${why}. ${fix}.`);
-}
-
-// The error's own message may be a plugin's output, tokens included, so it is neither shown nor kept.
-function loginProblem(err: unknown): string {
-  const { code, path, message } = (err ?? {}) as Partial<NodeJS.ErrnoException>;
-  if (typeof code === 'string' && typeof path === 'string') return `could not open ${path} (${code})`;
-  if (String(message).startsWith('HTTP protocol is not allowed'))
-    return 'an http:// server needs insecure-skip-tls-verify';
-  // client-node 1.4 and 2.0 hand the issuer's address to openid-client in a form that it refuses.
-  if (message === '"server" must be an instance of URL')
-    return 'its OIDC id-token has expired, and client-node cannot refresh it (an exec plugin can)';
-  return 'its exec plugin or auth provider failed';
 }

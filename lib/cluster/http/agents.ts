@@ -1,55 +1,55 @@
 import type http from 'node:http';
 import type https from 'node:https';
+import type { Socket } from 'node:net';
+import type { Duplex } from 'node:stream';
 import type tls from 'node:tls';
-import { urlToHttpOptions } from 'node:url';
 import { builtin } from '../../base/builtin';
 import { Fault } from '../../base/fault';
-import { isRecord } from '../../base/json';
-import type { Server } from '../auth/kubeconfig';
-
-const KEEP_ALIVE = { keepAlive: true, keepAliveMsecs: 30_000 };
-
-/** What a request needs in order to use a pool of connections. */
-export type AgentOptions = https.RequestOptions & { agent: http.Agent };
+import { hostAndPort, type Server } from '../server';
+import { openTunnel } from './tunnel';
 
 /**
- * A keep-alive agent for the options that a KubeConfig gave. client-node's own opens a connection per
- * request, and in 2.x is shared and keeps its first certificate, so for a proxy we borrow only its class.
+ * A keep-alive agent for the options that a kubeconfig gave. client-node's own opens a connection per request,
+ * and in 2.x is shared and keeps its first certificate.
  */
-export function createAgent(server: Server, given: https.RequestOptions, timeoutMs: number): AgentOptions {
-  const { url, proxyUrl } = server;
-  const secure = tlsOptionsOf(given);
-  const options = { ...secure, ...KEEP_ALIVE };
-  if (!proxyUrl) {
-    const agent = new (builtin(url.protocol === 'https:' ? 'https' : 'http').Agent)(options);
-    // Node names a pool by some twenty options, several times a request. This agent has only one pool.
-    return { agent: Object.assign(agent, { getName: () => 'server' }) };
+export function createAgent(
+  { url, proxy }: Server,
+  given: https.RequestOptions,
+  timeoutMs: number,
+): http.Agent {
+  const secure = url.protocol === 'https:';
+  const agent = new (builtin(secure ? 'https' : 'http').Agent)({
+    ...(secure && { ...trustOf(given), ...identityOf(given.servername || hostAndPort(url).host) }),
+    keepAlive: true,
+    keepAliveMsecs: 30_000,
+  });
+  // Node names a pool by some twenty options, several times a request. This agent has only one pool.
+  agent.getName = () => 'server';
+  if (!proxy) return agent;
+
+  const startTls = agent.createConnection.bind(agent) as (options: { socket: Socket }) => Duplex;
+  function createConnection(options: object, done: (err: unknown, socket?: Duplex) => void): void {
+    openTunnel(proxy as URL, url, timeoutMs)
+      .then((socket) => (secure ? startTls({ ...options, socket }) : socket))
+      .then((socket) => done(null, socket), done);
   }
-  if (!isRecord(given.agent)) {
-    const fix = "Use client-node's KubeConfig";
-    throw new Fault('LOGIN_FAILED', `The KubeConfig names a proxy but gave no agent. ${fix}.`);
-  }
-  const ProxyAgent = given.agent.constructor as new (...args: unknown[]) => http.Agent;
-  // Only this timeout ends a tunnel that the proxy never completes, which would hold the process open.
-  const timed = { ...options, timeout: timeoutMs };
-  if (!proxyUrl.startsWith('socks')) return { agent: new ProxyAgent({ ...timed, proxy: proxyUrl }) };
-  // The SOCKS agent reads TLS options from the request alone. It also drops the host, so that Node would
-  // check an IP address's certificate against "localhost" or the proxy's name.
-  const name = given.servername ?? urlToHttpOptions(url).hostname ?? '';
-  const checkServerIdentity: typeof tls.checkServerIdentity = (_, cert) =>
-    builtin('tls').checkServerIdentity(name, cert);
-  return { ...secure, checkServerIdentity, agent: new ProxyAgent(proxyUrl, timed) };
+  return Object.assign(agent, { createConnection });
 }
 
-// Parsed here, once: behind a proxy, Node would throw on a bad key inside a callback that nobody can catch.
-function tlsOptionsOf(given: https.RequestOptions): tls.CommonConnectionOptions & { servername?: string } {
-  const { ca, cert, key, pfx, passphrase, servername, rejectUnauthorized } = given;
+/** Parsed once for all connections, so that a bad key is named as the cause. */
+function trustOf({
+  ca,
+  cert,
+  key,
+  pfx,
+  passphrase,
+  rejectUnauthorized,
+}: https.RequestOptions): https.AgentOptions {
   // kubectl trusts whatever the kubeconfig names. OpenSSL, unless told, trusts only a self-signed root.
   const trust = ca ? { allowPartialTrustChain: true } : {};
   try {
     return {
       secureContext: builtin('tls').createSecureContext({ ca, cert, key, pfx, passphrase, ...trust }),
-      ...(servername ? { servername } : {}),
       ...(rejectUnauthorized === undefined ? {} : { rejectUnauthorized }),
     };
   } catch (err) {
@@ -59,6 +59,21 @@ function tlsOptionsOf(given: https.RequestOptions): tls.CommonConnectionOptions 
       `Could not load the kubeconfig's client certificate and key (${code}). Check that they are a PEM pair.`,
     );
   }
+}
+
+/**
+ * Has the server's certificate checked against this name or address. Node 26 refuses an address as `servername`,
+ * and some releases of Node 22, 24 and 26 match no IPv6 address at all, so OpenSSL checks addresses.
+ */
+function identityOf(name: string): https.AgentOptions {
+  const address = name.replace(/^\[(.*)\]$/, '$1');
+  if (!builtin('net').isIP(address)) return { servername: name };
+  const checkServerIdentity: typeof tls.checkServerIdentity = (_, { raw }) => {
+    if (new (builtin('crypto').X509Certificate)(raw).checkIP(address.replace(/%.*/, ''))) return undefined;
+    const err = new Error(`The server's certificate is not for ${address}.`);
+    return Object.assign(err, { code: 'ERR_TLS_CERT_ALTNAME_INVALID' });
+  };
+  return { servername: '', checkServerIdentity };
 }
 
 export function closeIdle(agent: http.Agent): void {

@@ -2,9 +2,10 @@ import type { ClientRequest, IncomingMessage } from 'node:http';
 import { abortedBy, Fault, isFault, toFault } from '../../base/fault';
 import { logger } from '../../base/log';
 import { onAbort } from '../../base/time';
-import type { Server } from '../auth/kubeconfig';
 import type { Login } from '../auth/login';
-import type { Reply, Stream } from '../transport';
+import { refusal, refusalOf, saysMissing } from '../refusals';
+import type { Server } from '../server';
+import type { ApiRequest, Reply, Stream } from '../transport';
 import { closeIdle } from './agents';
 import { JsonBuffer, type ReplyBudget } from './json-buffer';
 import { ENDED, readDocument, readLines } from './read-reply';
@@ -26,6 +27,8 @@ export interface HttpRequest {
   signal?: AbortSignal | undefined;
   report?: boolean | undefined;
   urgent?: boolean | undefined;
+  /** What it asks about objects. Absent for a path that is no object, such as discovery. */
+  about?: ApiRequest | undefined;
 }
 
 export interface HttpLimits {
@@ -39,6 +42,8 @@ export interface Connection extends HttpLimits {
   budget: ReplyBudget;
   unfinished: Set<Exchange>;
   open(request: HttpRequest, login: Login): ClientRequest;
+  /** Gets the `Warning` header of a reply that has one. */
+  warned(header: string, request: HttpRequest): void;
 }
 
 /** One request, from its wait for a slot to its reply's last byte. It settles once, whatever ends it. */
@@ -78,7 +83,7 @@ export class Exchange {
     this.buffer?.clear();
     this.connection.unfinished.delete(this);
     this.slots?.leave(this.start);
-    log(() => `${this.label} ${isFault(outcome) ? outcome.code : outcome.status}`);
+    log(() => `${this.label} ${this.describe(outcome)}`);
     if (isFault(outcome, 'UNREACHABLE') || isFault(outcome, 'TIMEOUT')) this.closeIdle();
     if (!this.incoming?.readableEnded) this.outgoing?.destroy();
     if (isFault(outcome)) this.reject(outcome);
@@ -115,6 +120,8 @@ export class Exchange {
       tooLarge: () => this.settle(this.tooLarge(buffer.size > limit ? limit : undefined)),
     };
     this.incoming = incoming.on('error', this.broken);
+    const { warning } = incoming.headers;
+    if (warning) this.connection.warned(warning, this.request);
     if (!stream || incoming.statusCode !== 200) {
       readDocument(incoming, buffer, keepText, listeners);
       return;
@@ -138,11 +145,21 @@ export class Exchange {
 
   /** A load balancer that has silently dropped this connection has dropped its idle fellows too. */
   private closeIdle(): void {
-    closeIdle(this.login.options.agent);
+    closeIdle(this.login.agent);
   }
 
   private get label(): string {
     return `${this.request.method} ${this.request.path.replace(/\?.*/, '')}`;
+  }
+
+  /** The server's own message may quote the object, so a refusal is logged in the words of its error. */
+  private describe(outcome: Reply | Fault): string {
+    if (isFault(outcome)) return `${outcome.code}: ${outcome.message}`;
+    if (outcome.status < 300) return String(outcome.status);
+    const { about } = this.request;
+    if (about && saysMissing(about, outcome)) return `${outcome.status}: the object does not exist`;
+    const fault = about ? refusal(about, outcome) : refusalOf('read it', outcome);
+    return `${outcome.status}: ${fault.message}`;
   }
 
   private tooLarge(limit: number | undefined): Fault {

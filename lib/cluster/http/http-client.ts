@@ -1,12 +1,12 @@
-import type { ClientRequest, RequestOptions } from 'node:http';
-import { urlToHttpOptions } from 'node:url';
+import type { ClientRequest } from 'node:http';
+import { builtin } from '../../base/builtin';
 import { abortedBy, Fault } from '../../base/fault';
 import { orAbort } from '../../base/time';
-import { type KubeConfigLike, serverOf } from '../auth/kubeconfig';
 import { type Login, Logins } from '../auth/login';
+import type { CredentialSource } from '../auth/source';
 import { isDenial } from '../refusals';
+import { hostAndPort, type Server } from '../server';
 import type { Reply } from '../transport';
-import { builtin } from '../../base/builtin';
 import { type Connection, Exchange, type HttpLimits, type HttpRequest } from './exchange';
 import { ReplyBudget } from './json-buffer';
 import { Semaphore } from './semaphore';
@@ -18,25 +18,24 @@ const MAX_REPORTS_IN_FLIGHT = 32;
 export class HttpClient {
   private readonly connection: Connection;
   private readonly logins: Logins;
-  private readonly target: RequestOptions;
+  private readonly target: { protocol: string; host: string; port: number };
   private readonly prefix: string;
   private readonly headers: string[];
   private readonly slots = new Semaphore(MAX_IN_FLIGHT);
   private readonly reportSlots = new Semaphore(MAX_REPORTS_IN_FLIGHT);
   private readonly closing = new AbortController();
 
-  constructor(kubeConfig: KubeConfigLike, limits: HttpLimits) {
-    const server = serverOf(kubeConfig);
-    const { protocol, hostname, port } = urlToHttpOptions(server.url);
-    this.target = { protocol, hostname, port };
+  constructor(server: Server, source: CredentialSource, limits: HttpLimits, warned: Connection['warned']) {
+    this.target = { protocol: server.url.protocol, ...hostAndPort(server.url) };
     this.prefix = server.url.pathname.replace(/\/+$/, '');
     this.headers = ['host', server.url.host, 'user-agent', 'kube-finalizers'];
-    this.logins = new Logins(kubeConfig, server, limits.timeoutMs);
+    this.logins = new Logins(source, server, { timeoutMs: limits.timeoutMs, signal: this.closing.signal });
     this.connection = {
       ...limits,
       server,
       budget: new ReplyBudget(limits.maxReplyBytes),
       unfinished: new Set(),
+      warned,
       open: (request, login) => this.open(request, login),
     };
   }
@@ -87,8 +86,8 @@ export class HttpClient {
     // Not a string: Node would then encode the headers along with it, and a user's name twice.
     const body = request.body === undefined ? undefined : Buffer.from(request.body);
     if (body) headers.push('content-type', contentType, 'content-length', String(body.length));
-    const { protocol, hostname, port } = this.target;
-    const options = { protocol, hostname, port, method, path: this.prefix + path, headers, ...login.options };
+    const { protocol, host, port } = this.target;
+    const options = { protocol, host, port, method, path: this.prefix + path, headers, agent: login.agent };
     return builtin(protocol === 'https:' ? 'https' : 'http')
       .request(options)
       .end(body);

@@ -47,6 +47,7 @@ export class HttpTransport implements Transport {
       signal,
       report,
       urgent,
+      about: request,
     });
     // The CRD may have been removed, or installed again with another plural, scope or subresource.
     if (reply.status === 404 && (request.subresource || !saysMissing(request, reply))) {

@@ -1,9 +1,9 @@
 import { Fault } from '../../base/fault';
 import { field } from '../../base/json';
-import type { Server } from '../auth/kubeconfig';
+import type { Server } from '../server';
 
 const TLS_PROBLEM = /CERT|TLS|SSL|VERIFY|^EPROTO$/;
-const PROXY_REFUSAL = /^PROXY_4(?!08|29)/;
+const PROXY_REFUSAL = /^(PROXY_4(?!08|29)|SOCKS_(LOGIN_REFUSED|NotAllowed))/;
 
 /** The fault for a request that got no whole reply. Only a code is kept: a parser's error holds raw bytes. */
 export function unreachable({ label }: Server, err: unknown): Fault {
@@ -26,9 +26,6 @@ export function mayHeal(fault: Fault): boolean {
 }
 
 function codeOf(err: unknown): string {
-  const { code, message } = err as NodeJS.ErrnoException;
-  if (typeof code === 'string') return code;
-  // client-node's proxy agents give no codes.
-  const status = /^Bad response: (\d{3})$/.exec(message)?.[1];
-  return status ? `PROXY_${status}` : 'connection failed';
+  const code = field(err, 'code');
+  return typeof code === 'string' ? code : 'connection failed';
 }

@@ -2,8 +2,7 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import fc from 'fast-check';
-import { peerProblem } from '../../../lib/cli/kubeconfig/client-node';
-import { selectContext } from '../../../lib/cli/kubeconfig/select';
+import { selectContext } from '../../../lib/cluster/kubeconfig/select';
 
 let home;
 beforeEach(() => (home = mkdtempSync(path.join(os.tmpdir(), 'kube-finalizers-cli-'))));
@@ -18,7 +17,7 @@ function write(name, content) {
 
 const select = (files, flags = {}, env = {}) =>
   selectContext(
-    flags,
+    { ...flags, names: { path: '--kubeconfig', context: '--context' } },
     { HOME: home, KUBECONFIG: files.join(path.delimiter), ...env },
     path.join(home, 'account'),
   );
@@ -71,10 +70,10 @@ describe('choosing a context', () => {
     write('.kube/config', yaml('home'));
     const [a, b, absent] = [write('a', yaml('a')), write('b', yaml('b')), path.join(home, 'absent')];
     expect(select([]).context).toBe('home');
-    expect(() => select([a], { kubeconfig: b, context: 'a' })).toThrow(
+    expect(() => select([a], { path: b, context: 'a' })).toThrow(
       'no context "a". Pass --context with one of: b.',
     );
-    expect(() => select([a], { kubeconfig: absent })).toThrow(`No kubeconfig found at ${absent}`);
+    expect(() => select([a], { path: absent })).toThrow(`No kubeconfig found at ${absent}`);
     expect(() => select([absent])).toThrow(`No kubeconfig found at ${absent}`);
   });
 
@@ -90,7 +89,7 @@ describe('choosing a context', () => {
     });
     expect(select([write('a', yaml('a'))], {}, env).context).toBe('a');
     expect(() => select([], { context: 'prod' }, env)).toThrow('No kubeconfig found');
-    expect(() => select([], { kubeconfig: path.join(home, 'absent') }, env)).toThrow('No kubeconfig found');
+    expect(() => select([], { path: path.join(home, 'absent') }, env)).toThrow('No kubeconfig found');
   });
 
   it("takes a Pod's namespace for a context that names none, as kubectl does", () => {
@@ -110,7 +109,7 @@ describe('choosing a context', () => {
     ['a repeated field', (text) => `current-context: other\n${text}`],
     ['a broken entry that is not used', (text) => `${text}- name: other\n  user: 7\n`],
   ])('reads a file with %s', (_, change) => {
-    expect(select([write('changed', change(yaml('a')))])).toEqual(select([write('plain', yaml('a'))]));
+    expect(select([write('a', change(yaml('a')))])).toEqual(select([write('a', yaml('a'))]));
   });
 
   it('reads a name that looks like a number', () => {
@@ -152,14 +151,4 @@ describe('choosing a context', () => {
     fc.assert(fc.property(damage, check), { seed: 5, numRuns: 1500 });
     expect(refused).toBeGreaterThan(500);
   });
-});
-
-it.each([
-  ['1.4.0', '20.20.2', true],
-  ['2.0.2', '20.20.2', false],
-  ['2.0.2', '22.18.0', false],
-  ['2.0.2', '22.19.0', true],
-  ['2.0.2', '24.0.0', true],
-])('client-node %s on Node %s is accepted: %s', (version, node, accepted) => {
-  expect(peerProblem(version, node) === undefined).toBe(accepted);
 });

@@ -1,0 +1,76 @@
+// kubectl's `credentialPluginPolicy`, which says what programs a kubeconfig may run. It is a preference of the
+// person at the command line, kept in their kuberc file, so the library does not read it.
+import { accessSync, constants, statSync } from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import * as z from 'zod/mini';
+import { Fault } from '../base/fault';
+import { field } from '../base/json';
+import { credentialsInUse } from '../cluster/kubeconfig/credentials';
+import { checked, readYamlFile } from '../cluster/kubeconfig/file';
+import type { Selection } from '../cluster/kubeconfig/select';
+
+const entry = z.nullish(z.string());
+const policySchema = z.object({
+  credentialPluginPolicy: z.nullish(z.enum(['', 'AllowAll', 'DenyAll', 'Allowlist'])),
+  // kubectl 1.35 says `name`, and later releases `command`.
+  credentialPluginAllowlist: z.nullish(z.array(z.object({ name: entry, command: entry }))),
+});
+
+/** Throws if the login would run a program that the policy forbids, or if the policy cannot be read. */
+export function checkPluginPolicy(selection: Selection, env: NodeJS.ProcessEnv = process.env): void {
+  const { exec, 'auth-provider': provider } = credentialsInUse(selection);
+  const commands = [
+    exec?.command,
+    provider?.config?.['cmd-path'],
+    field(provider?.config?.exec, 'command'),
+  ].filter((command) => typeof command === 'string');
+  if (commands.length === 0 || env.KUBERC === 'off' || env.KUBECTL_KUBERC === 'false') return;
+
+  const file = env.KUBERC || path.join(env.HOME || os.homedir(), '.kube', 'kuberc');
+  const document = readYamlFile(file, 'kuberc');
+  if (document === undefined && env.KUBERC)
+    throw new Fault('INVALID_OPTION', `KUBERC names ${file}, which does not exist. Correct it, or unset it.`);
+  const preferences = checked(policySchema, document ?? {}, `The kuberc ${file}`, 'Correct it');
+  const { credentialPluginPolicy: policy, credentialPluginAllowlist: allowlist } = preferences;
+  if (allowlist && policy !== 'Allowlist') {
+    const fix = 'Set credentialPluginPolicy to Allowlist, or remove the list';
+    throw new Fault(
+      'INVALID_OPTION',
+      `The kuberc ${file} has a credentialPluginAllowlist that is not in force. ${fix}.`,
+    );
+  }
+  if (!policy || policy === 'AllowAll') return;
+
+  const allowed = (allowlist ?? []).map(({ name, command }) => locate(command ?? name ?? '', env));
+  // A PATH in the kubeconfig would choose another program of the same name.
+  const pluginEnv = {
+    ...env,
+    ...Object.fromEntries((exec?.env ?? []).map(({ name, value }) => [name, value])),
+  };
+  const forbidden = commands.find((command) => !allowed.includes(locate(command, pluginEnv)));
+  if (forbidden === undefined) return;
+  throw new Fault(
+    'LOGIN_FAILED',
+    `The credentialPluginPolicy in ${file} is ${policy}, which forbids the login plugin ${forbidden} of ` +
+      `${selection.origin}. If you trust it, allow it there in credentialPluginAllowlist.`,
+  );
+}
+
+/** The program's full path, or its name if it is not installed. */
+function locate(command: string, env: NodeJS.ProcessEnv): string {
+  if (command !== path.basename(command)) return path.resolve(command);
+  const folders = (env.PATH ?? env.Path ?? '').split(path.delimiter);
+  const names = process.platform === 'win32' ? [command, `${command}.exe`] : [command];
+  const candidates = folders.flatMap((folder) => names.map((name) => path.resolve(folder, name)));
+  return candidates.find(isProgram) ?? command;
+}
+
+function isProgram(file: string): boolean {
+  try {
+    accessSync(file, constants.X_OK);
+    return statSync(file).isFile();
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,117 @@
+import type { ChildProcess } from 'node:child_process';
+import type { Socket } from 'node:net';
+import { builtin } from '../../base/builtin';
+import { onAbort } from '../../base/time';
+import type { LoginLimits } from './source';
+
+/** Time for a person to type a code or to log in with a browser. */
+const PERSON_MS = 300_000;
+/** How long the last words of a failed plugin are waited for. A program that it started may keep the pipe open. */
+const LAST_WORDS_MS = 200;
+const MAX_STDOUT_LENGTH = 2 ** 20;
+const MAX_STDERR_LENGTH = 2 ** 14;
+
+export interface PluginCommand {
+  command: string;
+  args: readonly string[];
+  env: NodeJS.ProcessEnv;
+  /** Whether it may read our standard input. */
+  interactive: boolean;
+}
+
+export type Ending =
+  | { type: 'succeeded' | 'aborted' | 'flooded' }
+  | { type: 'failed'; how: string }
+  | { type: 'unstarted'; code: string }
+  | { type: 'late'; limitMs: number };
+
+export interface PluginRun {
+  ending: Ending;
+  stdout: string;
+  stderr: string;
+}
+
+export function isTerminal(descriptor: 0 | 2): boolean {
+  return builtin('tty').isatty(descriptor);
+}
+
+/**
+ * Runs a plugin to its end, or kills it. On a terminal its standard error is shown as it comes, since it may
+ * ask something of the person there, who is then given time to answer. It never rejects.
+ */
+export function runPlugin(plugin: PluginCommand, { timeoutMs, signal }: LoginLimits): Promise<PluginRun> {
+  const watched = isTerminal(2);
+  // A process group of its own lets us kill what it has started too, but would cut it off from a terminal.
+  const detached = process.platform !== 'win32' && !watched && !isTerminal(0);
+  let child: ChildProcess;
+  try {
+    child = builtin('childProcess').spawn(plugin.command, plugin.args, {
+      env: plugin.env,
+      stdio: [plugin.interactive ? 'inherit' : 'ignore', 'pipe', 'pipe'],
+      detached,
+      windowsHide: true,
+    });
+  } catch (err) {
+    return Promise.resolve({ ending: unstarted(err), stdout: '', stderr: '' });
+  }
+
+  return new Promise((resolve) => {
+    let [stdout, stderr, over] = ['', '', false];
+    let timer: NodeJS.Timeout | undefined;
+    let forgetSignal: (() => void) | undefined = undefined;
+
+    function end(ending: Ending): void {
+      if (over) return;
+      over = true;
+      clearTimeout(timer);
+      forgetSignal?.();
+      if (ending.type !== 'succeeded' && ending.type !== 'failed') kill(child, detached);
+      // Not destroyed: a helper that the plugin leaves running would die at its next write.
+      for (const pipe of [child.stdout, child.stderr]) (pipe as Socket | undefined)?.unref();
+      resolve({ ending, stdout, stderr });
+    }
+    function endAfter(ms: number, ending: Ending): void {
+      clearTimeout(timer);
+      if (!over) timer = setTimeout(() => end(ending), ms);
+    }
+    function endIfAnswered(): void {
+      if (child.exitCode === 0 && child.stdout?.readableEnded) end({ type: 'succeeded' });
+    }
+
+    child.on('error', (err) => end(unstarted(err)));
+    child.on('exit', (code, killedBy) => {
+      endIfAnswered();
+      if (code === 0) return;
+      const ending = { type: 'failed', how: killedBy ?? `exit code ${code}` } as const;
+      endAfter(LAST_WORDS_MS, ending);
+      child.on('close', () => end(ending));
+    });
+    child.stdout?.setEncoding('utf8').on('end', endIfAnswered);
+    child.stdout?.on('data', (text: string) => {
+      if (stdout.length > MAX_STDOUT_LENGTH) end({ type: 'flooded' });
+      else stdout += text;
+    });
+    child.stderr?.setEncoding('utf8').on('data', (text: string) => {
+      const limitMs = Math.max(timeoutMs, PERSON_MS);
+      if (watched && !stderr && child.exitCode === null) endAfter(limitMs, { type: 'late', limitMs });
+      if (watched) process.stderr.write(text);
+      if (stderr.length < MAX_STDERR_LENGTH) stderr += text;
+    });
+    endAfter(timeoutMs, { type: 'late', limitMs: timeoutMs });
+    forgetSignal = onAbort(signal, () => end({ type: 'aborted' }));
+  });
+}
+
+function unstarted(err: unknown): Ending {
+  return { type: 'unstarted', code: (err as NodeJS.ErrnoException).code ?? 'unknown error' };
+}
+
+function kill(child: ChildProcess, wholeGroup: boolean): void {
+  if (child.pid === undefined) return;
+  try {
+    if (wholeGroup) process.kill(-child.pid, 'SIGKILL');
+    else child.kill('SIGKILL');
+  } catch {
+    // It has just ended by itself.
+  }
+}

@@ -1,0 +1,24 @@
+import type { RequestOptions } from 'node:https';
+import { Fault } from '../../base/fault';
+
+export const DEFAULT_TIMEOUT_MS = 15_000;
+
+export interface LoginLimits {
+  timeoutMs: number;
+  /** Aborts when nobody wants the login any more. */
+  signal?: AbortSignal | undefined;
+}
+
+/** Where a client's credentials come from: `loadKubeConfig`'s result, or client-node's `KubeConfig`. */
+export interface CredentialSource {
+  /** For messages, like `the kubeconfig /home/me/.kube/config`. */
+  readonly origin: string;
+  /** The TLS options and headers as they are now. Rejects with LOGIN_FAILED. */
+  read(limits: LoginLimits): Promise<RequestOptions>;
+  /** The server has refused them, so the next `read` must not answer from a cache. */
+  forget(): void;
+}
+
+export function loginFailed(origin: string, why: string, fix = 'Try the same context with kubectl'): Fault {
+  return new Fault('LOGIN_FAILED', `Could not log in with ${origin}: ${why}. ${fix}.`);
+}
