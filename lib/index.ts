@@ -6,6 +6,7 @@ export type { KubeObject, ObjectMeta, ObjectRef, Resource } from './base/object'
 export type { KubeClient } from './cluster/client';
 export { connect } from './cluster/connect';
 export type { ConnectOptions } from './cluster/connect';
+export { loadKubeConfig } from './cluster/kubeconfig/load';
 export type { KubeConfigLike } from './cluster/auth/kubeconfig';
 
 export { FinalizeError } from './registry/results/error';
