@@ -1,13 +1,33 @@
 // What a lifecycle costs the server, counted by a proxy.
+import { readFileSync } from 'node:fs';
+import path from 'node:path';
+import { loadAll } from 'js-yaml';
 import { connect } from 'kube-finalizers';
-import { unique, WIDGET } from '../support/admin';
+import { GROUP, unique, WIDGET } from '../support/admin';
+import { MUTATING_POLICIES } from '../support/binaries';
 import { loadKubeConfig } from '../support/kubeconfig';
 import { startProxy } from '../support/proxy';
+import { until } from '../support/until';
 import { finalizeTo, KEYS, registryOf } from './registry';
 
 export const needsCluster = true;
+export const apiServerArgs = MUTATING_POLICIES;
 
 const LIVES = 40;
+
+/** Installs the example's policy, with Widgets and our keys in place of its own. */
+async function addKeysAtBirth(admin) {
+  const file = path.resolve(__dirname, '../../docs/examples/operator/policies/keys-from-birth.yaml');
+  const [policy, binding] = loadAll(readFileSync(file, 'utf8'));
+  Object.assign(policy.spec.matchConstraints.resourceRules[0], {
+    apiGroups: [GROUP],
+    resources: ['widgets'],
+  });
+  policy.spec.variables[0].expression = JSON.stringify(KEYS);
+  await Promise.all([admin.create(policy), admin.create(binding)]);
+  const create = () => admin.create({ ...WIDGET, metadata: { namespace: 'default', name: unique() } });
+  await until(async () => (await create().catch(() => undefined))?.metadata.finalizers);
+}
 
 export async function run({ admin }) {
   const proxy = await startProxy(admin);
@@ -50,6 +70,8 @@ export async function run({ admin }) {
     },
     { name: 'connections for all of these', value: proxy.connections, atMost: 1 },
   ];
+  await addKeysAtBirth(admin);
+  rows.push({ name: 'requests a life, with keys from birth', value: await requestsPerLife(), atMost: 2 });
   client.close();
   await proxy.close();
   return rows;

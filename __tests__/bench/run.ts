@@ -6,7 +6,7 @@ import { adminFor, installTestKinds } from '../support/admin';
 import { ensureBinaries, NO_BINARIES } from '../support/binaries';
 
 // Each module exports `run`, which resolves to rows of { name, value, atMost?, atLeast? }. One that exports
-// `needsCluster` gets { admin, kubeconfigPath } for a control plane of its own.
+// `needsCluster` gets { admin, kubeconfigPath } for a control plane of its own, started with its `apiServerArgs`.
 const BENCHMARKS = [
   'steady',
   'import',
@@ -58,8 +58,10 @@ async function main(names) {
   for (const name of names) {
     console.log(`\n${name}`);
     // eslint-disable-next-line @typescript-eslint/no-require-imports
-    const { run, needsCluster } = require(`./${name}`);
-    (needsCluster ? await onControlPlane(run, { controllers: false }) : await run()).forEach(print);
+    const { run, needsCluster, apiServerArgs } = require(`./${name}`);
+    (needsCluster ? await onControlPlane(run, { controllers: false, apiServerArgs }) : await run()).forEach(
+      print,
+    );
   }
 }
 

@@ -30,3 +30,9 @@ export function ensureBinaries() {
   if (bin) process.env.KUBEBUILDER_ASSETS = bin;
   return bin !== undefined;
 }
+
+/** The flags with which kube-apiserver 1.34 serves MutatingAdmissionPolicy. */
+export const MUTATING_POLICIES = [
+  '--feature-gates=MutatingAdmissionPolicy=true',
+  '--runtime-config=admissionregistration.k8s.io/v1beta1=true',
+];
