@@ -1,5 +1,6 @@
 import * as z from 'zod/mini';
-import { Fault, toFault } from '../base/fault';
+import { Fault, isFault, toFault } from '../base/fault';
+import { pointerTo } from '../base/json';
 import { assertRemovable } from '../base/key';
 import { hasFinalizer, type KubeObject, type ObjectRef, refTo, type Resource } from '../base/object';
 import { forEachBounded } from '../base/pool';
@@ -8,9 +9,8 @@ import type { Api } from '../cluster/api';
 import { apiOf, clientSchema, type KubeClient } from '../cluster/client';
 import { patchUntilSettled } from '../cluster/guarded';
 import { listMetadata } from '../cluster/list';
-import { removeKeys } from '../cluster/patches';
-import { removeAnnotations } from '../reporting/annotations';
-import { removeHolders } from '../reporting/holds';
+import { type PatchOp, removeKeys } from '../cluster/patches';
+import { storageVersionOf } from '../cluster/storage-version';
 import { IN_FLIGHT } from './limits';
 
 export interface ReleaseOptions {
@@ -20,16 +20,20 @@ export interface ReleaseOptions {
   keys: readonly string[];
   /** Default: every namespace. An error for a cluster-scoped kind. */
   namespace?: string | undefined;
-  /** Only list the objects that hold any of the keys. */
+  /** Only list the objects that have any of the keys, or a record of one. */
   dryRun?: boolean | undefined;
 }
 
 export interface ReleaseResult {
   /** The objects that this call changed; on a dry run, those that it would change. */
   released: ObjectRef[];
-  /** One for each object that still holds a key, and one if the list failed. Each has a `code`. */
+  /** One for each object that could not be changed, and one if the list failed. Each has a `code`. */
   errors: Error[];
 }
+
+/** The annotations that this package stores for a key `K` are named by one of these, followed by `K`. */
+const RECORDS = ['pending.', 'catch-up.', 'needs.', 'holders.'];
+const PENDING_TEXT = /^(waiting|blocked|failed): /;
 
 const KEYS_HINT = 'must be a list of at least one key';
 const NAMESPACE_HINT = "must be a namespace's name; leave it out for every namespace";
@@ -43,9 +47,13 @@ const optionsSchema = z.strictObject({
 });
 
 /**
- * Removes the named keys from every object of a kind, live or terminating, and **runs no handler**. Stop
- * the operator first, or it adds them again. It carries on past one object's failure, and is safe to repeat.
- * It rejects only for malformed options, before any request.
+ * Removes the named keys from every object of a kind, live or terminating, and **runs no handler**. Each key's
+ * `pending.`, `catch-up.`, `needs.` and `holders.` annotations go too, even from objects that lack the key.
+ *
+ * Stop the operator first, or it adds them again. It carries on past one object's failure, and is safe to
+ * repeat. It rejects only for malformed options, before any request.
+ *
+ * Name the version that the kind is stored in. Any other may lose fields, and causes a process warning.
  */
 export async function releaseKeys(options: ReleaseOptions): Promise<ReleaseResult> {
   const { client, resource, keys, namespace, dryRun } = parseOptions(optionsSchema, options, 'releaseKeys');
@@ -61,8 +69,10 @@ export async function releaseKeys(options: ReleaseOptions): Promise<ReleaseResul
           `release every ${kind.kind}.`,
       );
     }
+    let warned: Promise<void> | undefined;
     await forEachBounded(listMetadata(api, kind, { namespace }), IN_FLIGHT, async (object) => {
-      if (!keys.some((key) => hasFinalizer(object, key))) return;
+      if (removals(object, keys).length === 0) return;
+      await (warned ??= warnUnlessStored(api, resource));
       const ref = refTo(resource, object);
       try {
         if (dryRun || (await release(api, ref, object, keys))) result.released.push(ref);
@@ -78,12 +88,52 @@ export async function releaseKeys(options: ReleaseOptions): Promise<ReleaseResul
 
 /** Whether a patch of ours was stored. */
 async function release(api: Api, ref: ObjectRef, listed: KubeObject, keys: string[]): Promise<boolean> {
-  let patched = false;
-  await patchUntilSettled(api, ref, listed, (object) => removeKeys(object, keys), {
-    metadataOnly: true,
-    fieldManager: 'kube-finalizers',
-    extras: (object) => [...removeAnnotations(object, keys), ...removeHolders(object, keys)],
-    onPatched: () => (patched = true),
-  });
-  return patched;
+  const progress = { patched: false, last: listed };
+  try {
+    await patchUntilSettled(api, ref, listed, (object) => removals((progress.last = object), keys), {
+      metadataOnly: true,
+      fieldManager: 'kube-finalizers',
+      extras: (object) => (hasAny(object, keys) ? removeRecords(object, keys) : []),
+      onPatched: () => (progress.patched = true),
+    });
+  } catch (err) {
+    // A policy may freeze annotations. The keys have gone all the same, and the next run reports the records.
+    const refused = isFault(err, 'REJECTED') || isFault(err, 'FORBIDDEN');
+    if (!refused || !progress.patched || hasAny(progress.last, keys)) throw err;
+  }
+  return progress.patched;
+}
+
+function hasAny(object: KubeObject, keys: string[]): boolean {
+  return keys.some((key) => hasFinalizer(object, key));
+}
+
+/** The keys first. Their records ride along with that patch, so that a refusal of them cannot keep a key. */
+function removals(object: KubeObject, keys: string[]): PatchOp[] {
+  return hasAny(object, keys) ? removeKeys(object, keys) : removeRecords(object, keys);
+}
+
+function removeRecords(object: KubeObject, keys: string[]): PatchOp[] {
+  return Object.entries(object.metadata?.annotations ?? {})
+    .filter(([name, text]) => keys.some((key) => isRecordOf(key, name, text)))
+    .map(([name]) => ({ op: 'remove', path: pointerTo('/metadata/annotations', name) }));
+}
+
+function isRecordOf(key: string, name: string, text: string): boolean {
+  if (key.includes('/')) return RECORDS.some((prefix) => name === prefix + key);
+  // A name with no domain, such as `needs.backup`, may be the user's own. Such a key only ever gets a reason.
+  return name === `pending.${key}` && PENDING_TEXT.test(text);
+}
+
+/** The server converts the whole object to the version that is written through, whatever the patch touches. */
+async function warnUnlessStored(api: Api, resource: Resource): Promise<void> {
+  // A warning that cannot be checked must not stop an uninstall.
+  const stored = await storageVersionOf(api, resource).catch(() => resource.apiVersion);
+  if (stored === resource.apiVersion) return;
+  const fix = stored ? `Pass apiVersion '${stored}'` : 'Serve the storage version, and pass that';
+  process.emitWarning(
+    `releaseKeys writes ${resource.kind} through ${resource.apiVersion}, which is not the version that it is ` +
+      `stored in. Stored fields that ${resource.apiVersion} lacks can be lost. ${fix}.`,
+    { code: 'KUBE_FINALIZERS_NOT_STORAGE_VERSION' },
+  );
 }
