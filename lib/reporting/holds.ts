@@ -3,7 +3,8 @@
 //   {"v":1,"object":"Secret shop/admin","owners":[{"group":"db.example.com","kind":"Database",
 //    "claims":["<owner's uid> <revision> shop/orders"]}]}
 //
-// - The key and the annotation come and go in one write, and the key stays while there is a claim.
+// - The key and the annotation come and go in one write. The key stays while there is a claim, or while an
+//   owner in the object's namespace lists it: others rewrite annotations, so this record may be out of date.
 // - There is one annotation for each key, whatever the owners' kinds, so that no kind removes a key that
 //   another still needs.
 // - `object` says where the record was written. On any other object it is a copy, and claims nothing. It is

@@ -56,7 +56,9 @@ function stall(match) {
   return { reached, resume: go.open };
 }
 
+afterEach(() => jest.restoreAllMocks());
 beforeEach(() => {
+  jest.spyOn(process, 'emitWarning').mockImplementation(() => undefined);
   cluster = fakeCluster();
   holds = start();
   [a, b, db] = [secret('a'), secret('b'), owner('orders')];
@@ -287,8 +289,12 @@ describe('copies and re-creation', () => {
   it('keeps a needed object whose record was overwritten by a copy', async () => {
     await holds.hold(owner('users'), [need(b)]);
     edit(b, copyOf(a));
+    const heal = cluster.inject({ verb: 'list', kind: 'Database', answer: 403 });
     expect(codesOf(await holds.sweep())).toEqual(['INVALID_HOLD']);
     expect(isHeld(b)).toBe(true);
+    heal();
+    expect(await start().sweep()).toEqual({ released: [], errors: [] });
+    expect([isHeld(b), holdersOf(b)]).toMatchObject([true, [{ name: 'users' }]]);
   });
 
   it.each([
@@ -404,19 +410,23 @@ describe('bad input', () => {
     ['is from a later release', (text) => text.replace('"v":1', '"v":2')],
     ['has a broken claim', (text) => text.replace(' 1 ', ' one ')],
     ['is missing', () => undefined],
-  ])('lets nothing go when the record on a held object %s', async (_, damage) => {
-    await holds.hold(db, [need(a)]);
-    const before = edit(a, {
-      annotations: { [HOLDERS]: damage(cluster.get(a).metadata.annotations[HOLDERS]) },
-    });
-    await expect(start().hold(owner('users'), [need(a)])).rejects.toMatchObject(
-      fault('INVALID_HOLD', HOLDERS),
-    );
-    await expect(holds.finalize(db)).rejects.toMatchObject(fault('INVALID_HOLD'));
-    force(db);
-    expect(codesOf(await holds.sweep())).toEqual(['INVALID_HOLD']);
-    expect(cluster.get(a)).toEqual(before);
-  });
+  ])(
+    'without the right to list owners, lets nothing go when the record on a held object %s',
+    async (_, damage) => {
+      cluster.inject({ verb: 'list', kind: 'Database', answer: 403 });
+      await holds.hold(db, [need(a)]);
+      const before = edit(a, {
+        annotations: { [HOLDERS]: damage(cluster.get(a).metadata.annotations[HOLDERS]) },
+      });
+      await expect(start().hold(owner('users'), [need(a)])).rejects.toMatchObject(
+        fault('INVALID_HOLD', HOLDERS),
+      );
+      await expect(holds.finalize(db)).rejects.toMatchObject(fault('INVALID_HOLD'));
+      force(db);
+      expect(codesOf(await holds.sweep())).toEqual(['INVALID_HOLD']);
+      expect(cluster.get(a)).toEqual(before);
+    },
+  );
 
   it("lets nothing go when the owner's record is damaged", async () => {
     await holds.hold(db, [need(a)]);

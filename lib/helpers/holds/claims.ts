@@ -15,6 +15,7 @@ import {
   FRAME_BYTES,
   type Holder,
   holdersAnnotation,
+  type HoldRecord,
   readHolders,
 } from '../../reporting/holds';
 import { readMark } from '../dependents/marks';
@@ -24,69 +25,159 @@ import { swapAnnotation } from './swap';
 const MAX_ANNOTATION_BYTES = 248 * 1024;
 
 export type Change =
-  /** `check` is refused as `claim` would be, and stores nothing. */
-  | { type: 'claim' | 'check'; holder: Holder }
-  /** Removes this owner's claim, if its revision is lower than `below`. */
-  | { type: 'release'; uid: string; below: number }
-  /** Removes the key and the record, if they were copied from another object. */
-  | { type: 'discard' };
+  /**
+   * `check` is refused as `claim` would be, and stores nothing. `listed` says that the owner's record named the
+   * object before this call. A claim of the revision `overrules` is replaced, however high that is.
+   */
+  | { type: 'claim' | 'check'; holder: Holder; listed: boolean; overrules?: number }
+  /** Removes this owner's claim, if its revision is lower than `below`, or is `overrules`. */
+  | { type: 'release'; uid: string; below: number; overrules?: number }
+  /** Adds the claims and the key that have been lost. With no owner left, it removes the key. */
+  | { type: 'rebuild' };
+
+/** The owners that need an object, found without its record, or `unlisted` if they may not be listed. */
+export type Needers = readonly Holder[] | 'unlisted';
 
 export interface Plan {
+  /** Nothing can be decided until the needers are known. */
+  asksWhoNeeds: boolean;
   /** Empty once the object shows every change that is not refused. */
   ops: PatchOp[];
   refusals: Map<Change, Fault>;
+  /** Whether the object has the key after `ops`. */
+  keyed: boolean;
   /** The claims that hold the object after `ops`, by their owner's uid. */
   holders: ReadonlyMap<string, Holder>;
+  /** The claims that `ops` add from the needers. */
+  restored: Holder[];
+  /** What is wrong with a held object's record, if `ops` replace it for that reason. */
+  flaw?: Flaw | undefined;
 }
 
-export function planChanges(object: KubeObject, ref: ObjectRef, key: string, changes: Change[]): Plan {
+export type Flaw = Exclude<HoldRecord['state'], 'held'>;
+
+export function planChanges(
+  object: KubeObject,
+  ref: ObjectRef,
+  key: string,
+  changes: readonly Change[],
+  needers: Needers | undefined,
+): Plan {
   const record = readHolders(object, ref.kind, key);
   const keyed = hasFinalizer(object, key);
-  const refusals = new Map<Change, Fault>();
-  if (keyed && (record.state === 'none' || record.state === 'damaged')) {
-    const fault = damaged(ref, key);
-    return { ops: [], refusals: new Map(changes.map((change) => [change, fault])), holders: new Map() };
-  }
-
+  const flaw = keyed && record.state !== 'held' ? record.state : undefined;
   const before = new Map(record.state === 'held' ? record.holders.map((holder) => [holder.uid, holder]) : []);
-  const after = new Map(before);
-  const room = roomFor(object, key);
-  const parent = markedOwnerOf(object, ref);
-  let spare = room - FRAME_BYTES;
-  for (const holder of before.values()) spare -= bytesOf(holder);
-  let claimed = false;
-  for (const change of changes) {
-    if (change.type === 'discard') continue;
-    if (change.type === 'release') {
-      if ((after.get(change.uid)?.revision ?? Infinity) < change.below) after.delete(change.uid);
-      continue;
+  const draft = new Draft(object, ref, key, before);
+  for (const change of changes) draft.apply(change);
+  const { claims, refusals } = draft;
+  const holders = keyed ? before : new Map<string, Holder>();
+  const asItIs: Plan = { asksWhoNeeds: false, ops: [], refusals, keyed, holders, restored: [] };
+
+  // A hold has two records. The owners' are read before a key goes, and when the object's cannot be used.
+  const rebuilds = changes.some(({ type }) => type === 'rebuild') && (keyed || !isTerminating(object));
+  let needed = false;
+  if (flaw || rebuilds || (keyed && claims.size === 0)) {
+    if (!needers) return { ...asItIs, asksWhoNeeds: true };
+    if (needers !== 'unlisted') needed = draft.restore(needers);
+    else if (flaw) {
+      // A copy claims nothing, so a new claim may replace it. Any other record may hide claims.
+      const barred = changes.filter(({ type }) => flaw !== 'copied' || type === 'rebuild');
+      for (const change of barred) refusals.set(change, unusable(ref, key, flaw));
+      if (flaw !== 'copied' || !draft.claimed) return asItIs;
     }
-    const { holder } = change;
-    const old = after.get(holder.uid);
-    if (parent === holder.uid) refusals.set(change, ownChild(ref));
-    else if (isTerminating(object) && !(keyed && old)) refusals.set(change, terminating(ref));
-    else if (!old && spare < bytesOf(holder)) refusals.set(change, full(ref, after.size));
+  }
+  // An owner that is about to claim the object must not free it.
+  if (!draft.claimed && changes.every((change) => 'holder' in change)) return asItIs;
+
+  // A key that was removed by force comes back only for a claim or in a sweep.
+  const wantsKey = keyed ? claims.size > 0 || needed : claims.size > 0 && (draft.claimed || rebuilds);
+  const gained = [...claims.keys()].some((uid) => !before.has(uid));
+  const changed =
+    gained ||
+    wantsKey !== keyed ||
+    [...before.values()].some(({ uid, revision }) => claims.get(uid)?.revision !== revision);
+  if (!changed) return asItIs;
+
+  const text =
+    claims.size > 0 ? formatHolders(object, ref.kind, [...claims.values()], draft.room) : undefined;
+  const ops = [...swapAnnotation(object, holdersAnnotation(key), text), ...keyOps(object, key, wantsKey)];
+  if ((gained || (wantsKey && !keyed)) && !isTerminating(object)) ops.unshift(STILL_LIVE);
+  return {
+    ...asItIs,
+    ops,
+    keyed: wantsKey,
+    holders: wantsKey ? claims : new Map(),
+    restored: draft.restored,
+    flaw,
+  };
+}
+
+/** One object's claims, while changes are made to them. */
+class Draft {
+  readonly claims: Map<string, Holder>;
+  readonly refusals = new Map<Change, Fault>();
+  readonly restored: Holder[] = [];
+  readonly room: number;
+  claimed = false;
+  private spare: number;
+  private readonly keyed: boolean;
+  private readonly parent: string | undefined;
+  /** By uid, the revision below which an owner has let go. */
+  private readonly released = new Map<string, number>();
+
+  constructor(
+    private readonly object: KubeObject,
+    private readonly ref: ObjectRef,
+    key: string,
+    before: ReadonlyMap<string, Holder>,
+  ) {
+    this.claims = new Map(before);
+    this.keyed = hasFinalizer(object, key);
+    this.parent = markedOwnerOf(object, ref);
+    this.room = roomFor(object, key);
+    this.spare = this.room - FRAME_BYTES;
+    for (const holder of before.values()) this.spare -= bytesOf(holder);
+  }
+
+  apply(change: Change): void {
+    if (change.type === 'rebuild') return;
+    if (change.type === 'release') {
+      const { uid, below, overrules } = change;
+      this.released.set(uid, Math.max(below, this.released.get(uid) ?? 0));
+      const old = this.claims.get(uid);
+      if (!old || (old.revision >= below && old.revision !== overrules)) return;
+      this.claims.delete(uid);
+      this.spare += bytesOf(old);
+      return;
+    }
+    const { holder, listed, overrules } = change;
+    const old = this.claims.get(holder.uid);
+    if (this.parent === holder.uid) this.refusals.set(change, ownChild(this.ref));
+    else if (isTerminating(this.object) && !(this.keyed && (old || listed)))
+      this.refusals.set(change, terminating(this.ref));
+    else if (!old && this.spare < bytesOf(holder))
+      this.refusals.set(change, full(this.ref, this.claims.size));
     else if (change.type === 'claim') {
-      claimed = true;
-      if (!old) spare -= bytesOf(holder);
-      if (!old || old.revision < holder.revision) after.set(holder.uid, holder);
+      this.claimed = true;
+      if (!old) this.spare -= bytesOf(holder);
+      if (!old || old.revision < holder.revision || old.revision === overrules)
+        this.claims.set(holder.uid, holder);
     }
   }
 
-  // A key that was removed by force comes back only for a claim.
-  const wantsKey = after.size > 0 && (keyed || claimed);
-  const holders = wantsKey ? after : new Map<string, Holder>();
-  const gained = [...after.keys()].some((uid) => !before.has(uid));
-  const changed =
-    [...before.values()].some(({ uid, revision }) => after.get(uid)?.revision !== revision) ||
-    gained ||
-    (wantsKey && !keyed) ||
-    (record.state === 'copied' && changes.some(({ type }) => type === 'discard'));
-  if (!changed) return { ops: [], refusals, holders };
-
-  const text = after.size > 0 ? formatHolders(object, ref.kind, [...after.values()], room) : undefined;
-  const ops = [...swapAnnotation(object, holdersAnnotation(key), text), ...keyOps(object, key, wantsKey)];
-  return { ops: gained ? [STILL_LIVE, ...ops] : ops, refusals, holders };
+  /** Adds the needers' claims, as far as they fit. Returns whether any of them keeps the object. */
+  restore(needers: readonly Holder[]): boolean {
+    const keeping = needers.filter(
+      ({ uid, revision }) => revision >= (this.released.get(uid) ?? 0) && (this.keyed || uid !== this.parent),
+    );
+    for (const holder of keeping) {
+      if (this.claims.has(holder.uid) || this.spare < bytesOf(holder)) continue;
+      this.spare -= bytesOf(holder);
+      this.claims.set(holder.uid, holder);
+      this.restored.push(holder);
+    }
+    return keeping.length > 0;
+  }
 }
 
 function keyOps(object: KubeObject, key: string, wanted: boolean): PatchOp[] {
@@ -112,12 +203,19 @@ function markedOwnerOf(object: KubeObject, ref: ObjectRef): string | undefined {
   }
 }
 
-export function damaged(ref: ObjectRef, key: string): Fault {
+/** Each ends the sentence "The annotation …". */
+export const FLAWS: Record<Flaw, string> = {
+  none: 'is missing',
+  damaged: 'is damaged or from a later release',
+  copied: 'was copied from another object',
+};
+
+export function unusable(ref: ObjectRef, key: string, flaw: Flaw): Fault {
   return new Fault(
     'INVALID_HOLD',
     `Cannot tell who needs ${describeRef(ref)}: it has the key ${key}, but its annotation ` +
-      `${holdersAnnotation(key)} is missing, damaged or from a later release. Restore the annotation, or ` +
-      'remove the key and restart the operator, so that live owners hold it again.',
+      `${holdersAnnotation(key)} ${FLAWS[flaw]}. Grant the verb "list" on the owners, so that it can be ` +
+      'rebuilt from them. Or remove the key and restart the operator, so that live owners hold it again.',
   );
 }
 

@@ -1,27 +1,36 @@
 import { BoundedMap } from '../../base/bounded-map';
 import { abortedBy, Fault, isFault, toFault } from '../../base/fault';
 import { describeRef, isTerminating, type KubeObject, refTo } from '../../base/object';
-import { onAbort, orAbort } from '../../base/time';
-import type { Api } from '../../cluster/api';
+import { orAbort } from '../../base/time';
 import { type GuardedOptions, patchUntilSettled } from '../../cluster/guarded';
 import type { PatchOp } from '../../cluster/patches';
 import type { Holder } from '../../reporting/holds';
-import { type Change, type Plan, planChanges } from './claims';
+import { type Calls, gather, whenAllAbort } from './batches';
+import { type Change, FLAWS, type Needers, type Plan, planChanges } from './claims';
 import { idOf, type Need } from './needs';
+import type { Scope } from './scope';
 import { shorten } from './swap';
+import type { Warnings } from './warnings';
+import type { WhoNeeds } from './who-needs';
 
 /** How often a batch starts again, after losing all its tries to other replicas or meeting a namesake. */
 const ROUNDS = 4;
 /** A write costs more the more claims it carries, so a batch may wait this long for each of them. */
 const WAIT_MS_PER_CLAIM = 0.04;
-const WAIT_STEP_MS = 2;
 /** The share of the calls under way that a batch waits for. The rest keep the server busy meanwhile. */
 const QUORUM = 0.75;
 
 interface Request {
   change: Change;
   signal: AbortSignal | undefined;
-  settle: (fault: Fault | undefined) => void;
+  resolve: (plan: Plan | undefined) => void;
+  reject: (fault: Fault) => void;
+}
+
+/** An object that shows a batch's changes, and the plan that finds nothing left to do on it. */
+interface Stored {
+  object: KubeObject;
+  plan: Plan;
 }
 
 /** What this process last saw of a held object. */
@@ -37,34 +46,31 @@ export interface Sighting {
 export class HeldObjects {
   readonly sightings = new BoundedMap<string, Sighting>();
   private readonly queues = new Map<string, Request[]>();
-  private calls = 0;
 
   constructor(
-    private readonly api: Api,
-    private readonly key: string,
+    private readonly scope: Scope,
     private readonly options: GuardedOptions<KubeObject>,
+    private readonly calls: Calls,
+    private readonly whoNeeds: WhoNeeds,
+    private readonly warnings: Warnings,
   ) {}
 
-  /** Resolves once a reply that was asked for after this call shows the change. */
-  async apply(need: Need, change: Change, signal: AbortSignal | undefined): Promise<void> {
+  /**
+   * Resolves once a reply that was asked for after this call shows the change: to the object's key and claims,
+   * or to undefined if it is gone.
+   */
+  async apply(
+    need: Need,
+    change: Change,
+    signal: AbortSignal | undefined,
+  ): Promise<Pick<Plan, 'keyed' | 'holders'> | undefined> {
     if (signal?.aborted) throw abortedBy(signal);
-    const outcome = new Promise<Fault | undefined>((settle) => {
+    const outcome = new Promise<Plan | undefined>((resolve, reject) => {
       const queue = this.queues.get(idOf(need));
-      if (queue) queue.push({ change, signal, settle });
-      else void this.drain(need, [{ change, signal, settle }]);
+      if (queue) queue.push({ change, signal, resolve, reject });
+      else void this.drain(need, [{ change, signal, resolve, reject }]);
     });
-    const fault = await orAbort(outcome, signal);
-    if (fault) throw fault;
-  }
-
-  /** Counts a call that may soon ask for a change, so that a batch can wait for it. */
-  async during<R>(call: () => Promise<R>): Promise<R> {
-    this.calls++;
-    try {
-      return await call();
-    } finally {
-      this.calls--;
-    }
+    return orAbort(outcome, signal);
   }
 
   private async drain(need: Need, queue: Request[]): Promise<void> {
@@ -79,48 +85,99 @@ export class HeldObjects {
       try {
         const stored = await this.store(need, batch, last, signal);
         last = stored?.object;
-        if (!stored?.plan.holders.size) this.sightings.delete(id);
-        else
-          this.sightings.set(id, { holders: stored.plan.holders, terminating: isTerminating(stored.object) });
-        for (const { change, settle } of batch)
-          settle(stored ? stored.plan.refusals.get(change) : missing(need, change));
+        this.settle(need, batch, stored);
       } catch (err) {
         last = undefined;
-        for (const { settle } of batch) settle(toFault(err));
+        for (const { reject } of batch) reject(toFault(err));
       }
       dispose();
-      await this.gather(queue, this.sightings.get(id)?.holders.size ?? 0);
+      const claims = this.sightings.get(id)?.holders.size ?? 0;
+      await gather(
+        this.scope.api,
+        claims * WAIT_MS_PER_CLAIM,
+        () => queue.length >= this.calls.count * QUORUM,
+      );
     }
     this.queues.delete(id);
   }
 
-  private async gather(queue: Request[], claims: number): Promise<void> {
-    for (let ms = WAIT_STEP_MS; ms <= claims * WAIT_MS_PER_CLAIM; ms += WAIT_STEP_MS) {
-      if (queue.length >= this.calls * QUORUM) return;
-      await this.api.transport.pause(WAIT_STEP_MS);
+  private settle(need: Need, batch: Request[], stored: Stored | undefined): void {
+    const holders = stored?.plan.holders;
+    if (!stored || !holders?.size) this.sightings.delete(idOf(need));
+    else this.sightings.set(idOf(need), { holders, terminating: isTerminating(stored.object) });
+    for (const { change, signal, resolve, reject } of batch) {
+      const fault = stored ? stored.plan.refusals.get(change) : missing(need, change);
+      if (fault) reject(fault);
+      else resolve(stored?.plan);
+      if (fault || signal?.aborted) continue;
+      if (change.type === 'claim') this.whoNeeds.claimed(need, change.holder);
+      if (change.type === 'release' && !holders?.has(change.uid)) this.whoNeeds.released(need, change.uid);
     }
   }
 
-  /** The object once it shows the batch, or undefined if there is none. */
+  /** Writes the batch, and asks who needs the object when the plan calls for that. Undefined if it is gone. */
   private async store(
     need: Need,
     batch: Request[],
     last: KubeObject | undefined,
     signal: AbortSignal,
-  ): Promise<{ object: KubeObject; plan: Plan } | undefined> {
+  ): Promise<Stored | undefined> {
+    let needers: Needers | undefined;
+    const undone: Change[] = [];
+    const restored = new Map<string, Holder>();
+    let flaw: Plan['flaw'];
+    const planFor = (object: KubeObject): Plan => {
+      const changes = batch.filter(({ signal }) => !signal?.aborted).map(({ change }) => change);
+      const plan = planChanges(object, refTo(need, object), this.scope.key, [...changes, ...undone], needers);
+      for (const holder of plan.restored) restored.set(holder.uid, holder);
+      flaw ??= plan.flaw;
+      return plan;
+    };
+
+    let stored = await this.write(need, planFor, last, signal);
+    if (stored?.plan.asksWhoNeeds) {
+      needers = await this.whoNeeds.find(refTo(need, stored.object), [], signal);
+      stored = await this.write(need, planFor, stored.object, signal);
+    }
+    // An owner that let go between the list and our write found no claim to remove, so that falls to us.
+    while (stored && restored.size > 0) {
+      needers = await this.whoNeeds.find(refTo(need, stored.object), restored.values(), signal);
+      if (needers === 'unlisted') break;
+      for (const { uid } of needers) restored.delete(uid);
+      if (restored.size === 0) break;
+      for (const { uid, revision } of restored.values())
+        undone.push({ type: 'release', uid, below: revision + 1 });
+      restored.clear();
+      stored = await this.write(need, planFor, stored.object, signal);
+    }
+    if (flaw) this.warnings.rebuilt(need, FLAWS[flaw]);
+    return stored;
+  }
+
+  private async write(
+    need: Need,
+    plan: (object: KubeObject) => Plan,
+    old: KubeObject | undefined,
+    signal: AbortSignal,
+  ): Promise<Stored | undefined> {
+    const { api } = this.scope;
     const options = { ...this.options, signal };
-    const planFor = planner(need, this.key, batch);
+    const plans = new WeakMap<KubeObject, Plan>();
+    const planFor = (object: KubeObject): Plan => {
+      const made = plans.get(object) ?? plan(object);
+      plans.set(object, made);
+      return made;
+    };
     // An old copy may start a write, which tests it. Only a new one can show that there is nothing to write.
-    let start = last && planFor(last).ops.length > 0 ? last : undefined;
+    let start = old && planFor(old).ops.length > 0 ? old : undefined;
     for (let round = 1; ; round++, start = undefined) {
-      start ??= await this.api.get(need, options);
+      start ??= await api.get(need, options);
       if (!start) return undefined;
       try {
-        const ref = refTo(need, start);
         const first = start;
         const decide = (copy: KubeObject): PatchOp[] =>
           copy === first ? shorten(planFor(copy).ops, copy) : planFor(copy).ops;
-        const object = await patchUntilSettled(this.api, ref, start, decide, options);
+        const object = await patchUntilSettled(api, refTo(need, start), start, decide, options);
         if (object) return { object, plan: planFor(object) };
         if (round === ROUNDS) throw recreated(need);
       } catch (err) {
@@ -130,37 +187,8 @@ export class HeldObjects {
   }
 }
 
-/** Plans for the callers that still wait, once for each copy. */
-function planner(need: Need, key: string, batch: Request[]): (object: KubeObject) => Plan {
-  const plans = new WeakMap<KubeObject, Plan>();
-  return (object) => {
-    let plan = plans.get(object);
-    if (!plan) {
-      const changes = batch.filter(({ signal }) => !signal?.aborted).map(({ change }) => change);
-      plans.set(object, (plan = planChanges(object, refTo(need, object), key, changes)));
-    }
-    return plan;
-  };
-}
-
-/** Callers share a batch's requests, so no one caller's signal may cancel them. */
-function whenAllAbort(batch: Request[]): { signal: AbortSignal; dispose: () => void } {
-  const controller = new AbortController();
-  let waiting = batch.length;
-  const cancels = batch.map(({ signal }) =>
-    onAbort(signal, () => {
-      if (--waiting === 0) controller.abort(signal?.reason);
-    }),
-  );
-  // A leader's signal checks its deadline when it is read, so each read is passed on.
-  Object.defineProperty(controller.signal, 'aborted', {
-    get: () => batch.every(({ signal }) => signal?.aborted),
-  });
-  return { signal: controller.signal, dispose: () => cancels.forEach((cancel) => cancel()) };
-}
-
 function missing(need: Need, { type }: Change): Fault | undefined {
-  if (type === 'release' || type === 'discard') return undefined;
+  if (type === 'release' || type === 'rebuild') return undefined;
   return new Fault(
     'NEEDED_MISSING',
     `Cannot hold ${describeRef(need)}: it does not exist. Create it, or name another object.`,

@@ -4,23 +4,34 @@ import { Fault } from '../../base/fault';
 import { assertKey, assertRemovable, keyProblem } from '../../base/key';
 import type { KubeObject, Resource } from '../../base/object';
 import { quote } from '../../base/text';
-import { parseOptions, resourceSchema } from '../../base/validate';
+import { NAMESPACE_NAME, parseOptions, resourceSchema, textSchema } from '../../base/validate';
 import { apiOf, clientSchema, type KubeClient } from '../../cluster/client';
 import type { Handler } from '../../registry/types';
 import type { HoldsSweepResult } from '../results';
 import { holdersAnnotation } from '../../reporting/holds';
+import { Calls } from './batches';
 import { HeldObjects } from './held-objects';
 import { Owners } from './owners';
 import { sweep } from './sweep';
+import { Warnings } from './warnings';
+import { WhoNeeds } from './who-needs';
 
 export interface HoldsOptions {
   client: KubeClient;
-  /** The owners' kind. It needs `get` and `patch`: each owner lists what it holds in an annotation. */
+  /**
+   * The owners' kind. It needs `get` and `patch`, since each owner lists what it holds in an annotation. With
+   * `list` too, a hold survives the loss of the held object's own annotation.
+   */
   owner: Resource;
   /** Every kind that a needed object may have. Each needs `get` and `patch`, and `list` for `sweep`. */
   kinds: readonly Resource[];
-  /** The finalizer key that needed objects get. Make one `createHolds` for each key and kind of owner. */
+  /** The finalizer key that needed objects get. Make one `createHolds`, with its own key, for each team and kind of owner. */
   key: string;
+  /**
+   * The only namespaces that owners and needed objects are in, so that a Role in each is enough. `hold` refuses
+   * any other. Cluster-scoped kinds are not affected. Default: all.
+   */
+  namespaces?: readonly string[] | undefined;
   /**
    * As for `createFinalizers`. `'update'` needs that verb on `kinds`, and reads the whole object, a Secret's
    * data included, to remove its last key.
@@ -46,9 +57,9 @@ export interface Holds {
   /** A handler that lets go of the owner's holds. Register it `after` the keys that need them. */
   finalize: Handler<KubeObject>;
   /**
-   * Frees the holds of owners that the server says are gone, as after a key was removed by force. In any doubt
-   * the hold is kept, and `errors` says why. An owner whose passed delete a loop is repairing, on the same
-   * client, keeps its holds. It never rejects.
+   * Frees the holds of owners that the server says are gone, as after a key was removed by force, and restores
+   * holds that have been wiped. In any doubt the hold is kept, and `errors` says why. An owner whose cleanup a
+   * loop is still running after it has gone, on the same client, keeps its holds. It never rejects.
    */
   sweep: (options?: {
     dryRun?: boolean | undefined;
@@ -57,12 +68,18 @@ export interface Holds {
 }
 
 const KINDS_HINT = 'must be a list of at least one { apiVersion, kind }';
+const NAMESPACES_HINT = 'must be a list of at least one namespace; leave it out for all';
 
 const optionsSchema = z.strictObject({
   client: clientSchema,
   owner: resourceSchema,
   kinds: z.array(resourceSchema, KINDS_HINT).check(z.minLength(1, KINDS_HINT)),
   key: z.string('must be a finalizer key, like "db.example.com/in-use"'),
+  namespaces: z.optional(
+    z
+      .array(textSchema(NAMESPACE_NAME, "must be a namespace's name"), NAMESPACES_HINT)
+      .check(z.minLength(1, NAMESPACES_HINT)),
+  ),
   lastKey: z._default(z.enum(['patch', 'update']), 'patch'),
 });
 
@@ -76,17 +93,23 @@ const optionsSchema = z.strictObject({
  * await holds.hold(database, [{ ...SECRET, name: database.spec.secretName }]);
  */
 export function createHolds(options: HoldsOptions): Holds {
-  const { client, owner, kinds, key, lastKey } = parseOptions(optionsSchema, options, 'createHolds');
+  const { client, owner, kinds, key, namespaces, lastKey } = parseOptions(
+    optionsSchema,
+    options,
+    'createHolds',
+  );
   assertHoldKey(key);
-  const api = apiOf(client);
+  const scope = { api: apiOf(client), owner, kinds, key, namespaces: namespaces && [...new Set(namespaces)] };
   const writeOptions = { metadataOnly: true, fieldManager: 'kube-finalizers', lastKey };
-  const objects = new HeldObjects(api, key, writeOptions);
-  const settings = { api, owner, kinds, key, writeOptions, objects };
+  const [calls, warnings] = [new Calls(), new Warnings(key)];
+  const whoNeeds = new WhoNeeds(scope, calls);
+  const objects = new HeldObjects(scope, writeOptions, calls, whoNeeds, warnings);
+  const settings = { ...scope, writeOptions, objects, whoNeeds, warnings };
   const owners = new Owners(settings);
   return {
-    hold: (object, needs) => objects.during(() => owners.hold(object, needs, currentSignal())),
+    hold: (object, needs) => calls.during(() => owners.hold(object, needs, currentSignal())),
     finalize: (object, context?: { signal: AbortSignal }) =>
-      objects.during(() => owners.finalize(object, context?.signal ?? currentSignal())),
+      calls.during(() => owners.finalize(object, context?.signal ?? currentSignal())),
     sweep: (sweepOptions = {}) => sweep(settings, sweepOptions, currentSignal()),
   };
 }

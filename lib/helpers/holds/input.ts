@@ -1,10 +1,12 @@
 // Checks what `hold` and `finalize` are given, before anything is written.
 import * as z from 'zod/mini';
+import type { Fault } from '../../base/fault';
 import { describeRef, groupOf, type ObjectRef, type Resource } from '../../base/object';
 import { parseOptions } from '../../base/validate';
-import { type Api, pathSegment } from '../../cluster/api';
+import { pathSegment } from '../../cluster/api';
 import { invalid, mayBe } from '../arguments';
 import { idOf, type Need, needSchema, without } from './needs';
+import { covers, type Scope } from './scope';
 
 const argumentsSchema = z.object({
   needs: z.array(needSchema, 'must be a list of { apiVersion, kind, namespace, name }'),
@@ -33,17 +35,19 @@ export function parseNeeds(kinds: readonly Resource[], owner: ObjectRef, given: 
 
 /** Gives each need the one address that its kind's scope allows. Throws if a hold on it could never end. */
 export async function locateNeeds(
-  api: Api,
+  scope: Scope,
   owner: ObjectRef,
   needs: readonly Need[],
   signal: AbortSignal | undefined,
 ): Promise<Need[]> {
+  if (!covers(scope, owner.namespace)) throw outside(`for ${describeRef(owner)}`);
   const located: Need[] = [];
   for (const given of needs) {
-    const { namespaced } = await api.transport.serve(given, signal);
+    const { namespaced } = await scope.api.transport.serve(given, signal);
     if (namespaced && !given.namespace)
       throw invalid(`Cannot hold ${describeRef(given)}: its kind is namespaced. Give its \`namespace\`.`);
     const need = namespaced ? given : { ...given, namespace: undefined };
+    if (!covers(scope, need.namespace)) throw outside(describeRef(need));
     const isNamespace = need.kind === 'Namespace' && groupOf(need.apiVersion) === '';
     if (idOf(need) === idOf(owner) || (isNamespace && need.name === owner.namespace)) {
       throw invalid(
@@ -54,4 +58,10 @@ export async function locateNeeds(
     located.push(need);
   }
   return without(located, []);
+}
+
+function outside(what: string): Fault {
+  return invalid(
+    `Cannot hold ${what}: its namespace is not in \`namespaces\`, so no sweep would see the hold. Add it there.`,
+  );
 }

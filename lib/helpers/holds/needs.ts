@@ -8,6 +8,7 @@
 // - `revision` rises whenever the lists gain an entry. Each claim carries it, and a release removes only older
 //   claims, so a slow release cannot undo a later hold.
 // - `basis` is the version of the copy that asked for `needs`. It tells that copy from older ones.
+// - Within the owner's namespace, an entry in `needs` keeps the object even if its claim has been lost.
 // - With another `uid` the record is a copy, and means nothing.
 import * as z from 'zod/mini';
 import { Fault } from '../../base/fault';
@@ -15,8 +16,10 @@ import { field } from '../../base/json';
 import { describeRef, groupOf, type KubeObject, type ObjectRef } from '../../base/object';
 import { resourceEntries, textSchema } from '../../base/validate';
 import type { PatchOp } from '../../cluster/patches';
-import { parseRecord } from '../../reporting/holds';
+import { type Holder, parseRecord } from '../../reporting/holds';
 import { swapAnnotation } from './swap';
+
+const MAX_REVISION = 1e14;
 
 export const needSchema = z.object(
   {
@@ -30,7 +33,7 @@ export const needSchema = z.object(
 const recordSchema = z.strictObject({
   v: z.literal(1),
   uid: z.string(),
-  revision: z.int().check(z.gte(1), z.lte(1e14)),
+  revision: z.int().check(z.gte(1), z.lte(MAX_REVISION)),
   basis: z.string(),
   needs: z.array(needSchema),
   dropped: z.array(needSchema),
@@ -40,7 +43,7 @@ const recordSchema = z.strictObject({
 export type Need = z.output<typeof needSchema>;
 export type NeedsRecord = Omit<z.output<typeof recordSchema>, 'v' | 'uid'>;
 
-function needsAnnotation(key: string): string {
+export function needsAnnotation(key: string): string {
   return `needs.${key}`;
 }
 
@@ -64,6 +67,15 @@ export function writeNeeds(owner: KubeObject, key: string, record: NeedsRecord):
   return swapAnnotation(owner, needsAnnotation(key), text);
 }
 
+/** Only an edited record reaches the limit. Claims that are ahead of the record are corrected, so it can restart. */
+export function nextRevision(revision: number): number {
+  return (revision % MAX_REVISION) + 1;
+}
+
+export function holderOf({ apiVersion, kind, namespace, name, uid }: ObjectRef, revision: number): Holder {
+  return { group: groupOf(apiVersion), kind, namespace, name, uid, revision };
+}
+
 /** The same in every API version. */
 export function idOf({ apiVersion, kind, namespace, name }: Need): string {
   return `${groupOf(apiVersion)}/${kind}/${namespace ?? ''}/${name}`;
@@ -78,6 +90,11 @@ export function without(needs: readonly Need[], others: readonly Need[]): Need[]
 
 export function sameNeeds(a: readonly Need[], b: readonly Need[]): boolean {
   return without(a, b).length === 0 && without(b, a).length === 0;
+}
+
+/** Whether the owner needs the object now. One that it has dropped does not count. */
+export function lists(record: NeedsRecord | undefined, object: Need): boolean {
+  return record?.needs.some((need) => idOf(need) === idOf(object)) ?? false;
 }
 
 export function listedIn(record: NeedsRecord | undefined): Need[] {

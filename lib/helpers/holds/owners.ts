@@ -1,40 +1,26 @@
 // `hold` and `finalize`: the order of the writes to an owner and to the objects that it needs.
 import { BoundedMap } from '../../base/bounded-map';
 import { Fault, isFault } from '../../base/fault';
-import {
-  describeRef,
-  groupOf,
-  isTerminating,
-  type KubeObject,
-  type ObjectRef,
-  type Resource,
-} from '../../base/object';
-import type { Api } from '../../cluster/api';
-import { type GuardedOptions, patchUntilSettled } from '../../cluster/guarded';
+import { describeRef, groupOf, isTerminating, type KubeObject, type ObjectRef } from '../../base/object';
+import { patchUntilSettled } from '../../cluster/guarded';
 import { type PatchOp, unchanged, STILL_LIVE } from '../../cluster/patches';
-import type { Holder } from '../../reporting/holds';
-import { mayBe, ownerRef } from '../arguments';
-import type { HeldObjects } from './held-objects';
+import { ownerRef } from '../arguments';
+import type { Change } from './claims';
 import { locateNeeds, parseNeeds } from './input';
 import {
+  holderOf,
   idOf,
   listedIn,
+  lists,
   type Need,
   type NeedsRecord,
+  nextRevision,
   readNeeds,
   sameNeeds,
   without,
   writeNeeds,
 } from './needs';
-
-export interface Settings {
-  api: Api;
-  owner: Resource;
-  kinds: readonly Resource[];
-  key: string;
-  writeOptions: GuardedOptions<KubeObject>;
-  objects: HeldObjects;
-}
+import { follow, type Settings } from './settings';
 
 /** A `hold` that succeeded. */
 interface Remembered {
@@ -54,18 +40,20 @@ export class Owners {
 
   /** Lists the needs on the owner, claims them, releases the former ones, and checks that it was not overtaken. */
   async hold(copy: KubeObject, given: unknown, signal: Signal): Promise<void> {
-    const { api, owner, kinds, key, objects } = this.settings;
+    const { owner, kinds, key, warnings } = this.settings;
     const ref = ownerRef(owner, copy, 'createHolds');
     const asked = parseNeeds(kinds, ref, given);
     if (isTerminating(copy)) throw ownerTerminating(ref);
     if (this.isRepeat(copy, ref, asked)) return;
 
-    const needs = await locateNeeds(api, ref, asked, signal);
-    const record = await this.list(copy, ref, needs, signal);
+    const needs = await locateNeeds(this.settings, ref, asked, signal);
+    const { record, before } = await this.list(copy, ref, needs, signal);
     if (record) {
       try {
         const holder = holderOf(ref, record.revision);
-        await each(needs, (need) => objects.apply(need, { type: 'claim', holder }, signal));
+        await each(needs, (need) =>
+          this.change(ref, need, { type: 'claim', holder, listed: lists(before, need) }, signal),
+        );
         // Only now, so that an owner whose new object cannot be held keeps the old one.
         await this.release(ref, record.dropped, record.revision, signal);
       } catch (err) {
@@ -77,13 +65,18 @@ export class Owners {
       if (!owner) throw ownerTerminating(ref);
       if (readNeeds(owner, ref, key)?.revision !== record.revision) throw outdated(ref);
     }
+    const pod = needs.find(
+      ({ apiVersion, kind, namespace }) =>
+        kind === 'Pod' && groupOf(apiVersion) === '' && namespace === ref.namespace,
+    );
+    if (pod) warnings.podHeld(ref, pod);
     const { resourceVersion } = copy.metadata ?? {};
     this.remembered.set(ref.uid, { asked, needs, revision: record?.revision ?? 0, resourceVersion });
   }
 
   /** Empties the owner's list before any release, so that a slow `hold` learns that it must undo its claims. */
   async finalize(copy: KubeObject, signal: Signal): Promise<void> {
-    const { api, owner, key, writeOptions } = this.settings;
+    const { api, owner, key, writeOptions, whoNeeds } = this.settings;
     const ref = ownerRef(owner, copy, 'createHolds');
     let record = readNeeds(copy, ref, key);
     // No need is added to a terminating owner, so a record on its copy is as good as a new one.
@@ -92,7 +85,12 @@ export class Owners {
       record = readNeeds(object, ref, key);
       if (!record?.needs.length) return [];
       const dropped = listedIn(record);
-      return writeNeeds(object, key, { revision: record.revision + 1, basis: '', needs: [], dropped });
+      return writeNeeds(object, key, {
+        revision: nextRevision(record.revision),
+        basis: '',
+        needs: [],
+        dropped,
+      });
     };
     let stored: KubeObject | undefined;
     try {
@@ -100,8 +98,9 @@ export class Owners {
     } catch (err) {
       // A policy may freeze terminating objects. The write only saves a sweep, so it must not block the deletion.
       if (!isFault(err, 'REJECTED') || !isTerminating(start ?? copy)) throw err;
+      whoNeeds.ignore(ref.uid);
     }
-    const listed = without([...listedIn(record), ...this.unlisted(ref, record)], []);
+    const listed = without([...listedIn(record), ...this.heldBefore(ref)], []);
     // A live owner, whose `when` has turned false, may hold again at any moment.
     const below = record && stored && !isTerminating(stored) ? record.revision : Infinity;
     await this.release(ref, listed, below, signal);
@@ -117,47 +116,53 @@ export class Owners {
     if (last.resourceVersion && last.resourceVersion === copy.metadata?.resourceVersion) return true;
     // Another replica may have moved the holds since.
     const record = readNeeds(copy, ref, key);
-    return (record?.revision ?? 0) === last.revision;
+    return (record?.revision ?? 0) === last.revision && sameNeeds(record?.needs ?? [], last.needs);
   }
 
-  /** Stores the needs in the owner's record, and resolves to it. An owner that never had a need gets none. */
+  /** Stores the needs in the owner's record. An owner that never had a need gets none. */
   private async list(
     copy: KubeObject,
     ref: ObjectRef,
     needs: Need[],
     signal: Signal,
-  ): Promise<NeedsRecord | undefined> {
+  ): Promise<{ record: NeedsRecord | undefined; before: NeedsRecord | undefined }> {
     const { api, key, writeOptions } = this.settings;
     const start = await api.read(ref, { ...writeOptions, signal });
     if (!start || isTerminating(start)) throw ownerTerminating(ref);
-    const claimed = await this.check(ref, needs, signal);
+    const before = readNeeds(start, ref, key);
+    await this.check(ref, needs, before, signal);
     const stored = await this.patch(ref, start, signal, (owner) => {
       if (isTerminating(owner)) throw ownerTerminating(ref);
       const record = readNeeds(owner, ref, key);
-      const dropped = without([...listedIn(record), ...this.unlisted(ref, record)], needs);
+      const dropped = without([...listedIn(record), ...this.heldBefore(ref)], needs);
       if (!record && needs.length + dropped.length === 0) return [];
-      if (record && sameNeeds(record.needs, needs) && record.revision >= claimed) return [];
+      if (record && sameNeeds(record.needs, needs)) return [];
       if (record && !mayReplace(copy, owner, record, readNeeds(copy, ref, key))) throw outdated(ref);
-      // A claim is ahead of the record if that was lost, as to `kubectl replace`.
-      const revision = Math.max(record?.revision ?? this.remembered.get(ref.uid)?.revision ?? 0, claimed) + 1;
+      // The record may have been lost or put back, as by `kubectl replace`.
+      const revision = nextRevision(
+        Math.max(record?.revision ?? 0, this.remembered.get(ref.uid)?.revision ?? 0),
+      );
       const basis = copy.metadata?.resourceVersion ?? '';
       return [STILL_LIVE, sameSpec(owner), ...writeNeeds(owner, key, { revision, basis, needs, dropped })];
     });
     if (!stored) throw ownerTerminating(ref);
     this.remembered.delete(ref.uid);
-    return readNeeds(stored, ref, key);
+    return { record: readNeeds(stored, ref, key), before };
   }
 
-  /**
-   * Throws if a need cannot be held, so that it is never listed: one that may not be read would block `finalize`.
-   * Resolves to the highest revision of the owner's claims on them.
-   */
-  private async check(ref: ObjectRef, needs: Need[], signal: Signal): Promise<number> {
+  /** Throws if a need cannot be held, so that it is never listed: one that may not be read would block `finalize`. */
+  private check(
+    ref: ObjectRef,
+    needs: Need[],
+    before: NeedsRecord | undefined,
+    signal: Signal,
+  ): Promise<void> {
     const { objects } = this.settings;
     const unseen = needs.filter((need) => objects.sightings.get(idOf(need))?.terminating !== false);
-    await each(unseen, (need) => objects.apply(need, { type: 'check', holder: holderOf(ref, 0) }, signal));
-    const claims = needs.map((need) => objects.sightings.get(idOf(need))?.holders.get(ref.uid));
-    return Math.max(0, ...claims.map((claim) => claim?.revision ?? 0));
+    const holder = holderOf(ref, 0);
+    return each(unseen, (need) =>
+      objects.apply(need, { type: 'check', holder, listed: lists(before, need) }, signal),
+    );
   }
 
   /**
@@ -179,7 +184,7 @@ export class Owners {
       if (strays.length === 0 || record.needs.length === 0) return [];
       // They go once the new needs are held. The higher revision stops the other call from clearing the list.
       const dropped = without([...record.dropped, ...strays], []);
-      return writeNeeds(owner, key, { ...record, revision: record.revision + 1, dropped });
+      return writeNeeds(owner, key, { ...record, revision: nextRevision(record.revision), dropped });
     };
     const options = { ...writeOptions, signal, onPatched: () => (written = true) };
     const owner = start && (await patchUntilSettled(api, ref, start, decide, options));
@@ -190,22 +195,36 @@ export class Owners {
   }
 
   private release(ref: ObjectRef, needs: readonly Need[], below: number, signal: Signal): Promise<void> {
-    const { kinds, objects } = this.settings;
-    return each(needs, async (need) => {
-      // The version in the record may be one that is no longer served.
-      const current = { ...need, ...kinds.find((kind) => mayBe(need, kind)) };
-      try {
-        await objects.apply(current, { type: 'release', uid: ref.uid, below }, signal);
-      } catch (err) {
-        // Its CRD is gone, and will not come back to let the owner go. If an object is left, a sweep frees it.
-        if (!isFault(err, 'UNKNOWN_KIND')) throw err;
-      }
-    });
+    const change = { type: 'release', uid: ref.uid, below } as const;
+    return each(needs, (listed) =>
+      follow(this.settings, ref, listed, (need) => this.change(ref, need, change, signal)),
+    );
   }
 
-  /** What this process held for an owner whose record has been lost. */
-  private unlisted(ref: ObjectRef, record: NeedsRecord | undefined): Need[] {
-    return record ? [] : (this.remembered.get(ref.uid)?.needs ?? []);
+  /**
+   * Claims or releases one object. A claim with a later revision normally wins, since it is from a later `hold`.
+   * But `hold` writes the owner's record first, so a claim that the record does not bear out is overruled.
+   */
+  private async change(
+    ref: ObjectRef,
+    need: Need,
+    change: Exclude<Change, { type: 'rebuild' }>,
+    signal: Signal,
+  ): Promise<void> {
+    const { api, key, objects, writeOptions, warnings } = this.settings;
+    const revision = (await objects.apply(need, change, signal))?.holders.get(ref.uid)?.revision;
+    if (revision === undefined || (change.type !== 'release' && revision === change.holder.revision)) return;
+    const owner = await api.read(ref, { ...writeOptions, signal });
+    const record = owner && readNeeds(owner, ref, key);
+    if (!record || revision < record.revision || (revision === record.revision && lists(record, need)))
+      return;
+    await objects.apply(need, { ...change, overrules: revision }, signal);
+    warnings.rebuilt(need, `has a claim for ${describeRef(ref)} that is newer than that owner's record`);
+  }
+
+  /** What this process last held for the owner, whose record may have been lost or put back since. */
+  private heldBefore(ref: ObjectRef): Need[] {
+    return this.remembered.get(ref.uid)?.needs ?? [];
   }
 
   private patch(
@@ -244,12 +263,8 @@ function sameSpec(owner: KubeObject): PatchOp {
   return generation ? { op: 'test', path: '/metadata/generation', value: generation } : unchanged(owner);
 }
 
-function holderOf({ apiVersion, kind, namespace, name, uid }: ObjectRef, revision: number): Holder {
-  return { group: groupOf(apiVersion), kind, namespace, name, uid, revision };
-}
-
 /** Waits for all before it rejects, so that no write of a failed call is still under way. */
-async function each(needs: readonly Need[], work: (need: Need) => Promise<void>): Promise<void> {
+async function each(needs: readonly Need[], work: (need: Need) => Promise<unknown>): Promise<void> {
   const calls = needs.map(work);
   await Promise.allSettled(calls);
   await Promise.all(calls);

@@ -8,12 +8,12 @@ const LONG_TEXT = 2048;
 /** Sets or removes one annotation, if it still has the text that was read. */
 export function swapAnnotation(object: KubeObject, name: string, text: string | undefined): PatchOp[] {
   const annotations = object.metadata?.annotations;
-  if (!annotations) return changeOps(PATH, undefined, { [name]: text });
-  const path = pointerTo(PATH, name);
-  return [
-    { op: 'test', path, value: field(annotations, name) ?? null },
-    text === undefined ? { op: 'remove', path } : { op: 'add', path, value: text },
-  ];
+  if (!annotations)
+    return text ? changeOps(PATH, undefined, { [name]: text }) : [{ op: 'test', path: PATH, value: null }];
+  const [path, old] = [pointerTo(PATH, name), field(annotations, name)];
+  const test: PatchOp = { op: 'test', path, value: old ?? null };
+  if (text === old) return [test];
+  return [test, text === undefined ? { op: 'remove', path } : { op: 'add', path, value: text }];
 }
 
 /**

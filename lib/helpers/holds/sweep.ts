@@ -1,24 +1,33 @@
+// Compares every held object's record with the owners: frees what gone owners held, and restores what was wiped.
 import * as z from 'zod/mini';
-import { Fault, toFault } from '../../base/fault';
-import { describeRef, groupOf, hasFinalizer, type ObjectRef, refTo, type Resource } from '../../base/object';
+import { type Fault, toFault } from '../../base/fault';
+import { groupOf, hasFinalizer, type ObjectRef, refTo, type Resource } from '../../base/object';
 import { forEachBounded } from '../../base/pool';
 import { parseOptions, signalSchema } from '../../base/validate';
 import { listMetadata } from '../../cluster/list';
-import { repairsOn } from '../../cluster/repairs';
-import { type Holder, holdersAnnotation, readHolders } from '../../reporting/holds';
-import type { HoldsSweepResult } from '../results';
+import { type Holder, readHolders } from '../../reporting/holds';
 import { IN_FLIGHT } from '../limits';
-import { type Change, damaged } from './claims';
-import { idOf, listedIn, readNeeds } from './needs';
-import type { Settings } from './owners';
+import type { HoldsSweepResult } from '../results';
+import { Census } from './census';
+import { type Change, type Flaw, unusable } from './claims';
+import { idOf, type Need } from './needs';
+import { namespacesFor } from './scope';
+import { follow, type Settings } from './settings';
 
-/** A listed object, with the claims of our kind of owner. A copied record has none. */
+/** A listed object that has the key, or a record of its own. */
 interface Found {
   ref: ObjectRef;
-  holders: Holder[] | 'copied';
+  keyed: boolean;
+  /** The claims of our kind of owner, or why the record cannot be used. */
+  claims: Holder[] | Flaw;
 }
 
-type Signal = AbortSignal | undefined;
+interface Run {
+  settings: Settings;
+  dryRun: boolean;
+  signal: AbortSignal | undefined;
+  report: (err: unknown) => void;
+}
 
 const optionsSchema = z.strictObject({
   dryRun: z._default(z.boolean(), false),
@@ -28,33 +37,31 @@ const optionsSchema = z.strictObject({
 export async function sweep(
   settings: Settings,
   options: unknown,
-  ambient: Signal,
+  ambient: AbortSignal | undefined,
 ): Promise<HoldsSweepResult> {
-  const released: ObjectRef[] = [];
+  let released: ObjectRef[] = [];
   const errors = new Map<string, Fault>();
   const report = (err: unknown): void => void errors.set(toFault(err).message, toFault(err));
   try {
     const { dryRun, signal = ambient } = parseOptions(optionsSchema, options, 'sweep');
+    const run = { settings, dryRun, signal, report };
     // Throws for an unserved kind, which may only be misspelt, or served in another version.
     await settings.api.transport.serve(settings.owner, signal);
     // Claims first, owners after. The other way round, a new owner would look as if it were gone.
-    const found: Found[] = [];
-    for (const kind of settings.kinds) await survey(settings, kind, found, report, signal).catch(report);
-    const census = once(() => listOwners(settings, signal));
-    const gone = await findGone(settings, found, census, report, signal);
-    await forEachBounded(found, IN_FLIGHT, async ({ ref, holders }) => {
-      try {
-        const changes: Change[] =
-          holders === 'copied'
-            ? [discard(ref, settings.key, await census())]
-            : holders
-                .filter(({ uid }) => gone.has(uid))
-                .map(({ uid }) => ({ type: 'release', uid, below: Infinity }));
-        if (!dryRun) await Promise.all(changes.map((change) => settings.objects.apply(ref, change, signal)));
-        if (changes.length > 0) released.push(ref);
-      } catch (err) {
-        report(err);
-      }
+    const { found, surveyed } = await surveyAll(run);
+    const census = await Census.take(settings, signal);
+    const freed = new Set<ObjectRef>();
+    await forEachBounded(found.values(), IN_FLIGHT, async (object) => {
+      if (await mend(run, census, object).catch(report)) freed.add(object.ref);
+    });
+    released = [...found.values()].map(({ ref }) => ref).filter((ref) => freed.has(ref));
+    // What is needed but was not found has lost both its key and its record.
+    await forEachBounded(dryRun ? [] : census.needed(), IN_FLIGHT, async ({ need, owner }) => {
+      const id = idOf(need);
+      if (found.has(id) || !surveyed.some((prefix) => id.startsWith(prefix))) return;
+      const rebuild = (object: Need): Promise<unknown> =>
+        settings.objects.apply(object, { type: 'rebuild' }, signal);
+      await follow(settings, owner, need, rebuild).catch(report);
     });
   } catch (err) {
     report(err);
@@ -62,94 +69,70 @@ export async function sweep(
   return { released, errors: [...errors.values()] };
 }
 
+/** `surveyed` has the start of the ids in each collection that could be listed. */
+async function surveyAll(run: Run): Promise<{ found: Map<string, Found>; surveyed: string[] }> {
+  const found = new Map<string, Found>();
+  const surveyed: string[] = [];
+  for (const kind of run.settings.kinds) {
+    const namespaces = await namespacesFor(run.settings, kind, run.signal).catch(run.report);
+    for (const namespace of namespaces ?? [])
+      await survey(run, kind, namespace, found).then((prefix) => surveyed.push(prefix), run.report);
+  }
+  return { found, surveyed };
+}
+
 async function survey(
-  { api, owner, key, objects }: Settings,
+  { settings: { api, owner, key, objects }, signal }: Run,
   kind: Resource,
-  found: Found[],
-  report: (fault: Fault) => void,
-  signal: Signal,
-): Promise<void> {
-  const prefix = idOf({ ...kind, name: '' }).slice(0, -1);
+  namespace: string | undefined,
+  found: Map<string, Found>,
+): Promise<string> {
+  const prefix = idOf({ ...kind, namespace, name: '' }).slice(0, namespace ? undefined : -1);
   const unconfirmed = new Set([...objects.sightings.keys()].filter((id) => id.startsWith(prefix)));
-  for await (const object of listMetadata(api, kind, { signal })) {
+  for await (const object of listMetadata(api, kind, { namespace, signal })) {
     const ref = refTo(kind, object);
     const record = readHolders(object, kind.kind, key);
     const keyed = hasFinalizer(object, key);
     if (record.state === 'held') {
-      const ours = record.holders.filter(
+      const claims = record.holders.filter(
         (it) => it.kind === owner.kind && it.group === groupOf(owner.apiVersion),
       );
-      found.push({ ref, holders: ours });
+      found.set(idOf(ref), { ref, keyed, claims });
       const uids = new Set(record.holders.map(({ uid }) => uid));
       const believed = [...(objects.sightings.get(idOf(ref))?.holders.keys() ?? [])];
       if (keyed && believed.every((uid) => uids.has(uid))) unconfirmed.delete(idOf(ref));
-    } else if (keyed && record.state === 'copied') found.push({ ref, holders: 'copied' });
-    else if (keyed) report(damaged(ref, key));
+    } else if (keyed) found.set(idOf(ref), { ref, keyed, claims: record.state });
   }
   // A repeated `hold` asks nothing, so this is where a forced key or a re-created object comes to light.
   for (const id of unconfirmed) objects.sightings.delete(id);
+  return prefix;
 }
 
-/** The uids of the owners that the server says are gone, and that no repair is cleaning up. A uid never comes back. */
-async function findGone(
-  { api, owner }: Settings,
-  found: Found[],
-  census: () => Promise<Census>,
-  report: (err: unknown) => void,
-  signal: Signal,
-): Promise<Set<string>> {
-  const claims = found.flatMap(({ holders }) => (holders === 'copied' ? [] : holders));
-  const byUid = new Map(claims.map((holder) => [holder.uid, holder]));
-  const gone = new Set<string>();
-  await forEachBounded(byUid.values(), IN_FLIGHT, async ({ namespace, name, uid }) => {
-    try {
-      const exists =
-        name === undefined
-          ? (await census()).uids.has(uid)
-          : await api.read(
-              { ...owner, ...(namespace && { namespace }), name, uid },
-              { metadataOnly: true, signal },
-            );
-      if (!exists) gone.add(uid);
-    } catch (err) {
-      report(err);
-    }
-  });
-  for (const uid of repairsOn(api).values()) gone.delete(uid);
-  return gone;
-}
-
-interface Census {
-  uids: Set<string>;
-  /** The ids of the objects that any owner lists. Undefined if some owner's record cannot be read. */
-  needed: Set<string> | undefined;
-}
-
-async function listOwners({ api, owner, key }: Settings, signal: Signal): Promise<Census> {
-  const census: Census = { uids: new Set(), needed: new Set() };
-  for await (const object of listMetadata(api, owner, { signal })) {
-    const ref = refTo(owner, object);
-    census.uids.add(ref.uid);
-    try {
-      for (const need of listedIn(readNeeds(object, ref, key))) census.needed?.add(idOf(need));
-    } catch {
-      census.needed = undefined;
-    }
+/** Resolves to whether the object loses a hold. */
+async function mend(run: Run, census: Census, { ref, keyed, claims }: Found): Promise<boolean> {
+  const { settings, dryRun, signal, report } = run;
+  if (typeof claims === 'string') {
+    if (dryRun) return wouldGo(run, ref, claims);
+    return !(await settings.objects.apply(ref, { type: 'rebuild' }, signal))?.keyed;
   }
-  return census;
+  const gone = await census.goneAmong(claims, ref, report);
+  const changes = gone.map(({ uid }): Change => ({ type: 'release', uid, below: Infinity }));
+  const claimants = new Set(claims.map(({ uid }) => uid));
+  const lacksClaim = census.needersOf(ref).some(({ uid }) => !claimants.has(uid));
+  // With both records in place, the owner may be in any namespace.
+  const lacksKey = !keyed && claims.some(({ uid }) => census.lists(uid, ref));
+  if (lacksClaim || lacksKey) changes.push({ type: 'rebuild' });
+  if (!dryRun) await Promise.all(changes.map((change) => settings.objects.apply(ref, change, signal)));
+  return gone.length > 0;
 }
 
-/** Throws if the copy may have overwritten a real record, as a tool that mirrors annotations would. */
-function discard(ref: ObjectRef, key: string, { needed }: Census): Change {
-  if (needed && !needed.has(idOf(ref))) return { type: 'discard' };
-  throw new Fault(
-    'INVALID_HOLD',
-    `Kept ${describeRef(ref)}: its annotation ${holdersAnnotation(key)} was copied from another object, and an ` +
-      'owner may need this one too. Stop the tool that copies it; a later sweep frees it once no owner lists it.',
-  );
-}
-
-function once<T>(make: () => Promise<T>): () => Promise<T> {
-  let made: Promise<T> | undefined;
-  return () => (made ??= make());
+/** Whether a rebuild would find no owner for an object whose record cannot be used. */
+async function wouldGo(
+  { settings: { key, whoNeeds }, signal }: Run,
+  ref: ObjectRef,
+  flaw: Flaw,
+): Promise<boolean> {
+  const needers = await whoNeeds.find(ref, [], signal);
+  if (needers === 'unlisted') throw unusable(ref, key, flaw);
+  return needers.length === 0;
 }
