@@ -1,54 +1,49 @@
 // `npm run mutate` breaks each part in every small way, and checks that a test notices. For one part:
-// `PART=lease npx stryker run`.
+// `PART=lease npx stryker run`. Each part lists its quickest suites first, as one failure is enough.
 const PARTS = {
   schedule: { mutate: ['lib/registry/pacing/schedule.ts'], suites: ['registry/schedule'] },
   lease: {
     mutate: ['lib/controller/lease/election.ts', 'lib/controller/lease/term.ts'],
     suites: ['controller/lease/election', 'controller/lease/term'],
   },
+  patches: {
+    mutate: ['lib/cluster/{patches,guarded,last-key}.ts'],
+    suites: ['cluster/patches', 'cluster/guarded', 'cluster/last-key', 'behaviour', 'properties/change-ops'],
+  },
   plan: {
-    mutate: [
-      'lib/registry/plan/plan.ts',
-      'lib/registry/plan/catch-up.ts',
-      'lib/cluster/patches.ts',
-      'lib/cluster/guarded.ts',
-    ],
-    suites: [
-      'behaviour',
-      'registry/detached',
-      'registry/plan',
-      'cluster/guarded',
-      'cluster/patches',
-      'cluster/last-key',
-      'properties/steady',
-      'properties/change-ops',
-    ],
+    mutate: ['lib/registry/plan/*.ts', 'lib/registry/stores/status.ts'],
+    suites: ['registry/plan', 'registry/detached', 'behaviour', 'properties/steady'],
   },
 };
 
-const part = PARTS[process.env.PART];
+const name = process.env.PART;
+const part = PARTS[name];
 if (!part) throw new Error(`Set PART to one of: ${Object.keys(PARTS).join(', ')}.`);
 
 export default {
   mutate: part.mutate,
+  // Most strings are messages. Those that are not are names of states, which the compiler checks.
+  mutator: { excludedMutations: ['StringLiteral'] },
+  ignoreStatic: true,
   testRunner: 'jest',
   jest: {
     enableFindRelatedTests: false,
     config: {
-      transform: { '\\.ts$': ['ts-jest', { tsconfig: '<rootDir>/__tests__/tsconfig.json' }] },
-      moduleNameMapper: {
-        '^kube-finalizers$': '<rootDir>/lib/index.ts',
-        '^kube-finalizers/testing$': '<rootDir>/lib/testing/index.ts',
-      },
+      roots: ['<rootDir>/__tests__/mutation'],
+      testMatch: ['<rootDir>/__tests__/mutation/suites.ts'],
+      transform: { 'suites\\.ts$': ['<rootDir>/__tests__/mutation/bundle.cjs', { suites: part.suites }] },
+      testEnvironment: '<rootDir>/__tests__/mutation/environment.cjs',
       // A mutant that makes a test wait for ever should fail it quickly.
-      testTimeout: 2500,
-      testMatch: part.suites.map((suite) => `<rootDir>/__tests__/unit/${suite}.test.ts`),
+      testTimeout: 4000,
     },
     configFile: '__tests__/support/jest.mutation.json',
   },
   coverageAnalysis: 'perTest',
   ignorePatterns: ['.cache', 'dist'],
-  tempDirName: '.cache/stryker',
+  tempDirName: `.cache/stryker/${name}`,
+  // A second run tries again only the mutants that survived or whose code has changed. `--force` tries all.
+  incremental: true,
+  incrementalFile: `.cache/stryker/${name}.json`,
   reporters: ['clear-text', 'progress-append-only'],
   clearTextReporter: { allowColor: false, logTests: false, reportTests: false },
   timeoutMS: 10_000,

@@ -1,0 +1,1 @@
+// bundle.cjs replaces this file with the suites of the part that is being mutated.
