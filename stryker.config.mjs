@@ -1,5 +1,7 @@
 // `npm run mutate` breaks each part in every small way, and checks that a test notices. For one part:
 // `PART=lease npx stryker run`. Each part lists its quickest suites first, as one failure is enough.
+import { fileURLToPath } from 'node:url';
+
 const PARTS = {
   schedule: { mutate: ['lib/registry/pacing/schedule.ts'], suites: ['registry/schedule'] },
   lease: {
@@ -32,7 +34,7 @@ export default {
       roots: ['<rootDir>/__tests__/mutation'],
       testMatch: ['<rootDir>/__tests__/mutation/suites.ts'],
       transform: { 'suites\\.ts$': ['<rootDir>/__tests__/mutation/bundle.cjs', { suites: part.suites }] },
-      testEnvironment: '<rootDir>/__tests__/mutation/environment.cjs',
+      testEnvironment: fileURLToPath(new URL('__tests__/mutation/environment.cjs', import.meta.url)),
       // A mutant that makes a test wait for ever should fail it quickly.
       testTimeout: 4000,
     },

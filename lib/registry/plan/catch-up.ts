@@ -91,11 +91,10 @@ export class CatchUp {
     if (evidence.isHeld(registration)) return undefined;
     const record = evidence.recordOf(registration);
     if (record ? record !== 'pending' : !registration.catchUp) return undefined;
-    const later = [...this.registrations.allAfter([registration])];
     // The record of its end has been wiped, or an older record has been put back.
-    const overtaken = later.some((other) => evidence.sawStart(other));
-    if (overtaken && evidence.sawStart(registration)) return 'seen to go';
-    if (record) return overtaken ? 'too late' : 'catch up';
+    const passed = evidence.sawLaterStart(registration);
+    if (passed && evidence.sawStart(registration)) return 'seen to go';
+    if (record) return passed ? 'too late' : 'catch up';
 
     if (evidence.sawHeld(registration)) return 'seen to go';
     // Our own removals take the explanation with the key. Other people's leave it.
@@ -103,7 +102,7 @@ export class CatchUp {
     const matching = matches(registration, this.object);
     if (matching === false) return 'unwanted';
     // A backup after the drop would overwrite the good one.
-    if (later.some((other) => evidence.mayHaveStarted(other))) {
+    if ([...this.registrations.allAfter([registration])].some((other) => evidence.mayHaveStarted(other))) {
       return matching === true ? 'too late' : 'unwanted';
     }
     return matching === true ? 'catch up' : 'undecided';
@@ -136,7 +135,7 @@ export class CatchUp {
     const kept = anchor?.names ?? plan.remove.slice(0, 1);
     plan.remove = plan.remove.filter((name) => !kept.includes(name));
     plan.anchor = anchor?.key;
-    if (!anchor || this.hasEnded(anchor) || !canRecord(anchor.key)) return;
+    if (!anchor || !canRecord(anchor.key)) return;
     // A `done` with no other record beside it would not be believed. Without it the handler runs again.
     const isRecorded = (other: Registration): boolean =>
       plan.records.has(other.key) || this.evidence.claimOf(other) !== undefined;

@@ -31,8 +31,8 @@ export class Evidence {
 
   /** The key's record, if it can be believed. We give a held key no record but an anchor's `done`. */
   recordOf(registration: Registration): CatchUpState | undefined {
-    const believed = registration === this.anchor || !this.isHeld(registration);
-    return believed ? this.claimOf(registration) : undefined;
+    if (registration === this.anchor) return 'done';
+    return this.isHeld(registration) ? undefined : this.claimOf(registration);
   }
 
   /** Whether the object has a `pending.` annotation for the key. */
@@ -46,6 +46,10 @@ export class Evidence {
 
   sawStart({ key }: Registration): boolean {
     return this.seen?.started.has(key) === true;
+  }
+
+  sawLaterStart(registration: Registration): boolean {
+    return [...this.registrations.allAfter([registration])].some((later) => this.sawStart(later));
   }
 
   /** This is judged from traces, since the version that began the deletion may have kept no records. */
@@ -89,7 +93,10 @@ export class Evidence {
   private findAnchor(): Registration | undefined {
     const { all } = this.registrations;
     const [held, ...others] = all.filter((registration) => this.isHeld(registration));
-    if (!held || others.length > 0 || this.claimOf(held) !== 'done') return undefined;
+    if (!held || others.length > 0) return undefined;
+    // This process saw it end, even if the record has been wiped since.
+    if (this.sawStart(held) && this.sawLaterStart(held)) return held;
+    if (this.claimOf(held) !== 'done') return undefined;
     return this.mayBeKeptFor(held).some((other) => this.claimOf(other)) ? held : undefined;
   }
 }
