@@ -1,74 +1,43 @@
-import { createDependents, createFinalizers, createHolds } from 'kube-finalizers';
-import { fakeCluster } from 'kube-finalizers/testing';
+import { createDependents } from 'kube-finalizers';
 import { apiOf } from '../../../lib/cluster/client';
-import { readHolders } from '../../../lib/reporting/holds';
 import { gate, until } from '../../support/until';
-
-const DATABASE = { apiVersion: 'db.example.com/v1', kind: 'Database' };
-const CACHE = { apiVersion: 'db.example.com/v1', kind: 'Cache' };
-const SECRET = { apiVersion: 'v1', kind: 'Secret' };
-const NAMESPACE = { apiVersion: 'v1', kind: 'Namespace' };
-const KEY = 'db.example.com/in-use';
-const HOLDERS = `holders.${KEY}`;
-const NEEDS = `needs.${KEY}`;
-const OWNER_KEY = 'db.example.com/credentials';
-
-let cluster, holds, a, b, db;
-
-/** Another replica, or the same one after a restart. */
-const start = (options = {}) =>
-  createHolds({ client: cluster.client, owner: DATABASE, kinds: [SECRET], key: KEY, ...options });
-const secret = (name, metadata = {}) =>
-  cluster.create({ ...SECRET, metadata: { namespace: 'shop', name, ...metadata } });
-const owner = (name, metadata = {}, kind = DATABASE) =>
-  cluster.create({ ...kind, metadata: { namespace: 'shop', name, finalizers: [OWNER_KEY], ...metadata } });
-const need = ({ apiVersion, kind, metadata: { namespace, name } }) => ({ apiVersion, kind, namespace, name });
-const keysOf = (object) => cluster.get(object)?.metadata.finalizers ?? [];
-const isHeld = (object) => keysOf(object).includes(KEY);
-const holdersOf = (object) => readHolders(cluster.get(object), object.kind, KEY).holders ?? [];
-const writes = () => cluster.requests.filter(({ verb }) => verb === 'patch');
-const moved = (object) =>
-  cluster.update({ ...cluster.get(object), spec: { n: (cluster.get(object).spec?.n ?? 0) + 1 } });
-const codesOf = ({ errors }) => errors.map(({ code }) => code);
-const fault = (code, text = '') => ({ code, message: expect.stringContaining(text) });
-
-function edit(object, metadata) {
-  const now = cluster.get(object);
-  return cluster.update({ ...now, metadata: { ...now.metadata, ...metadata } });
-}
-
-function force(object) {
-  cluster.delete(object);
-  if (cluster.get(object)) edit(object, { finalizers: [] });
-}
-
-async function finish(object, using = holds) {
-  cluster.delete(object);
-  const finalizers = createFinalizers({ client: cluster.client });
-  finalizers.register(OWNER_KEY, using);
-  return finalizers.finalize(cluster.get(object));
-}
-
-/** Stops the next matching request before it is served. */
-function stall(match) {
-  const [reached, go] = [gate(), gate()];
-  cluster.inject({ ...match, times: 1, before: () => (reached.open(), go) });
-  return { reached, resume: go.open };
-}
-
-afterEach(() => jest.restoreAllMocks());
-beforeEach(() => {
-  jest.spyOn(process, 'emitWarning').mockImplementation(() => undefined);
-  cluster = fakeCluster();
-  holds = start();
-  [a, b, db] = [secret('a'), secret('b'), owner('orders')];
-});
+import {
+  a,
+  b,
+  CACHE,
+  cluster,
+  codesOf,
+  DATABASE,
+  db,
+  edit,
+  fault,
+  finish,
+  force,
+  HOLDERS,
+  holdersOf,
+  holds,
+  isHeld,
+  KEY,
+  keysOf,
+  moved,
+  NAMESPACE,
+  need,
+  NEEDS,
+  owner,
+  OWNER_KEY,
+  restart,
+  SECRET,
+  secret,
+  stall,
+  start,
+  writes,
+} from './holds-support';
 
 describe('hold and finalize', () => {
   it.each(['patch', 'update'])(
     'keeps a deleted object until its last owner is done (%s)',
     async (lastKey) => {
-      holds = start({ lastKey });
+      restart({ lastKey });
       const other = owner('users');
       await Promise.all([holds.hold(db, [need(a)]), holds.hold(other, [need(a)])]);
       cluster.delete(a);
@@ -116,7 +85,7 @@ describe('hold and finalize', () => {
 
   it('holds a cluster-scoped object at one address, whatever namespace is given', async () => {
     const node = cluster.create({ apiVersion: 'v1', kind: 'Node', metadata: { name: 'n' } });
-    holds = start({ kinds: [node] });
+    restart({ kinds: [node] });
     await holds.hold(db, [{ ...need(node), namespace: 'x' }]);
     await holds.hold(cluster.get(db), [need(node)]);
     expect(holdersOf(node)).toMatchObject([{ name: 'orders', revision: 1 }]);
@@ -300,7 +269,7 @@ describe('copies and re-creation', () => {
   it.each([
     ['a sweep', () => holds.sweep()],
     ["another owner's call", () => holds.hold(owner('users'), [need(a)])],
-    ['a restart', () => (holds = start())],
+    ['a restart', () => restart()],
   ])('holds a re-created object again after %s', async (_, notice) => {
     force(a);
     secret('a');
@@ -443,6 +412,8 @@ describe('bad input', () => {
     [{ key: undefined }, 'INVALID_OPTION'],
     [{ kinds: [] }, 'INVALID_OPTION'],
     [{ lastKey: 'put' }, 'INVALID_OPTION'],
+    [{ namespaces: [] }, 'INVALID_OPTION'],
+    [{ namespaces: ['a/b'] }, 'INVALID_OPTION'],
   ])('throws for the options %j', (options, code) => {
     expect(() => start(options)).toThrow(expect.objectContaining({ code }));
   });
