@@ -3,7 +3,7 @@ import path from 'node:path';
 import { runInNewContext } from 'node:vm';
 import { createFinalizers } from 'kube-finalizers';
 import { fakeCluster } from 'kube-finalizers/testing';
-import { compileSnippets, filesUnder, ROOT, snippetsOf } from '../support/snippets';
+import { compileSnippets, filesUnder, parseMarkdown, ROOT, snippetsOf } from '../support/snippets';
 
 // docs/frameworks.md imports other packages, so frameworks.test.ts compiles it.
 const pages = [
@@ -13,7 +13,7 @@ const pages = [
 
 /** A reader copies these whole, so they may assume no name. */
 const isProgram = ({ page, code }) =>
-  ['README.md', 'docs/tutorial.md'].includes(page) || code.includes('new KubeConfig()');
+  ['README.md', 'docs/tutorial.md'].includes(page) || /new KubeConfig\(\)|loadKubeConfig\(/.test(code);
 const snippets = pages.flatMap((page) => snippetsOf(page));
 
 test("the manual's whole programs and examples compile", () => {
@@ -25,6 +25,18 @@ test("the manual's whole programs and examples compile", () => {
 test("the manual's short examples compile with the names that they assume", () => {
   const short = snippets.filter((snippet) => !isProgram(snippet));
   expect(compileSnippets(short, { files: ['__tests__/support/manual.d.ts'] })).toEqual([]);
+});
+
+test('a page says which names its examples assume', () => {
+  const unsaid = compileSnippets(snippets).flatMap((error) => {
+    const [, page, name] = /^(.*?):\d+: .*(?:Cannot find name|shorthand property) '(\w+)'/.exec(error) ?? [];
+    if (!name) return [];
+    const { prose } = parseMarkdown(readFileSync(path.join(ROOT, page), 'utf8'));
+    return prose.some((line) => /\bassume/.test(line) && line.includes(`\`${name}\``))
+      ? []
+      : [`${page}: ${name}`];
+  });
+  expect([...new Set(unsaid)]).toEqual([]);
 });
 
 test('the backup example takes its backup even when the deletion overtakes the key', async () => {
@@ -55,12 +67,25 @@ test('the reference names every export, option and error code', () => {
   ];
   expect(names).toEqual(expect.arrayContaining(['watch', 'giveUpOn', 'leaseMs', 'LEASE_LOST']));
   const words = new Set(
-    read('docs/api.md')
+    (read('docs/api.md') + read('docs/options.md'))
       .match(/`[^`]+`/g)
       .join()
       .match(/\w+/g),
   );
   expect(names.filter((name) => !words.has(name))).toEqual([]);
+});
+
+test('each optional option has an entry with its type, default and example', () => {
+  const reports = filesUnder('__tests__/api', '.api.md').map((file) =>
+    readFileSync(path.join(ROOT, file), 'utf8'),
+  );
+  const types = reports.join('\n').match(/^export \w+ \w+Options\b[^]*?^\}\)?;?$/gm);
+  const names = new Set(types.join('\n').match(/(?<=^ {4})\w+(?=\?:)/gm));
+  expect([...names]).toEqual(expect.arrayContaining(['giveUpOn', 'leaseMs']));
+  const page = readFileSync(path.join(ROOT, 'docs/options.md'), 'utf8');
+  const hasEntry = (name) =>
+    new RegExp(`^### \`${name}\`\n\nType: .*Default: .*Example: \`${name}: `, 'm').test(page);
+  expect([...names].filter((name) => !hasEntry(name))).toEqual([]);
 });
 
 test('each snippet is a strict module of its own, and an error gives its page and line', () => {

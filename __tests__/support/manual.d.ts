@@ -1,17 +1,17 @@
-// The names that the manual's short examples assume, so that each shows only what it is about.
+// The names that the manual's short examples assume, so that each shows only what it is about. A page
+// must name those that it uses. None has a `spec`: an example that needs one declares its own type.
 import type { CustomObjectsApi } from '@kubernetes/client-node';
 import type * as kf from 'kube-finalizers';
 
-type Database = kf.KubeObject & { spec: { backup?: boolean; secretName: string } };
 type Work = (object: kf.KubeObject) => Promise<void>;
 
 declare global {
   const client: kf.KubeClient;
   const customObjects: CustomObjectsApi;
-  const finalizers: kf.Finalizers<Database>;
+  const finalizers: ReturnType<typeof kf.createFinalizers<kf.KubeObject>>;
   const dependents: kf.FullDependents;
   const loop: kf.RunningLoop;
-  const database: Database;
+  const database: kf.KubeObject;
   const DATABASE: kf.Resource, SECRET: kf.Resource;
 
   const emptyBucket: (bucket: kf.KubeObject, signal: AbortSignal) => Promise<number>;

@@ -36,6 +36,15 @@ export function snippetsOf(page, text = readFileSync(path.resolve(ROOT, page), '
     .map(({ line, code }) => ({ page, line, code }));
 }
 
+/** The fenced blocks between a heading of a page and the next heading. */
+export function blocksUnder(page, heading) {
+  const { blocks, prose } = parseMarkdown(readFileSync(path.resolve(ROOT, page), 'utf8'));
+  const start = prose.findIndex((line) => line.replace(/^#+ /, '#') === `#${heading}`);
+  if (start < 0) throw new Error(`${page} has no heading "${heading}".`);
+  const end = prose.findIndex((line, index) => index > start && /^#+ /.test(line));
+  return blocks.filter(({ line }) => line > start && (end < 0 || line <= end));
+}
+
 /** The name that a block's first line, a comment, tells the reader to save it under. */
 export const fileNameOf = (code) => /^(?:\/\/|#) ([\w.-]+\.(?:mts|yaml))\n/.exec(code)?.[1];
 
