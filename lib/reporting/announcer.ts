@@ -45,7 +45,7 @@ export class Announcer {
     );
   }
 
-  /** `count` is for a repeat that is not worth a request. */
+  /** `asEvent` says whether to write an Event, only to count a repeat of the last one, or to do neither. */
   pending(event: FinalizerEvent & { type: 'pending' }, asEvent: 'write' | 'count' | 'none'): void {
     const { object, key, reason, message } = event;
     const { events } = this.settings;
@@ -102,7 +102,10 @@ export class Announcer {
     else this.warn(object, { reason: 'StatusPruned', key: this.settings.name, message }, code, text);
   }
 
-  /** A Warning past every limit. Where no Event can be stored, as in a terminating namespace, the process warns. */
+  /**
+   * Writes a Warning Event, whatever the rate limits say. Where no Event can be stored, as in a terminating
+   * namespace, the process warns.
+   */
   private warn(object: ObjectRef, note: Omit<Note, 'type'>, code: string, text: string): void {
     const fallBack = (detail: string): void => process.emitWarning(printable(text), { code, detail });
     if (!this.recorder) fallBack('A registry without `client` writes no Event.');

@@ -22,7 +22,7 @@ interface Change {
   wanted: JsonObject;
 }
 
-/** True while keys are pending. It turns False afterwards, and is never added to a clean deletion. */
+/** Our condition is True while keys are pending. It turns False afterwards, and is never added to a clean deletion. */
 function changeOf(
   object: KubeObject,
   type: string,

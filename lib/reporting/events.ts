@@ -16,7 +16,7 @@ const PROMPT_WRITES = 3;
 const REFRESH_MS = 600_000;
 const BURST = 25;
 const PER_SECOND = 5;
-/** Under the client's connections for reports, so that stalled Events leave room for annotations. */
+/** This is fewer than the client's connections for reports, so stalled Events leave room for annotations. */
 const MAX_UNANSWERED = 16;
 
 export interface Note {
@@ -47,7 +47,7 @@ export class EventRecorder {
     private readonly source: string,
   ) {}
 
-  /** In the background, and only within the rate limits. A repeat that is not written still counts. */
+  /** Writes in the background, and only within the rate limits. A repeat that is not written still counts. */
   record(object: ObjectRef, note: Note, unchanged = false): void {
     const id = `${object.uid} ${note.key} ${note.reason}`;
     const series = this.series.get(id) ?? { count: 0, writes: 0, dueAt: 0, triedAt: performance.now() };
@@ -67,7 +67,7 @@ export class EventRecorder {
       });
   }
 
-  /** Past every rate limit. Rejects if the Event is not stored. */
+  /** Writes whatever the rate limits say. It rejects if the Event is not stored. */
   async insist(object: ObjectRef, note: Note): Promise<void> {
     await this.create(object, note, 1);
   }

@@ -38,7 +38,7 @@ export type FinalizerEvent = { object: ObjectRef; key: string } & (
       message: string;
     }
   | {
-      /** The key went without its handler: a deletion overtook it, or someone removed it by force. */
+      /** The key's handler will never finish: the deletion came before the key, or someone removed it by force. */
       type: 'skipped';
       message: string;
     }

@@ -8,14 +8,14 @@ import { changesObject, type Plan } from '../plan/plan';
 import { applyStatus, type StatusChange } from './status';
 import type { Store } from './store';
 
-/** Changes copies, for the caller to store. */
+/** Makes no request: it changes a copy of the object, which the caller then stores. */
 export class DetachedStore<T extends KubeObject> implements Store<T> {
   readonly storesAtOnce: boolean = false;
   acceptsHandlers = true;
 
   constructor(private readonly options: { condition?: string | undefined }) {}
 
-  /** Their keys' removals must be stored before any later handler starts, so each call runs one link of a chain. */
+  /** A key's removal must be stored before any later handler starts, so each call runs one step of a chain. */
   handlersStarted(): void {
     this.acceptsHandlers = this.storesAtOnce;
   }
@@ -33,6 +33,7 @@ export class DetachedStore<T extends KubeObject> implements Store<T> {
       this.acceptsHandlers = this.storesAtOnce;
     }
     onStored(plan);
+    // A `when` that looks at the finalizers would add and remove its key by turns, for ever.
     const next = planFor(changed);
     const undone =
       next.add.some((key) => plan.remove.includes(key)) || next.remove.some((key) => plan.add.includes(key));

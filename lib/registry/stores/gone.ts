@@ -4,7 +4,10 @@ import type { Api } from '../../cluster/api';
 import type { Plan } from '../plan/plan';
 import { DetachedStore } from './detached';
 
-/** For the last copy of an object that no longer exists. It is "gone" once its name is in use again. */
+/**
+ * Changes the last copy of an object that no longer exists, while its cleanup is repaired. It gives undefined,
+ * which ends the repair, once another object has taken the name.
+ */
 export class GoneStore extends DetachedStore<KubeObject> {
   override readonly storesAtOnce = true;
 

@@ -8,6 +8,7 @@ export interface Store<T> {
   readonly storesAtOnce: boolean;
   /** False once further handlers must wait for the caller to store something. */
   readonly acceptsHandlers: boolean;
+  /** Is called each time that handlers start. */
   handlersStarted(): void;
   read(object: T): Promise<T | undefined>;
   /** Asks `planFor` again for each newer copy, and tells `onStored` of each plan that took effect. */
@@ -16,6 +17,6 @@ export interface Store<T> {
     object: T,
     changes: readonly StatusChange[],
   ): Promise<{ object: T | undefined; changed: boolean }>;
-  /** Never rejects. */
+  /** Brings the object's reports in line with its unfinished keys. It never rejects. */
   explain(object: T, explanation: Explanation): Promise<Explained<T>>;
 }
