@@ -8,9 +8,11 @@ import { groupVersionPath } from './discovery';
 import { refusalOf } from './refusals';
 import { isSuccess } from './replies';
 
+const CRD = { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition' };
+
 /**
- * The served `apiVersion` that the kind is stored in. It is the kind's own if the server does not say, and
- * undefined if the storage version is not served. It reads only discovery, which needs no right.
+ * The `apiVersion` through which a write drops no field, or undefined for a CRD whose storage version is not
+ * served. Discovery, which needs no right, usually says. If it does not, this reads the CRD, and may be refused.
  */
 export async function storageVersionOf(
   api: Api,
@@ -20,21 +22,25 @@ export async function storageVersionOf(
   const group = groupOf(apiVersion);
   // A CRD's group has a dot.
   if (!group.includes('.')) return apiVersion;
-  const resources = await discover(api, groupVersionPath(apiVersion), 'resources', signal);
-  const stored = resources
-    .filter((resource) => field(resource, 'kind') === kind)
-    .map((resource) => field(resource, 'storageVersionHash'))
-    .find(Boolean);
-  if (!stored || stored === hashOf(apiVersion, kind)) return apiVersion;
-  for (const version of await discover(api, `/apis/${group}`, 'versions', signal)) {
-    const other = String(field(version, 'groupVersion'));
-    if (stored !== hashOf(other, kind)) continue;
-    // The group may serve this version for its other kinds alone.
-    const served = await discover(api, groupVersionPath(other), 'resources', signal);
-    if (served.some((resource) => field(resource, 'kind') === kind)) return other;
+  const served = await entryFor(api, apiVersion, kind, signal);
+  const stored = field(served, 'storageVersionHash');
+  if (!served || stored === hashOf(apiVersion, kind)) return apiVersion;
+  if (!stored) {
+    // An aggregated API may give no hash either.
+    const name = `${String(field(served, 'name'))}.${group}`;
+    return (await api.get({ ...CRD, name }, { metadataOnly: true, signal })) ? undefined : apiVersion;
   }
+  const versions = await discover(api, `/apis/${group}`, 'versions', signal);
+  const other = versions
+    .map((version) => String(field(version, 'groupVersion')))
+    .find((candidate) => stored === hashOf(candidate, kind));
   // Kubernetes stores some of its own kinds in an unserved beta version, and converts them without loss.
-  return group.endsWith('.k8s.io') ? apiVersion : undefined;
+  return other && (await entryFor(api, other, kind, signal)) ? other : apiVersion;
+}
+
+async function entryFor(api: Api, apiVersion: string, kind: string, signal?: AbortSignal): Promise<unknown> {
+  const resources = await discover(api, groupVersionPath(apiVersion), 'resources', signal);
+  return resources.find((one) => field(one, 'kind') === kind && !String(field(one, 'name')).includes('/'));
 }
 
 async function discover(api: Api, path: string, list: string, signal?: AbortSignal): Promise<unknown[]> {

@@ -160,10 +160,8 @@ describeReal('remove', () => {
     const { proxy, config } = await proxied();
     for (const key of [A, B])
       await run(['remove', 'widget/w', '-n', namespace, '--key', key, '-y'], { config });
-    expect(proxy.all.map(({ method }) => method).filter((method) => method !== 'GET')).toEqual([
-      'PATCH',
-      'PUT',
-    ]);
+    const writes = proxy.all.filter(({ method, path }) => method !== 'GET' && path.includes('/widgets/'));
+    expect(writes.map(({ method }) => method)).toEqual(['PATCH', 'PUT']);
     expect(await admin.get(object)).toBeUndefined();
   });
 

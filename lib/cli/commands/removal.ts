@@ -1,6 +1,13 @@
-// What `remove` and `remove --all` share: the guarded write, the question, and the words for both.
+// What `remove` and `remove --all` share: the guarded write, and the cause of its failure.
 import { Fault, isFault } from '../../base/fault';
-import { describeRef, type KubeObject, type ObjectRef } from '../../base/object';
+import {
+  describeRef,
+  finalizersOf,
+  isTerminating,
+  type KubeObject,
+  type ObjectRef,
+  type Resource,
+} from '../../base/object';
 import type { PatchOptions } from '../../cluster/api';
 import { patchUntilSettled } from '../../cluster/guarded';
 import { type LastKey, routeOf, updateWith } from '../../cluster/last-key';
@@ -10,12 +17,11 @@ import { cancelCatchUp, forcedOps } from '../../reporting/catch-up';
 import { removeHolders } from '../../reporting/holds';
 import type { Flags } from '../arguments';
 import { Admission } from '../diagnosis/admission/blockers';
-import { knownKey } from '../diagnosis/known-keys';
 import type { ClusterReader } from '../diagnosis/reader';
+import { groupBy } from '../fields';
 import { typeName } from '../kinds';
-import { labelled } from '../layout';
-import type { Session } from '../session';
-import { columns, confirm, print, printAside } from '../terminal';
+import type { Found, Session } from '../session';
+import { atStorageVersion } from '../versions';
 import { tellNote } from './target';
 import { exactJson } from './whole-copies';
 
@@ -23,14 +29,16 @@ export interface RemoveFlags extends Flags {
   key: string;
   yes?: boolean;
   dryRun?: boolean;
+  reason?: string;
 }
 
 /** `not held` and `gone` mean that someone else was quicker. */
 export type Outcome = 'removed' | 'not held' | 'gone';
 
-export type Preview = [label: string, text: string][];
-
 export const NEVER_A_NAMESPACE = 'This command never forces a namespace: that would strand its objects.';
+
+/** After one of these, every further request would fail too, and slowly. */
+export const FATAL = new Set(['UNREACHABLE', 'UNAUTHORIZED', 'LOGIN_FAILED']);
 
 export class KeyRemover {
   /** The kinds and namespaces in which the server has refused us an update. */
@@ -110,35 +118,20 @@ export class KeyRemover {
   }
 }
 
-/** Refuses early, before any look-up, if the question could not be asked. */
-export function checkCanAsk({ key, yes, dryRun }: RemoveFlags): void {
-  if (yes || dryRun || process.stdin.isTTY) return;
-  throw new Fault(
-    'INVALID_OPTION',
-    `There is no terminal to ask on. Pass --yes to remove ${key} and skip its cleanup, or --dry-run to preview.`,
-  );
+/** Whether the removal leaves a terminating object with no key, so that the server deletes it. */
+export function isLastKey(object: KubeObject, key: string): boolean {
+  return isTerminating(object) && finalizersOf(object).every((held) => held === key);
 }
 
-/** Shows the preview, and unless the flags have answered, asks. Rejects on anything but a yes. */
-export async function confirmRemoval(
-  { yes, dryRun }: RemoveFlags,
-  preview: Preview,
-  question: string,
-): Promise<void> {
-  if (yes || dryRun) {
-    print(labelled(preview, columns()));
-    return;
+/** The objects, each with the version to write it through. One that the write deletes has no field to lose. */
+export async function forWriting(session: Session, all: readonly Found[], key: string): Promise<Found[]> {
+  const staying = all.filter(({ object }) => !isLastKey(object, key));
+  const stored = new Map<Found, Resource>();
+  for (const group of groupBy(staying, ({ kind }) => typeName(kind)).values()) {
+    const kind = await atStorageVersion(session.api, group[0].kind);
+    for (const found of group) stored.set(found, kind);
   }
-  // The preview goes where the question goes, so that no redirection can hide it.
-  printAside(labelled(preview, columns(process.stderr)));
-  if (!(await confirm(question))) throw new Fault('ABORTED', 'Not confirmed. Nothing was changed.');
-}
-
-export function riskOf(key: string): string {
-  const skipped =
-    knownKey(key)?.skipped ??
-    'Whatever its controller would have deleted or released stays, for you to clean up.';
-  return `The key's cleanup will be skipped. ${skipped}`;
+  return all.map((found) => ({ ...found, kind: stored.get(found) ?? found.kind }));
 }
 
 /** The server names a webhook, but neither the configuration that holds it nor the way out. */

@@ -1,14 +1,8 @@
 import { Fault, toFault } from '../../base/fault';
-import {
-  describeRef,
-  finalizersOf,
-  isTerminating,
-  type KubeObject,
-  type ObjectRef,
-  refTo,
-} from '../../base/object';
+import { describeRef, isTerminating, type KubeObject, type ObjectRef, refTo } from '../../base/object';
 import { forEachBounded } from '../../base/pool';
 import { some } from '../../base/text';
+import { caughtUpKeys } from '../../reporting/catch-up';
 import type { ScopeFlags } from '../arguments';
 import { assessKey, type Controller, describeController } from '../diagnosis/controller/verdict';
 import { type Detailed, withDetails } from '../diagnosis/details';
@@ -22,23 +16,22 @@ import { explainGap, listOptions, scan } from '../scan';
 import { type Found, openSession, type Session } from '../session';
 import { columns, describeError, print, printAside, showProgress, tell } from '../terminal';
 import {
-  checkCanAsk,
-  confirmRemoval,
+  FATAL,
+  forWriting,
+  isLastKey,
   KeyRemover,
   NEVER_A_NAMESPACE,
-  type Preview,
   type RemoveFlags,
-  riskOf,
   tellCause,
 } from './removal';
+import { checkCanAsk, confirmRemoval, type Preview, riskOf, SKIPPED_IF_LATE } from './removal-question';
+import { checkReason, RemovalRecord } from './removal-record';
 import { warnOfConversions } from './target';
 import { withWholeCopies } from './whole-copies';
 
 const WRITES_AT_ONCE = 32;
 /** So many objects' reasons are read for the preview. */
 const SAMPLE = 5;
-/** After one of these, every further request would fail too, and slowly. */
-const FATAL = new Set(['UNREACHABLE', 'UNAUTHORIZED', 'LOGIN_FAILED']);
 
 export interface RemoveAllFlags extends RemoveFlags, ScopeFlags {
   all?: boolean;
@@ -53,7 +46,9 @@ interface Failure {
 
 export async function removeAll(types: string[], flags: RemoveAllFlags): Promise<void> {
   const { key, dryRun, includeLive } = flags;
-  const reader = new ClusterReader(await openSession(flags));
+  checkReason(flags);
+  const session = await openSession(flags);
+  const reader = new ClusterReader(session);
   const { holding, listed, namespace } = await findHolding(reader, types, flags);
   // The list is fixed here. An object that comes later, or is deleted later, was not confirmed.
   const chosen = includeLive ? holding : holding.filter(({ object }) => isTerminating(object));
@@ -65,13 +60,22 @@ export async function removeAll(types: string[], flags: RemoveAllFlags): Promise
     return;
   }
   checkCanAsk(flags);
-  await confirmRemoval(
-    flags,
-    await previewOf(reader, chosen, flags, sparedNote),
-    `Remove it from ${count(chosen.length, 'object')}?`,
-  );
+  const writable = await forWriting(session, chosen, key);
+  const sample = await withDetails(reader, chosen.slice(0, SAMPLE));
+  const controller = knownKey(key) ? undefined : await controllerOf(reader, key, chosen, sample);
+  await confirmRemoval(flags, {
+    preview: [
+      ...describeObjects(session, chosen),
+      ...describeKey(key, sample, controller),
+      ['After', `${whatFollows(chosen, key)} ${sparedNote}`.trim()],
+    ],
+    controller,
+    question: `Remove it from ${count(chosen.length, 'object')}?`,
+    proof: { what: 'the number of objects', text: String(chosen.length) },
+  });
 
-  const { removed, failures } = await removeEach(reader.session, chosen, listed, flags);
+  const record = new RemovalRecord(session, flags, chosen.length);
+  const { removed, failures } = await removeEach(session, writable, listed, flags, record);
   const overtaken = chosen.length - removed - failures.length;
   const result = `${key} from ${count(removed, 'object')}.${overtaken > 0 ? ` ${overtaken} had lost it or gone already.` : ''}`;
   print(
@@ -80,6 +84,7 @@ export async function removeAll(types: string[], flags: RemoveAllFlags): Promise
       columns(),
     ),
   );
+  await record.finish();
   if (failures.length > 0) await reportFailures(reader, failures);
 }
 
@@ -111,49 +116,45 @@ async function findHolding(
   return { holding: found, listed, namespace };
 }
 
-async function previewOf(
-  reader: ClusterReader,
-  chosen: Found[],
-  { key }: RemoveAllFlags,
-  sparedNote: string,
-): Promise<Preview> {
+function describeObjects({ context }: Session, chosen: Found[]): Preview {
   const refs = chosen.map(({ kind, object }) => refTo(kind, object));
   const kinds = [...groupBy(refs, ({ kind }) => kind)].map(
     ([kind, { length }]) => `${length} of kind ${kind}`,
   );
   const namespaces = [...new Set(refs.flatMap(({ namespace }) => namespace ?? []))];
   const where = namespaces.length > 0 ? ` in ${count(namespaces.length, 'namespace')}` : '';
-  const live = chosen.filter(({ object }) => !isTerminating(object)).length;
-  const freed = chosen.filter(
-    ({ object }) => isTerminating(object) && finalizersOf(object).every((held) => held === key),
-  );
-  // A caught-up key runs only while a listed one holds the object.
-  const lost = new Set(freed.flatMap(({ object }) => keysOf(object).filter((other) => other !== key)));
-  const sample = await withDetails(reader, chosen.slice(0, SAMPLE));
-  const reason = sample.map((found) => bestReason(found.object, summarize(found), key)).find(Boolean);
-
-  const preview: Preview = [
-    ['Objects', `${kinds.join(', ')}${where} (context ${reader.session.context})`],
-    [
-      '',
-      some(
-        refs.map(({ namespace, name }) => (namespace ? `${namespace}/${name}` : name)),
-        SAMPLE,
-      ),
-    ],
-    ['Key', key],
+  const names = refs.map(({ namespace, name }) => (namespace ? `${namespace}/${name}` : name));
+  return [
+    ['Objects', `${kinds.join(', ')}${where} (context ${context})`],
+    ['', some(names, SAMPLE)],
   ];
-  if (!knownKey(key))
-    preview.push(['Controller', describeController(await controllerOf(reader, key, chosen, sample))]);
+}
+
+function describeKey(key: string, sample: Detailed[], controller: Controller | undefined): Preview {
+  const reason = sample.map((found) => bestReason(found.object, summarize(found), key)).find(Boolean);
+  const preview: Preview = [['Key', key]];
+  if (controller) preview.push(['Controller', describeController(controller)]);
   if (reason) preview.push(['Reason', `for one of them: ${reason}`]);
-  const after = [
-    live < chosen.length && `It is the last key of ${count(freed.length, 'terminating object')}.`,
-    lost.size > 0 && `The cleanup for ${some([...lost])}, which some are catching up, is skipped with it.`,
+  return [...preview, ['Risk', riskOf(key)]];
+}
+
+function whatFollows(chosen: Found[], key: string): string {
+  const objects = chosen.map(({ object }) => object);
+  const live = objects.filter((object) => !isTerminating(object)).length;
+  const freed = objects.filter((object) => isLastKey(object, key));
+  // A caught-up key runs only while a listed one holds the object.
+  const catchingUp = (among: KubeObject[]): string =>
+    some([...new Set(among.flatMap(caughtUpKeys))].filter((other) => other !== key));
+  const [lost, atRisk] = [catchingUp(freed), catchingUp(objects.filter((object) => !isLastKey(object, key)))];
+  return [
+    live < objects.length && `It is the last key of ${count(freed.length, 'terminating object')}.`,
+    lost && `The cleanup for ${lost}, which some are catching up, is skipped with it.`,
+    atRisk && `The cleanup for ${atRisk}, which some are catching up, ${SKIPPED_IF_LATE}`,
     live > 0 &&
       `It also goes from ${count(live, 'LIVE object')}, where a running controller may add it again.`,
-    sparedNote,
-  ];
-  return [...preview, ['Risk', riskOf(key)], ['After', after.filter(Boolean).join(' ')]];
+  ]
+    .filter(Boolean)
+    .join(' ');
 }
 
 /** The sample's reports are enough, except for "absent": a report on any of the objects refutes that. */
@@ -174,6 +175,7 @@ async function removeEach(
   chosen: Found[],
   listed: number,
   flags: RemoveAllFlags,
+  record: RemovalRecord,
 ): Promise<{ removed: number; failures: Failure[] }> {
   const remover = new KeyRemover(session, flags);
   const failures: Failure[] = [];
@@ -183,7 +185,10 @@ async function removeEach(
     const ref = refTo(kind, object);
     try {
       if (fatal) failures.push({ ref });
-      else if ((await remover.remove(ref, object, whole)) === 'removed') removed++;
+      else if ((await remover.remove(ref, object, whole)) === 'removed') {
+        removed++;
+        await record.add(ref);
+      }
     } catch (err) {
       failures.push({ ref, err });
       fatal ||= FATAL.has(toFault(err).code);

@@ -2,7 +2,7 @@ import { Fault } from '../../base/fault';
 import { describeRef, isTerminating, refTo } from '../../base/object';
 import { quote, some } from '../../base/text';
 import type { Target } from '../arguments';
-import { assessController, describeController } from '../diagnosis/controller/verdict';
+import { assessKey, type Controller, describeController } from '../diagnosis/controller/verdict';
 import { type Detailed, specKeysOf, withDetails } from '../diagnosis/details';
 import { knownKey } from '../diagnosis/known-keys';
 import { nodeNotes } from '../diagnosis/nodes';
@@ -14,19 +14,19 @@ import { type Found, notFound, openSession } from '../session';
 import { whyCommand } from '../suggest';
 import { columns, describeError, print, tell } from '../terminal';
 import {
-  checkCanAsk,
-  confirmRemoval,
+  forWriting,
   KeyRemover,
   NEVER_A_NAMESPACE,
   type Outcome,
-  type Preview,
   type RemoveFlags,
-  riskOf,
   tellCause,
 } from './removal';
+import { checkCanAsk, confirmRemoval, type Preview, riskOf, SKIPPED_IF_LATE } from './removal-question';
+import { checkReason, RemovalRecord } from './removal-record';
 import { readTarget, warnOfConversions } from './target';
 
 export async function remove(target: Target, flags: RemoveFlags): Promise<void> {
+  checkReason(flags);
   const session = await openSession(flags);
   const reader = new ClusterReader(session);
   const { address, object } = await readTarget(reader, target);
@@ -36,12 +36,22 @@ export async function remove(target: Target, flags: RemoveFlags): Promise<void> 
   checkCanAsk(flags);
   await warnOfConversions(reader);
   const [detailed = found] = await withDetails(reader, [found]);
-  await confirmRemoval(flags, await previewOf(reader, detailed, flags.key), 'Remove it?');
+  const [{ kind } = found] = await forWriting(session, [found], flags.key);
+  const ref = refTo(kind, object);
+  const controller = knownKey(flags.key) ? undefined : await assessKey(reader, flags.key, [detailed]);
+  await confirmRemoval(flags, {
+    preview: await previewOf(reader, detailed, flags.key, controller),
+    controller,
+    question: 'Remove it?',
+    proof: { what: "the object's name", text: ref.name },
+  });
 
-  const ref = refTo(address, object);
   try {
     const outcome = await new KeyRemover(session, flags).remove(ref, object);
     print(wrap(describeOutcome(outcome, describeRef(ref), flags), columns()));
+    const record = new RemovalRecord(session, flags, 1);
+    if (outcome === 'removed') await record.add(ref);
+    await record.finish();
   } catch (err) {
     tell(`error: ${describeError(err, `remove the key from ${describeRef(ref)}`)}`);
     await tellCause(reader, err);
@@ -57,7 +67,12 @@ function describeOutcome(outcome: Outcome, name: string, { key, dryRun }: Remove
     : `Removed ${key} from ${name}.`;
 }
 
-async function previewOf(reader: ClusterReader, found: Detailed, key: string): Promise<Preview> {
+async function previewOf(
+  reader: ClusterReader,
+  found: Detailed,
+  key: string,
+  controller: Controller | undefined,
+): Promise<Preview> {
   const summary = summarize(found);
   const own = summarizeKey(found.object, key);
   const facts = [own.caughtUp && 'caught up', own.manager && `added by ${own.manager}`]
@@ -68,8 +83,7 @@ async function previewOf(reader: ClusterReader, found: Detailed, key: string): P
     ['Object', `${describeRef(summary)} (uid ${summary.uid}, context ${reader.session.context})`],
     ['Key', facts ? `${key} (${facts})` : key],
   ];
-  if (!knownKey(key))
-    preview.push(['Controller', describeController(await assessController(reader, own, [found]))]);
+  if (controller) preview.push(['Controller', describeController(controller)]);
   if (reason) preview.push(['Reason', reason]);
   return [...preview, ['Risk', riskOf(key)], ['After', await whatRemains(reader, found, summary, key)]];
 }
@@ -86,15 +100,20 @@ async function whatRemains(
   const others = summary.finalizers.filter((held) => held.key !== key);
   const listed = others.filter(({ caughtUp }) => !caughtUp);
   const notes = (await nodeNotes(reader, summary)).map(({ message }) => `Also: ${message}.`);
-  let keys = `It is still held by ${some(others.map((held) => held.key))}.`;
+  const catchingUp = some(others.flatMap((held) => (held.caughtUp ? held.key : [])));
+  let keys = `It is still held by ${some(listed.map((held) => held.key))}.`;
   if (listed.length === 0) {
     keys =
       notes.length > 0
         ? 'This is its last key.'
         : 'This is its last key, so nothing here delays its deletion.';
-    // A caught-up key runs only while a listed one holds the object.
-    if (others.length > 0)
-      keys += ` The cleanup for ${some(others.map((held) => held.key))} is skipped with it.`;
+  }
+  // A caught-up key runs only while a listed one holds the object.
+  if (catchingUp) {
+    keys +=
+      listed.length === 0
+        ? ` The cleanup for ${catchingUp} is skipped with it.`
+        : ` The cleanup for ${catchingUp}, which it is catching up, ${SKIPPED_IF_LATE}`;
   }
   return [keys, ...notes].join(' ');
 }

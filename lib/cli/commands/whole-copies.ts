@@ -33,9 +33,7 @@ export async function* withWholeCopies(
           const found = left.get(item.metadata?.uid);
           if (!found) continue;
           left.delete(item.metadata?.uid);
-          // An update without managedFields keeps the stored ones, and saves the server decoding them.
-          const metadata = { ...item.metadata, managedFields: undefined };
-          yield { ...found, whole: { apiVersion: kind.apiVersion, kind: kind.kind, ...item, metadata } };
+          yield { ...found, whole: { apiVersion: kind.apiVersion, kind: kind.kind, ...item } };
         }
       }
     } catch {
