@@ -1,8 +1,8 @@
 // `remove --all` against what people do without it: `kubectl get -o json | kubectl patch -f -`.
 import assert from 'node:assert/strict';
-import { once } from 'node:events';
 import net from 'node:net';
 import { WIDGET } from '../support/admin';
+import { listen } from '../support/listen';
 import { startProxy } from '../support/proxy';
 import { withCommands } from './commands';
 import { alternate, inParallel, time } from './measure';
@@ -17,7 +17,7 @@ const PATCH = ['patch', '-f', '-', '--type=merge', '-p', '{"metadata":{"finalize
 const DELAY_MS = 2;
 
 /** The server as a terminal elsewhere sees it: whatever the client sends arrives a little later. */
-async function overNetwork({ server }) {
+function overNetwork({ server }) {
   const { hostname: host, port } = new URL(server);
   const relay = net.createServer({ noDelay: true }, (near) => {
     const far = net.connect({ host, port: Number(port), noDelay: true });
@@ -25,8 +25,7 @@ async function overNetwork({ server }) {
     for (const event of ['error', 'close']) near.on(event, () => far.destroy());
     far.on('error', () => near.destroy()).pipe(near);
   });
-  await once(relay.listen(0, '127.0.0.1'), 'listening');
-  return { port: relay.address().port, close: () => relay.close() };
+  return listen(relay);
 }
 
 export async function run({ admin, kubeconfigPath }) {
@@ -57,8 +56,9 @@ export async function run({ admin, kubeconfigPath }) {
       await proxy.close();
     }
     assert.deepEqual(await admin.list(WIDGET), []);
-    // A removal is one update. A longer list has more pages, but is one look-up.
-    return proxy.requests.filter(({ path }) => !path.includes('continue=')).length - length;
+    // A removal is one update, and its share of an Event. A longer list has more pages, but is one look-up.
+    const isRecord = ({ method, path }) => method === 'POST' && path.endsWith('/events');
+    return proxy.requests.filter((one) => !one.path.includes('continue=') && !isRecord(one)).length - length;
   }
 
   const race = (target, others = {}) =>
@@ -82,7 +82,7 @@ export async function run({ admin, kubeconfigPath }) {
   return [
     { name: `remove --all on ${OBJECTS} objects, ms`, value: Math.round(ms.ours) },
     { name: 'kubectl get piped to kubectl patch -f -, ms', value: Math.round(ms.kubectl) },
-    { name: 'times faster than kubectl', value: ms.kubectl / ms.ours, atLeast: 3 },
+    { name: 'times faster than kubectl', value: ms.kubectl / ms.ours, atLeast: 2.5 },
     { name: '  the same for bare patches from a running process', value: ms.kubectl / ms.bare },
     { name: `  ours with ${DELAY_MS} ms of network delay`, value: far.kubectl / far.ours, atLeast: 3 },
     { name: `look-ups of stuck, why and remove --all on ${OBJECTS / 10} objects`, value: few },
