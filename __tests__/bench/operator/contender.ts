@@ -8,9 +8,10 @@ const MS_PER_TICK = 10;
 
 /**
  * Starts the command, calls `work` once it has printed FIRST, and then stops it.
- * `work` gets { cpuMs(), megabytes(field) }, where `field` is VmRSS or VmHWM.
+ * `work` gets { firstMs, cpuMs(), megabytes(field) }, where `field` is VmRSS or VmHWM.
  */
 export async function withProcess([program, ...args], env, work) {
+  const startedAt = performance.now();
   const child = spawn(program, args, { env, stdio: ['ignore', 'pipe', 'inherit'] });
   const closed = once(child, 'close');
   const died = closed.then(([code]) => Promise.reject(new Error(`${program} ended early, with ${code}.`)));
@@ -27,7 +28,8 @@ export async function withProcess([program, ...args], env, work) {
   );
   try {
     await inTime(Promise.race([first, died]), `${program} to print FIRST`);
-    return await inTime(Promise.race([work(meter), died]), `${program} to do its work`);
+    const firstMs = performance.now() - startedAt;
+    return await inTime(Promise.race([work({ ...meter, firstMs }), died]), `${program} to do its work`);
   } finally {
     child.kill('SIGTERM');
     await closed;

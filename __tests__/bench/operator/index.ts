@@ -1,4 +1,5 @@
-// A whole operator process, beside the program that BENCH_PEER names, such as one built on client-go.
+// A whole operator process, beside the floor in bare.mjs and the program that BENCH_PEER names, such as one built
+// on client-go.
 //
 // The peer reads the file in KUBECONFIG, and watches the plural in PLURAL of bars.example.com/v1 in every
 // namespace. With 16 workers it adds the key bench.example.com/key to live objects and removes it from
@@ -15,20 +16,25 @@ const OURS = [process.execPath, path.join(__dirname, 'main.mjs')];
 const BARE = [process.execPath, path.join(__dirname, 'bare.mjs')];
 const ROUNDS = 5;
 
+// Each row has its targets, as ratios to the floor (`bare`) or to the peer.
 const ROWS = [
-  ['adding', 'adding keys', 'a second', { atLeast: 0.9 }],
-  ['releasing', 'releasing, live', 'a second', { atLeast: 0.75 }],
-  ['backlog', 'releasing from a backlog, after start-up', 'a second', { atLeast: 0.65 }],
-  ['contended', 'releasing beside non-stop status writers', 'a second', { atLeast: 1 }],
-  ['cpu', 'CPU for adding and releasing', 'ms', { atMost: 1.6 }],
+  ['adding', 'adding keys', 'a second', { bare: { atLeast: 0.9 } }],
+  ['releasing', 'releasing, live', 'a second', { bare: { atLeast: 0.9 } }],
+  ['backlog', 'releasing from a backlog, after start-up', 'a second', { bare: { atLeast: 0.9 } }],
+  ['contended', 'releasing beside non-stop status writers', 'a second', { peer: { atLeast: 1 } }],
+  ['cpu', 'CPU for adding and releasing', 'ms', { bare: { atMost: 1.4 } }],
+  ['firstMs', 'from the start to the first reconcile', 'ms', { peer: { atMost: 3.5 } }],
   ['startCpu', 'CPU for start-up, imports included', 'ms'],
-  ['resident', 'resident with 5,000 objects of 10 kB', 'MiB', { atMost: 1 }],
+  ['resident', 'resident with 5,000 objects of 10 kB', 'MiB', { peer: { atMost: 0.65 } }],
   ['peak', 'peak resident with them', 'MiB'],
 ];
+// The floor starts through client-node, so its start says nothing.
+const START_UP = ['firstMs', 'startCpu'];
 
 function peerCommand() {
   const peer = process.env.BENCH_PEER;
-  if (!peer) return void console.log('  BENCH_PEER names no program, so the comparison is skipped.');
+  if (!peer)
+    return void console.log('  BENCH_PEER names no program, so the comparisons with a peer are skipped.');
   try {
     accessSync(peer, constants.X_OK);
   } catch (cause) {
@@ -68,20 +74,21 @@ export async function run({ admin, kubeconfigPath }) {
   await alternate(memory, { ...contenders, metadataOnly: starter(OURS, { METADATA_ONLY: 'true' }) });
 
   const figure = (who, key) => median(samples[who].flatMap((sample) => sample[key] ?? []));
-  function rowsOf(who, [key, name, unit, target]) {
-    const rows = [{ name: `${name}: ${unit}`, value: Math.round(figure(who, key)) }];
-    // A native program starts within one tick of the CPU clock, which gives no ratio.
-    if (!peer || figure('peer', key) === 0) return rows;
-    const floor = figure('bare', key) / figure('peer', key);
+  function rowsOf(who, [key, name, unit, targets = {}]) {
+    const rivals = Object.entries({ ...(!START_UP.includes(key) && { bare: 'floor' }), peer: 'peer' });
     return [
-      ...rows,
-      { name: "  the peer's", value: Math.round(figure('peer', key)) },
-      { name: '  against the peer', value: figure(who, key) / figure('peer', key), ...target },
-      ...(floor ? [{ name: '  bare node:https against the peer', value: floor }] : []),
+      { name: `${name}: ${unit}`, value: Math.round(figure(who, key)) },
+      // A rival may not have run. A native program starts within one tick of the CPU clock, which gives no ratio.
+      ...rivals
+        .filter(([rival]) => figure(rival, key) > 0)
+        .flatMap(([rival, label]) => [
+          { name: `  the ${label}'s`, value: Math.round(figure(rival, key)) },
+          { name: `  against the ${label}`, value: figure(who, key) / figure(rival, key), ...targets[rival] },
+        ]),
     ];
   }
   return [
     ...ROWS.flatMap((row) => rowsOf('ours', row)),
-    ...rowsOf('metadataOnly', ['resident', 'resident with metadataOnly', 'MiB', { atMost: 0.6 }]),
+    ...rowsOf('metadataOnly', ['resident', 'resident with metadataOnly', 'MiB', { peer: { atMost: 0.6 } }]),
   ];
 }

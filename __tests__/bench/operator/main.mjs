@@ -1,10 +1,7 @@
 // Our contender: the built package with its defaults, started as a user's operator is.
-import { KubeConfig } from '@kubernetes/client-node';
-import { connect, createFinalizers, reconcileLoop, watch } from 'kube-finalizers';
+import { connect, createFinalizers, loadKubeConfig, reconcileLoop, watch } from 'kube-finalizers';
 
-const kubeConfig = new KubeConfig();
-kubeConfig.loadFromFile(process.env.KUBECONFIG);
-const client = connect(kubeConfig);
+const client = connect(loadKubeConfig());
 const finalizers = createFinalizers({ client });
 finalizers.register('bench.example.com/key', () => {});
 

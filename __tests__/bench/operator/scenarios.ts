@@ -59,7 +59,7 @@ async function follow(admin) {
 export async function live(admin, start) {
   // Something for its first reconcile.
   const first = await admin.create(manifest(BAR));
-  return start(BAR, async ({ cpuMs }) => {
+  return start(BAR, async ({ cpuMs, firstMs }) => {
     await until(async () => (await admin.keys(first)).includes(KEY));
     await admin.delete(first);
     await until(async () => !(await admin.get(first)));
@@ -70,7 +70,7 @@ export async function live(admin, start) {
       const adding = perSecond(COUNT, await time(() => Promise.all([creating, keyed])));
       const objects = await creating;
       const releasing = perSecond(COUNT, await time(() => Promise.all([deleteAll(admin, objects), gone])));
-      return { adding, releasing, startCpu, cpu: cpuMs() - startCpu };
+      return { adding, releasing, firstMs, startCpu, cpu: cpuMs() - startCpu };
     } finally {
       close();
     }
