@@ -55,6 +55,8 @@ export interface Reply {
   /** The body's size as it was sent, if the transport deals in text. */
   bytes?: number | undefined;
   retryAfterMs?: number | undefined;
+  /** For a watch: the server ended it, so all that the server sent has arrived. */
+  complete?: boolean | undefined;
 }
 
 /** The seam between this package and a cluster. `connect` and `fakeCluster` each provide one. */

@@ -1,5 +1,6 @@
 import type { ClientRequest, IncomingMessage } from 'node:http';
 import { abortedBy, Fault, isFault, toFault } from '../../base/fault';
+import { field } from '../../base/json';
 import { logger } from '../../base/log';
 import { onAbort } from '../../base/time';
 import type { Login } from '../auth/login';
@@ -8,7 +9,7 @@ import type { Server } from '../server';
 import type { ApiRequest, Reply, Stream } from '../transport';
 import { closeIdle } from './agents';
 import { JsonBuffer, type ReplyBudget } from './json-buffer';
-import { ENDED, readDocument, readLines } from './read-reply';
+import { readDocument, readLines } from './read-reply';
 import type { Semaphore } from './semaphore';
 import { unreachable } from './unreachable';
 
@@ -54,6 +55,8 @@ export class Exchange {
   private timer: NodeJS.Timeout | undefined;
   private forgetSignal: (() => void) | undefined;
   private settled = false;
+  /** A watch's request has gone out. */
+  private sent = false;
   private streaming = false;
 
   constructor(
@@ -66,10 +69,9 @@ export class Exchange {
   ) {}
 
   begin(): void {
-    const { signal, stream } = this.request;
-    const timeoutMs = Math.min(this.connection.timeoutMs, stream?.idleTimeoutMs ?? Infinity);
+    const { signal } = this.request;
     this.connection.unfinished.add(this);
-    this.timer = setTimeout(() => this.settle(this.timedOut(timeoutMs)), timeoutMs);
+    this.setDeadline();
     if (this.slots) this.slots.enter(this.start);
     else this.start();
     if (signal && !this.settled) this.forgetSignal = onAbort(signal, () => this.settle(abortedBy(signal)));
@@ -102,12 +104,19 @@ export class Exchange {
       return;
     }
     this.outgoing.on('error', this.broken).on('response', (incoming) => this.read(incoming));
+    const { stream } = request;
+    if (!stream) return;
+    // Some proxies hold a watch's headers back until its first event, so no answer is no more than silence.
+    this.outgoing.on('finish', () => {
+      this.sent = true;
+      if (!this.settled && !this.incoming) this.allowSilence(stream);
+    });
   };
 
   private readonly broken = (err: unknown): void => {
     if (this.settled) return;
     // Load balancers cut long connections as a matter of course.
-    if (this.streaming) this.lost();
+    if (this.streaming || (this.sent && !this.incoming && field(err, 'code') === 'ECONNRESET')) this.lost();
     else this.settle(unreachable(this.connection.server, err));
   };
 
@@ -123,13 +132,13 @@ export class Exchange {
     const { warning } = incoming.headers;
     if (warning) this.connection.warned(warning, this.request);
     if (!stream || incoming.statusCode !== 200) {
+      if (stream) this.setDeadline();
       readDocument(incoming, buffer, keepText, listeners);
       return;
     }
 
     this.streaming = true;
-    clearTimeout(this.timer);
-    const silence = (this.timer = setTimeout(() => this.lost(), stream.idleTimeoutMs));
+    const silence = this.allowSilence(stream);
     readLines(incoming, buffer, stream, {
       ...listeners,
       isOver: () => this.settled,
@@ -138,9 +147,20 @@ export class Exchange {
     });
   }
 
+  private setDeadline(): void {
+    clearTimeout(this.timer);
+    this.timer = setTimeout(() => this.settle(this.timedOut()), this.connection.timeoutMs);
+  }
+
+  private allowSilence({ idleTimeoutMs }: Stream): NodeJS.Timeout {
+    clearTimeout(this.timer);
+    return (this.timer = setTimeout(() => this.lost(), idleTimeoutMs));
+  }
+
+  /** Ends a watch with no error. */
   private lost(): void {
     this.closeIdle();
-    this.settle(ENDED);
+    this.settle({ status: 200, body: undefined });
   }
 
   /** A load balancer that has silently dropped this connection has dropped its idle fellows too. */
@@ -169,14 +189,12 @@ export class Exchange {
     return new Fault('REPLY_TOO_LARGE', `${subject} ${problem}. ${fix}.`);
   }
 
-  private timedOut(ms: number): Fault {
-    const fix =
-      ms < this.connection.timeoutMs
-        ? 'Check the API server and any proxy before it, or raise `idleTimeoutMs` in watch()'
-        : 'Check the API server and its webhooks, or raise `timeoutMs` in connect()';
+  private timedOut(): Fault {
+    const { server, timeoutMs } = this.connection;
+    const fix = 'Check the API server and its webhooks, or raise `timeoutMs` in connect()';
     return new Fault(
       'TIMEOUT',
-      `${this.connection.server.label} did not answer ${this.label} within ${ms} ms. ${fix}.`,
+      `${server.label} did not answer ${this.label} within ${timeoutMs} ms. ${fix}.`,
     );
   }
 }

@@ -3,9 +3,6 @@ import type { Reply, Stream } from '../transport';
 import { type JsonBuffer, linesOf, TOO_LARGE } from './json-buffer';
 import { retryAfterOf } from './retry-after';
 
-/** A watch that is over, with no error. */
-export const ENDED: Reply = { status: 200, body: undefined };
-
 export interface ReadListeners {
   done(reply: Reply): void;
   tooLarge(): void;
@@ -64,7 +61,7 @@ export function readLines(
   incoming.on('end', () => {
     // The last line may lack its newline.
     receive(Buffer.from('\n'));
-    listeners.done(ENDED);
+    listeners.done({ status: 200, body: undefined, complete: true });
   });
 }
 

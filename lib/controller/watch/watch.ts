@@ -22,7 +22,7 @@ export interface WatchOptions {
   metadataOnly?: boolean | undefined;
   /**
    * A watch that is silent for this long is opened again, with no new list. After five minutes in which
-   * every watch was silent, it lists again.
+   * every watch was silent, a cheap check shows whether a list is needed.
    * @default 90_000
    */
   idleTimeoutMs?: number | undefined;

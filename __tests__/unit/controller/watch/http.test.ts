@@ -72,14 +72,83 @@ test('takes blank lines for silence, and no short idleTimeoutMs for a failure', 
   const informer = start(stub, { idleTimeoutMs: 300 });
   await until(() => stub.log.length === 4);
   expect(stub.log).toEqual(['list', 'watch 1', 'watch 1', 'watch 1']);
-  expect(informer.errors.filter(({ code }) => code !== 'TIMEOUT')).toEqual([]);
+  expect(informer.errors).toEqual([]);
 });
 
-test('reports a watch that is never answered, and resumes', async () => {
-  const stub = await startWatchStub([() => undefined, change]);
+test.each([
+  ['is never answered', () => undefined],
+  ['is cut before its headers', (outgoing) => outgoing.socket.resetAndDestroy()],
+])('resumes with no error when a watch %s', async (_, answer) => {
+  const stub = await startWatchStub([answer, change]);
   const informer = start(stub, { idleTimeoutMs: 300 });
   await reaches(informer, '9');
-  expect([informer.errors[0].code, stub.log.lastIndexOf('list')]).toEqual(['TIMEOUT', 0]);
+  expect({ errors: informer.errors, lastList: stub.log.lastIndexOf('list') }).toEqual({
+    errors: [],
+    lastList: 0,
+  });
+});
+
+describe('under fake timers', () => {
+  beforeEach(() => jest.useFakeTimers({ doNotFake: ['nextTick', 'queueMicrotask', 'setImmediate'] }));
+  afterEach(() => jest.useRealTimers());
+
+  test("keeps a watch whose headers a proxy holds back for longer than a request's deadline", async () => {
+    let held;
+    const stub = await startWatchStub([(outgoing) => (held = outgoing)]);
+    const informer = start(stub);
+    await until(() => held);
+    jest.advanceTimersByTime(80_000);
+    change(held);
+    await reaches(informer, '9');
+    expect({ errors: informer.errors, log: stub.log }).toEqual({ errors: [], log: ['list', 'watch 1'] });
+  });
+
+  test('reports a refusal whose body never ends', async () => {
+    const stub = await startWatchStub([(outgoing) => outgoing.writeHead(403).write('{')]);
+    const informer = start(stub);
+    await until(() => (jest.advanceTimersByTime(1000), informer.errors.length > 0));
+    expect(informer.errors[0].code).toBe('TIMEOUT');
+  });
+
+  describe('after five minutes of silence', () => {
+    /** The requests that follow, when the server is at `version` and gives `check` to a short watch. */
+    async function afterSilence(version, check) {
+      const isCheck = (request) => /timeoutSeconds=2(&|$)/.test(request);
+      const stub = await startWatchStub([
+        (outgoing) => (isCheck(outgoing.req.url) ? check : streams())(outgoing),
+      ]);
+      stub.list = page([itemAt('1')], { resourceVersion: '50' });
+      const informer = start(stub);
+      const watches = () =>
+        stub.requests.filter((request) => request.includes('watch=') && !isCheck(request));
+      for (const count of [1, 2, 3, 4]) {
+        await until(() => watches().length === count);
+        stub.list = page([itemAt('1')], { resourceVersion: version });
+        jest.advanceTimersByTime(90_000);
+      }
+      await until(() => {
+        if (check === silent && isCheck(stub.requests.at(-1))) jest.advanceTimersByTime(10_000);
+        return watches().length === 5;
+      });
+      expect(informer.errors).toEqual([]);
+      const named = (request, index) =>
+        isCheck(request) ? 'short watch' : /limit=1(&|$)/.test(request) ? 'list of one' : stub.log[index];
+      return stub.requests.map(named).slice(5);
+    }
+    const silent = streams();
+    const ends = (text?) => (outgoing) => outgoing.end(text);
+
+    test.each([
+      ['nothing has changed', '50', silent, ['watch 50']],
+      ['only other kinds have changed', '60', ends(), ['short watch', 'watch 50']],
+      ['a proxy buffers events', '60', ends(line('MODIFIED', itemAt('55'))), ['short watch', 'watch 55']],
+      ['no watch gets through', '60', silent, ['short watch', 'list', 'watch 60']],
+      ['our version has expired', '60', reply(410, ''), ['short watch', 'list', 'watch 60']],
+      ['etcd was restored', '9', ends(), ['list', 'watch 9']],
+    ])('lists only if it must, when %s', async (_, version, check, expected) => {
+      expect(await afterSilence(version, check)).toEqual(['list of one', ...expected]);
+    });
+  });
 });
 
 test("passes on the delay in a 429 event, and keeps the watch's place", async () => {

@@ -247,7 +247,8 @@ describe('when every watch ends for its silence', () => {
     await tick(300_000);
     expect(log).toEqual(['synced']);
     await tick(300_000);
-    expect([log, verbs(), errors]).toEqual([['synced', 'a', 'synced'], ['list', 'list'], []]);
+    // The second list is the check's, of one object.
+    expect([log, verbs(), errors]).toEqual([['synced', 'a', 'synced'], ['list', 'list', 'list'], []]);
   });
 
   test('a bookmark on each shows that no list is needed', async () => {
