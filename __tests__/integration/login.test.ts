@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { KubeConfig } from '@kubernetes/client-node';
-import { connect } from 'kube-finalizers';
+import { connect, loadKubeConfig as loadFile } from 'kube-finalizers';
 import { startControlPlane } from 'kube-finalizers/testing';
 import { apiOf } from '../../lib/cluster/client';
 import { adminFor, unique } from '../support/admin';
@@ -97,6 +97,14 @@ describeReal('logging in', () => {
 
   test('a token works', async () => {
     expect(await write(clientFor({ token: admin.token }))).toBe('stored');
+  });
+
+  test("loadKubeConfig logs in with a certificate, its own or a plugin's", async () => {
+    const login = (user) => write(open(loadFile({ path: fileWith(admin.kubeconfig({ user })) })));
+    const idle = plugin(asStatus(powerless));
+    expect(await login({ ...idle.user, ...certificateFiles(trusted).user })).toBe('stored');
+    expect(await login(plugin(asStatus(trusted)).user)).toBe('stored');
+    expect(idle.runs()).toBe(0);
   });
 
   test('beside a token, an exec plugin is never run', async () => {

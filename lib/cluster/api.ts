@@ -162,8 +162,9 @@ export class Api {
   }
 }
 
-function writeQuery({ fieldManager, dryRun }: PatchOptions): ApiRequest['query'] {
-  return { fieldManager, dryRun: dryRun ? 'All' : undefined };
+function writeQuery({ fieldManager, dryRun, status }: PatchOptions): ApiRequest['query'] {
+  // A status field that the schema drops is reported from the reply, so the server need not warn of it too.
+  return { fieldManager, dryRun: dryRun ? 'All' : undefined, fieldValidation: status ? 'Ignore' : undefined };
 }
 
 /** The server decodes a path before it routes it, so no escape can make these names safe. */

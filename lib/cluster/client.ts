@@ -27,6 +27,6 @@ export function apiOf(client: KubeClient): Api {
 
 /** @internal */
 export const clientSchema = z.custom<KubeClient>(
-  (value) => typeof value === 'object' && value !== null && API in value,
+  (value: unknown) => typeof value === 'object' && value !== null && API in value,
   'must come from connect(kubeConfig) or fakeCluster().client',
 );

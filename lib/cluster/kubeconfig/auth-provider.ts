@@ -8,7 +8,7 @@ import { type CredentialSource, loginFailed, type LoginLimits } from '../auth/so
 import type { AuthProviderEntry } from './entries';
 
 // Not written in the `import()`, so that a bundler does not put all of client-node in every program.
-const CLIENT_NODE: string = '@kubernetes/client-node'; // eslint-disable-line @typescript-eslint/no-inferrable-types
+const CLIENT_NODE: string = '@kubernetes/client-node';
 
 interface KubeConfig extends KubeConfigLike {
   loadFromClusterAndUser(cluster: object, user: object): void;

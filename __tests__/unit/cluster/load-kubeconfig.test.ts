@@ -1,0 +1,241 @@
+import { spawnSync } from 'node:child_process';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import path from 'node:path';
+import tty from 'node:tty';
+import { connect, loadKubeConfig } from 'kube-finalizers';
+import { everythingIn, finalize, runScript, skipAhead, tempFolder } from '../../support/connecting';
+import { LIVE, reply, SECRET, startStub, STORED } from '../../support/stub-server';
+import { until } from '../../support/until';
+
+let folder, stub, file;
+const clients = [];
+beforeEach(async () => {
+  folder = tempFolder();
+  file = path.join(folder, 'config');
+  stub = await startStub((outgoing) => {
+    stub.logins.push(outgoing.req.headers.authorization);
+    reply(200, STORED)(outgoing);
+  });
+  stub.logins = [];
+});
+afterEach(() => {
+  clients.splice(0).forEach((client) => client.close());
+  jest.restoreAllMocks();
+  jest.useRealTimers();
+});
+
+function write(user, cluster = {}) {
+  const server = `http://127.0.0.1:${stub.port}`;
+  const config = {
+    'current-context': 'here',
+    contexts: [{ name: 'here', context: { cluster: 'c', user: 'u' } }],
+    clusters: [{ name: 'c', cluster: { server, 'insecure-skip-tls-verify': true, ...cluster } }],
+    users: [{ name: 'u', user }],
+  };
+  writeFileSync(file, JSON.stringify(config));
+}
+
+function clientFor(user, options?) {
+  write(user);
+  clients.push(connect(loadKubeConfig({ path: file }), options));
+  return clients.at(-1);
+}
+
+async function failureOf(user, options?) {
+  const { err } = await finalize(clientFor(user, options), LIVE);
+  expect({ code: err.code, sent: stub.logins }).toEqual({ code: 'LOGIN_FAILED', sent: [] });
+  expect(err.message).toContain(file);
+  expect(everythingIn(err)).not.toContain(SECRET);
+  return err.message;
+}
+
+const shell = (script, rest = {}) => ({ exec: { command: '/bin/sh', args: ['-c', script], ...rest } });
+const answer = (status) => `echo '${JSON.stringify({ status })}'`;
+
+describe('bad input names the file and the fix, and no secret', () => {
+  test.each([
+    ['a missing file', () => undefined, 'Name one with the `path` option or KUBECONFIG'],
+    ['an empty file', () => writeFileSync(file, ''), 'Add a context to it'],
+    [
+      'a malformed file',
+      () => writeFileSync(file, `users: [{ token: ${SECRET}\n`),
+      'not valid YAML at line 2',
+    ],
+    [
+      'an unknown context',
+      () => write({ token: SECRET }),
+      'Pass the `context` option with one of: here',
+      'prod',
+    ],
+    ['a server that is no URL', () => write({}, { server: SECRET }), 'server must be a URL'],
+    ['a proxy that is no URL', () => write({}, { 'proxy-url': `me:${SECRET}@x` }), 'proxy-url must be a URL'],
+    ['a key that is no PEM', () => write({ 'client-key-data': SECRET }), 'wrong "client-key-data"'],
+    ['a plugin with no command', () => write({ exec: { args: [SECRET] } }), 'wrong "exec.command"'],
+  ])('%s', (_, prepare, fix, context = undefined) => {
+    prepare();
+    const load = () => loadKubeConfig({ path: file, context });
+    expect(load).toThrow(expect.objectContaining({ code: 'INVALID_OPTION' }));
+    expect(load).toThrow(file);
+    expect(load).toThrow(fix);
+    expect(load).not.toThrow(SECRET);
+  });
+});
+
+test.each([
+  [{ path: '' }, '`path` must be text that is not empty'],
+  [{ context: '' }, '`context` must be text that is not empty'],
+  [{ kubeconfig: 'a' }, 'unknown option "kubeconfig"'],
+  ['config.yaml', 'the options must be an object'],
+])('refuses the options %j', (options, message) => {
+  expect(() => loadKubeConfig(options)).toThrow(message);
+});
+
+test('shows no secret when it is logged, and gives its login to any request', async () => {
+  write({ token: SECRET });
+  const kubeConfig = loadKubeConfig({ path: file });
+  expect(everythingIn([kubeConfig, kubeConfig.getCurrentCluster()])).not.toContain(SECRET);
+  const options = { headers: { accept: 'text/plain' } };
+  await kubeConfig.applyToHTTPSOptions(options);
+  expect(options.headers).toEqual({ accept: 'text/plain', Authorization: `Bearer ${SECRET}` });
+});
+
+test('reads a token file again each minute, and keeps its token while the file is empty', async () => {
+  const client = clientFor({ tokenFile: 'token' });
+  for (const token of ['one\n', '', 'two']) {
+    writeFileSync(path.join(folder, 'token'), token);
+    await finalize(client, LIVE);
+    skipAhead(61_000);
+  }
+  expect(stub.logins).toEqual(['Bearer one', 'Bearer one', 'Bearer two']);
+});
+
+test('sends an OIDC id-token until it expires, and then says how to refresh it', async () => {
+  const jwt = (exp) => `${SECRET}.${Buffer.from(JSON.stringify({ exp })).toString('base64url')}.x`;
+  const oidc = (exp) => ({ 'auth-provider': { name: 'oidc', config: { 'id-token': jwt(exp) } } });
+  expect(await failureOf(oidc(1))).toContain('Run any kubectl command');
+  await finalize(clientFor(oidc(2 ** 33)), LIVE);
+  expect(stub.logins).toEqual([`Bearer ${jwt(2 ** 33)}`]);
+});
+
+test('loads neither client-node nor what this login does not need', async () => {
+  write({ token: SECRET });
+  const run = runScript(
+    `const loaded = () => Object.keys(require.cache).join().match(/(?<=node_modules.)(js-yaml|socks|@kubernetes)/g) ?? [];
+     const { loadKubeConfig } = require('./lib');
+     console.log(...new Set(loaded()));
+     await loadKubeConfig(input).applyToHTTPSOptions({});
+     console.log(...new Set(loaded()));`,
+    { path: file },
+  );
+  expect({ code: await run.ended, stdout: run.stdout }).toEqual({ code: 0, stdout: '\njs-yaml\n' });
+});
+
+describe('an exec plugin', () => {
+  const opaque = `${SECRET}0123456789abcdef0123456789`;
+  test.each([
+    [
+      'a reason',
+      shell('printf "\\033[31mSSO session\\nexpired\\033[0m" >&2; exit 3'),
+      '(exit code 3), and said: "SSO session expired"',
+    ],
+    ['a named secret', shell(`echo "bad password=${SECRET}" >&2; exit 1`), '"bad password=[redacted]"'],
+    ['a bare token', shell(`echo "cached ${opaque} is stale" >&2; exit 1`), '"cached [redacted] is stale"'],
+    [
+      'a secret from its environment',
+      shell('echo "tried $MY_KEY" >&2; exit 1', { env: [{ name: 'MY_KEY', value: SECRET }] }),
+      '"tried [redacted]"',
+    ],
+    [
+      'the token that it printed',
+      shell(`${answer({ token: SECRET })}; echo "got ${SECRET}" >&2; exit 1`),
+      '"got [redacted]"',
+    ],
+    [
+      'a long trace',
+      shell('(echo first; yes trace | head -500; echo last) >&2; exit 1'),
+      /"first trace.{280,620}trace last"/,
+    ],
+    ['a signal', shell('kill -TERM $$'), 'failed (SIGTERM)'],
+    ['no JSON', shell(`echo ${SECRET}`), 'printed no ExecCredential'],
+    ['no credential', shell(answer({})), 'printed no ExecCredential'],
+    ['half a pair', shell(answer({ token: SECRET, clientKeyData: SECRET })), 'printed no ExecCredential'],
+    ['endless output', shell('yes'), 'printed no ExecCredential'],
+    [
+      'its absence',
+      { exec: { command: 'no-such-plugin', installHint: 'See\nthe wiki.' } },
+      '(ENOENT). See the wiki.',
+    ],
+    ['an impossible argument', shell(`${SECRET}\0`), 'could not start'],
+  ])('that fails with %s is reported', async (_, user, expected) => {
+    expect(await failureOf(user)).toMatch(expected);
+  });
+
+  test('runs again only once its credential has expired', async () => {
+    const runs = path.join(folder, 'runs');
+    const expirationTimestamp = new Date(Date.now() + 600_000).toISOString();
+    const client = clientFor(shell(`echo >> ${runs}; ${answer({ token: 't', expirationTimestamp })}`));
+    const counts = [];
+    for (const ms of [0, 61_000, 600_000]) {
+      skipAhead(ms);
+      await finalize(client, LIVE);
+      counts.push(readFileSync(runs).length);
+    }
+    expect(counts).toEqual([1, 1, 2]);
+  });
+
+  test('is not waited for once it has ended, though its helper holds its standard error', async () => {
+    const helper = `(while [ -e ${file} ]; do sleep 0.1; done) >/dev/null &`;
+    await finalize(clientFor(shell(`${helper} ${answer({ token: 't' })}`), { timeoutMs: 600_000 }), LIVE);
+    expect(stub.logins).toEqual(['Bearer t']);
+  });
+
+  describe('that waits', () => {
+    const isRunning = (pid) =>
+      /^[^Z]/.test(spawnSync('ps', ['-o', 'stat=', '-p', pid]).stdout.toString().trim());
+
+    /** Starts a login whose plugin has a child that lives until `release`, or until the test ends. */
+    async function startWaiting({ terminal = false, says = '' }) {
+      jest.useFakeTimers({ doNotFake: ['nextTick', 'queueMicrotask', 'setImmediate'] });
+      jest.spyOn(tty, 'isatty').mockImplementation((descriptor) => terminal && descriptor === 2);
+      const shown = jest.spyOn(process.stderr, 'write').mockReturnValue(true);
+      const [pidFile, flag] = ['pid', 'flag'].map((name) => path.join(folder, name));
+      const child = `while [ -e ${file} -a ! -e ${flag} ]; do sleep 0.05; done`;
+      const client = clientFor(
+        shell(`printf '${says}' >&2; (${child}) & echo $! > ${pidFile}; wait; ${answer({ token: 't' })}`),
+      );
+      const result = finalize(client, LIVE);
+      const pid = await until(() => existsSync(pidFile) && readFileSync(pidFile, 'utf8').trim());
+      return { client, result, pid, shown, release: () => writeFileSync(flag, '') };
+    }
+
+    test('is killed at the deadline, with what it has started', async () => {
+      const { result, pid, shown } = await startWaiting({ says: 'Open the browser' });
+      expect(isRunning(pid)).toBe(true);
+      jest.advanceTimersByTime(15_000);
+      expect((await result).err.message).toMatch(/config: .* took over 15000 ms.* Run it by hand/);
+      await until(() => !isRunning(pid));
+      expect(shown).not.toHaveBeenCalled();
+    });
+
+    test('is killed by close()', async () => {
+      const { client, result, pid } = await startWaiting({});
+      client.close();
+      expect((await result).err.code).toBe('CLOSED');
+      await until(() => !isRunning(pid));
+    });
+
+    test('in silence meets the deadline on a terminal too', async () => {
+      const { result } = await startWaiting({ terminal: true });
+      jest.advanceTimersByTime(15_000);
+      expect((await result).err.message).toContain('took over 15000 ms');
+    });
+
+    test('for the person at a terminal is shown to them, and given time', async () => {
+      const { result, shown, release } = await startWaiting({ terminal: true, says: 'Enter the code' });
+      await until(() => shown.mock.calls.some(([text]) => text === 'Enter the code'));
+      jest.advanceTimersByTime(120_000);
+      release();
+      expect(await result).toMatchObject({ proceed: true });
+    });
+  });
+});
