@@ -1,110 +1,32 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import os from 'node:os';
+import { readFileSync } from 'node:fs';
 import path from 'node:path';
-import { loadAll } from 'js-yaml';
-import { startProxy } from '../support/proxy';
-import { admin, afterTest, describeReal } from '../support/real';
+import { load } from 'js-yaml';
+import { admin, describeReal, realClient } from '../support/real';
+import { parseMarkdown, ROOT } from '../support/snippets';
 import { until } from '../support/until';
+import {
+  BACKUP,
+  CATALOG,
+  CREDENTIALS,
+  DATABASE,
+  DNS,
+  entryOf,
+  EVENT,
+  gone,
+  HOLD,
+  holds,
+  LEASE,
+  manifests,
+  provisioned,
+  removes,
+  rules,
+  run,
+  runSnippet,
+  stage,
+  STORAGE,
+} from './example-operator-support';
 
-const ROOT = path.resolve(__dirname, '../..');
-const EXAMPLE = path.join(ROOT, 'docs/examples/operator');
-const BACKUP = 'backup.example.com/final-snapshot';
-const STORAGE = 'storage.example.com/volume';
-const DNS = 'dns.example.com/record';
-const CATALOG = 'catalog.example.com/entry';
-const CREDENTIALS = 'db.example.com/credentials';
-const HOLD = 'db.example.com/in-use';
-const DATABASE = { apiVersion: 'db.example.com/v1', kind: 'Database' };
-const EVENT = { apiVersion: 'v1', kind: 'Event' };
-const LEASE = {
-  apiVersion: 'coordination.k8s.io/v1',
-  kind: 'Lease',
-  metadata: { namespace: 'database-operator', name: 'database-operator' },
-};
-
-const manifests = (file) => loadAll(readFileSync(path.join(EXAMPLE, file), 'utf8'));
-const rules = manifests('rbac.yaml').flatMap((manifest) => manifest.rules ?? []);
-const [SECRET, ORDERS] = manifests('orders.yaml');
-
-/** The example as a process of its own. It has no environment, so it can reach only what it is given. */
-function run(args) {
-  const child = spawn(process.execPath, ['--import', 'tsx', path.join(EXAMPLE, 'main.ts'), ...args], {
-    cwd: ROOT,
-    env: {},
-  });
-  const operator = {
-    stdout: '',
-    stderr: '',
-    closed: once(child, 'close'),
-    leads: () => until(() => operator.stdout.includes('Leading.')),
-    async readiness() {
-      const [, port] = await until(() => /on port (\d+)/.exec(operator.stdout));
-      const { path: probe } =
-        manifests('deployment.yaml')[0].spec.template.spec.containers[0].readinessProbe.httpGet;
-      return (await fetch(`http://127.0.0.1:${port}${probe}`)).status;
-    },
-    kill(signal) {
-      child.kill(signal);
-      return operator.closed;
-    },
-  };
-  child.stdout.on('data', (chunk) => (operator.stdout += chunk));
-  child.stderr.on('data', (chunk) => (operator.stderr += chunk));
-  afterTest(() => operator.kill('SIGKILL'));
-  return operator;
-}
-
-/** A namespace with the Secret, a cloud, and a proxy through which the operator logs in with this token. */
-async function stage(token) {
-  const namespace = await admin.namespace();
-  const secret = await admin.create({ ...SECRET, metadata: { ...SECRET.metadata, namespace } });
-  const folder = mkdtempSync(path.join(os.tmpdir(), 'example-operator-'));
-  const proxy = await startProxy(admin);
-  const kubeconfig = path.join(folder, 'kubeconfig');
-  writeFileSync(kubeconfig, admin.kubeconfig({ user: { token }, cluster: proxy.cluster }));
-  afterTest(async () => {
-    await proxy.close();
-    rmSync(folder, { recursive: true });
-    // The next test's operator watches every namespace.
-    for (const database of await admin.list(DATABASE, namespace)) {
-      await admin.setKeys(database, []);
-      await admin.request('DELETE', await admin.pathOf(database));
-    }
-    await admin.request('DELETE', await admin.pathOf(LEASE));
-  });
-  const inCloud = (...names) => path.join(folder, ...names);
-  return {
-    namespace,
-    proxy,
-    secret,
-    start: (leaseMs = 15_000) =>
-      run(['--cloud', folder, '--kubeconfig', kubeconfig, '--port', '0', '--lease-ms', String(leaseMs)]),
-    create: (name, sizeGb, more = {}) =>
-      admin.create({ ...ORDERS, metadata: { namespace, name }, spec: { ...ORDERS.spec, sizeGb, ...more } }),
-    ids: (service) => (existsSync(inCloud(service)) ? readdirSync(inCloud(service)).sort() : []),
-    read: (service, { metadata }) => JSON.parse(readFileSync(inCloud(service, metadata.uid), 'utf8')),
-    down: (service) => writeFileSync(inCloud(`${service}.down`), ''),
-    up: (service) => rmSync(inCloud(`${service}.down`)),
-    setToken: (text) => admin.patch(secret, { stringData: { token: text } }),
-  };
-}
-
-function removes(key, { method, body }) {
-  const ops = method === 'PATCH' && body.startsWith('[') ? JSON.parse(body) : [];
-  const place = ops.find(({ op, value }) => op === 'test' && value === key)?.path;
-  return ops.some(({ op, path }) => op === 'remove' && path === place);
-}
-const entryOf = ({ metadata }) =>
-  admin.get({
-    apiVersion: 'v1',
-    kind: 'ConfigMap',
-    metadata: { namespace: 'database-catalog', name: metadata.uid },
-  });
-const provisioned = (database) => until(() => entryOf(database));
-const holds = (object, keys) => until(async () => String(await admin.keys(object)) === String(keys));
-const gone = (object) => until(async () => !(await admin.get(object)));
+const AUDIT_OFTEN = [15_000, '--audit-ms', '100'];
 
 describeReal('the example operator', () => {
   let token;
@@ -214,7 +136,115 @@ describeReal('the example operator', () => {
     expect(operator.stderr).toBe('');
   });
 
+  describe("by the manual's steps", () => {
+    const CONFIG_MAP = { apiVersion: 'v1', kind: 'ConfigMap' };
+    const check = () => runSnippet('docs/restoring.md', 'dryRun', realClient());
+    const force = async (object) => {
+      await admin.setKeys(object, []);
+      await admin.delete(object);
+    };
+    const restore = ({ metadata: { namespace, name, labels, annotations, finalizers }, ...rest }) =>
+      admin.create({ ...rest, metadata: { namespace, name, labels, annotations, finalizers } });
+
+    // The steps are about every entry in the catalog, and earlier tests leave some.
+    beforeEach(async () => {
+      for (const entry of await admin.list(CONFIG_MAP, 'database-catalog')) await admin.delete(entry);
+    });
+
+    it('is restored with new uids, in any order, and each Database finds its volume and its entry', async () => {
+      const { secret, start, create, ids, read } = await stage(token);
+      const before = start();
+      const originals = [await create('first', 1), await create('second', 2)];
+      const entries = await Promise.all(originals.map(provisioned));
+      const [first, second, login] = await Promise.all([...originals, secret].map(admin.get));
+      const volumes = ids('volumes');
+      await before.kill('SIGTERM');
+      for (const object of [first, second, login, ...entries]) await force(object);
+
+      const restored = [await restore(first)];
+      const restoredEntries = [await restore(entries[0]), await restore(entries[1])];
+      await expect(check()).rejects.toThrow(`would delete them: database-catalog/${second.metadata.uid}`);
+      restored.push(await restore(second));
+      await restore(login);
+      expect(await check()).toEqual(['Unclaimed children: 2']);
+
+      start(...AUDIT_OFTEN);
+      await until(async () => (await check())[0] === 'Unclaimed children: 0');
+      const uidOf = ({ metadata }) => metadata.uid;
+      expect({
+        volumes: ids('volumes'),
+        tags: originals.map((database) => read('volumes', database).tags.uid),
+        entries: (await admin.list(CONFIG_MAP, 'database-catalog')).map(uidOf).sort(),
+      }).toEqual({ volumes, tags: restored.map(uidOf), entries: restoredEntries.map(uidOf).sort() });
+
+      for (const object of [secret, ...restored]) await admin.delete(object);
+      for (const object of [secret, ...restored, ...entries]) await gone(object);
+      expect({ volumes: ids('volumes'), records: ids('records') }).toEqual({ volumes: [], records: [] });
+    });
+
+    it('is uninstalled without cleanup, leaves nothing on any object, and deletes nothing after a reinstall', async () => {
+      const { namespace, secret, start, create, ids, down, up } = await stage(token);
+      const before = start();
+      const [live, stuck] = [await create('live', 1), await create('stuck', 900, { backup: false })];
+      const entries = await Promise.all([live, stuck].map(provisioned));
+      // A slow backup that is catching up, and another team's key, leave every kind of record on an object that stays.
+      await before.kill('SIGTERM');
+      const rival = 'rival.example.com/hold';
+      await admin.patch(stuck, {
+        metadata: { finalizers: [...(await admin.keys(stuck)), rival] },
+        spec: { backup: true },
+      });
+      await admin.delete(stuck);
+      down('records');
+      const during = start();
+      const annotations = async (object) => Object.keys((await admin.get(object)).metadata.annotations ?? {});
+      const records = [`catch-up.${BACKUP}`, `pending.${DNS}`, `needs.${HOLD}`];
+      await until(
+        async () => (await annotations(stuck)).filter((name) => records.includes(name)).length === 3,
+      );
+      await gone(entries[1]);
+
+      await during.kill('SIGTERM');
+      const { blocks } = parseMarkdown(readFileSync(path.join(ROOT, 'docs/upgrading.md'), 'utf8'));
+      const role = load(blocks.find(({ code }) => code.includes('name: database-uninstall')).code);
+      await runSnippet(
+        'docs/upgrading.md',
+        'unmarkAll',
+        realClient({ user: { token: await admin.tokenWith(role.rules) } }),
+      );
+      const left = async (object) => ({
+        keys: await admin.keys(object),
+        labels: (await admin.get(object)).metadata.labels,
+        annotations: await annotations(object),
+      });
+      expect(await Promise.all([live, stuck, secret, entries[0]].map(left))).toEqual([
+        { keys: [], annotations: ['db.example.com/id'] },
+        { keys: [rival], annotations: ['db.example.com/id'] },
+        { keys: [], annotations: [] },
+        { keys: [], annotations: [] },
+      ]);
+
+      await admin.setKeys(stuck, []);
+      const [crd] = manifests('crd.yaml');
+      await admin.delete(crd);
+      await gone(crd);
+      await admin.create(crd);
+      await until(() => admin.list(DATABASE, namespace).catch(() => undefined));
+      up('records');
+      const after = start(...AUDIT_OFTEN);
+      // The audit prints only once its sweeps are over.
+      await until(() =>
+        after.stderr.includes(`volume ${live.metadata.uid} of Database ${namespace}/live has leaked`),
+      );
+      expect({ entry: (await entryOf(live))?.metadata.uid, volumes: ids('volumes').length }).toEqual({
+        entry: entries[0].metadata.uid,
+        volumes: 2,
+      });
+    });
+  });
+
   it.each([
+    [['--cloud', 'unused', '--audit-ms', '5m'], /--audit-ms takes milliseconds/],
     [[], /Pass --cloud FOLDER/],
     [['--cloud', 'unused'], /not a Pod, so pass --kubeconfig FILE/],
     [['--cloud', 'unused', '--kubeconfig', 'missing.yaml'], /no such file.*missing\.yaml/],
@@ -303,6 +333,10 @@ describeReal('the example operator', () => {
         },
       },
       {
+        ...refused('list secrets', 'cannot sweep its holds', { left: ({ orders }) => provisioned(orders) }),
+        args: AUDIT_OFTEN,
+      },
+      {
         grant: 'create events',
         effect: 'cleans up, but writes no Event',
         check: async (staged) => expect(await eventsOnceRefused(staged, 'POST')).toEqual([]),
@@ -342,12 +376,12 @@ describeReal('the example operator', () => {
       expect(grants.map(({ name }) => name)).toEqual(losses.map(({ grant }) => grant));
     });
 
-    for (const { grant, effect, instead = [], check } of losses) {
+    for (const { grant, effect, instead = [], args = [], check } of losses) {
       it(`without "${grant}", ${effect}`, async () => {
         const rest = grants.filter(({ name }) => name !== grant).map(({ rule }) => rule);
         const staged = await stage(await admin.tokenWith([...rest, ...instead]));
         const orders = await staged.create('orders', 1);
-        await check({ ...staged, orders, operator: staged.start() });
+        await check({ ...staged, orders, operator: staged.start(...args) });
       });
     }
   });

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 
 interface Resources {
@@ -8,11 +8,22 @@ interface Resources {
   records: { host: string };
 }
 
+export type Service = keyof Resources;
+
+export interface Tags {
+  namespace: string;
+  name: string;
+  uid?: string;
+}
+
 export interface Cloud {
-  get<S extends keyof Resources>(service: S, id: string): Promise<Resources[S] | undefined>;
-  put<S extends keyof Resources>(service: S, id: string, resource: Resources[S]): Promise<void>;
+  get<S extends Service>(service: S, id: string): Promise<Resources[S] | undefined>;
+  /** Undefined if the resource has no tags, or does not exist. */
+  tagsOf(service: Service, id: string): Promise<Tags | undefined>;
+  list(service: Service): Promise<{ id: string; tags: Tags | undefined }[]>;
+  put<S extends Service>(service: S, id: string, resource: Resources[S], tags?: Tags): Promise<void>;
   /** Succeeds also if there is no such resource. */
-  remove(service: keyof Resources, id: string): Promise<void>;
+  remove(service: Service, id: string): Promise<void>;
 }
 
 /**
@@ -22,24 +33,34 @@ export interface Cloud {
 export function fileCloud(folder: string, token: string, signal?: AbortSignal): Cloud {
   if (!token) throw new Error('the cloud needs a token: add the field `token` to the Secret');
 
-  function fileOf(service: string, id: string): string {
+  function folderOf(service: Service): string {
     if (signal?.aborted) throw signal.reason;
     if (existsSync(path.join(folder, `${service}.down`))) throw new Error(`the ${service} service is down`);
-    mkdirSync(path.join(folder, service), { recursive: true });
-    return path.join(folder, service, encodeURIComponent(id));
+    return path.join(folder, service);
+  }
+
+  const fileOf = (service: Service, id: string) => path.join(folderOf(service), encodeURIComponent(id));
+
+  function read(service: Service, id: string) {
+    const file = fileOf(service, id);
+    if (!existsSync(file)) return {};
+    const { tags, ...resource } = JSON.parse(readFileSync(file, 'utf8'));
+    return { tags, resource };
   }
 
   return {
-    async get(service, id) {
-      const file = fileOf(service, id);
-      return existsSync(file) ? JSON.parse(readFileSync(file, 'utf8')) : undefined;
+    get: async (service, id) => read(service, id).resource,
+    tagsOf: async (service, id) => read(service, id).tags,
+    async list(service) {
+      const ids = existsSync(folderOf(service)) ? readdirSync(folderOf(service)).map(decodeURIComponent) : [];
+      return ids.map((id) => ({ id, tags: read(service, id).tags }));
     },
-    async put(service, id, resource) {
+    async put(service, id, resource, tags) {
+      mkdirSync(folderOf(service), { recursive: true });
       // Renamed into place, so that a killed operator leaves no half-written resource.
       const draft = path.join(folder, `.draft-${randomUUID()}`);
-      const file = fileOf(service, id);
-      writeFileSync(draft, JSON.stringify(resource));
-      renameSync(draft, file);
+      writeFileSync(draft, JSON.stringify({ ...resource, tags }));
+      renameSync(draft, fileOf(service, id));
     },
     async remove(service, id) {
       rmSync(fileOf(service, id), { force: true });

@@ -1,33 +1,42 @@
 import { once } from 'node:events';
+import { accessSync } from 'node:fs';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { setTimeout as delay } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
-import { connect, createFinalizers, reconcileLoop, watch, whileLeader } from 'kube-finalizers';
+import {
+  connect,
+  createFinalizers,
+  loadKubeConfig,
+  reconcileLoop,
+  watch,
+  whileLeader,
+} from 'kube-finalizers';
 import { DATABASE, type Database } from './database';
 import { kubeFor, OPERATOR } from './kube';
-import { createOperator } from './operator';
+import { createOperator, type Operator } from './operator';
 
 async function main(): Promise<void> {
   const shutdown = new AbortController();
   for (const name of ['SIGTERM', 'SIGINT']) process.once(name, () => shutdown.abort());
 
   const text = { type: 'string' } as const;
-  const { values } = parseArgs({ options: { cloud: text, kubeconfig: text, port: text, 'lease-ms': text } });
+  const { values } = parseArgs({
+    options: { cloud: text, kubeconfig: text, port: text, 'lease-ms': text, 'audit-ms': text },
+  });
   if (!values.cloud) throw new Error('Pass --cloud FOLDER, the folder that stands in for the cloud.');
+  const auditMs = Number(values['audit-ms'] ?? 300_000);
+  if (!(auditMs >= 1 && auditMs < 2 ** 31)) throw new Error('--audit-ms takes milliseconds, such as 300000.');
+  // Outside a Pod, the default kubeconfig is whichever cluster you used last.
   if (values.kubeconfig === undefined && !process.env.KUBERNETES_SERVICE_HOST) {
     throw new Error('This is not a Pod, so pass --kubeconfig FILE.');
   }
 
-  // client-node is ESM-only, and this form loads it from CommonJS too.
-  const { KubeConfig } = await import('@kubernetes/client-node');
-  const kubeConfig = new KubeConfig();
-  // Never the default kubeconfig: it is whichever cluster you used last.
-  if (values.kubeconfig === undefined) kubeConfig.loadFromCluster();
-  else kubeConfig.loadFromFile(values.kubeconfig);
-
+  if (values.kubeconfig !== undefined) accessSync(values.kubeconfig);
+  const kubeConfig = loadKubeConfig({ path: values.kubeconfig });
   const client = connect(kubeConfig);
   const finalizers = createFinalizers<Database>({ client, name: OPERATOR, lastKey: 'update' });
-  const reconcile = createOperator(finalizers, {
+  const operator = createOperator(finalizers, {
     client,
     kube: await kubeFor(kubeConfig),
     folder: values.cloud,
@@ -45,11 +54,20 @@ async function main(): Promise<void> {
   const lease = { namespace: OPERATOR, name: OPERATOR, leaseMs: Number(values['lease-ms'] ?? 15_000) };
   await whileLeader({ client, ...lease, signal: shutdown.signal }, (signal) => {
     console.log('Leading.');
-    return reconcileLoop(watch<Database>(client, DATABASE), (database) => reconcile(database, signal), {
+    void auditEvery(auditMs, operator, signal);
+    return reconcileLoop(watch<Database>(client, DATABASE), (database) => operator(database, signal), {
       signal,
     }).done;
   });
   client.close();
+}
+
+/** It waits first, so that restored Databases have claimed what is theirs by then. */
+async function auditEvery(ms: number, operator: Operator, signal: AbortSignal): Promise<void> {
+  while (await delay(ms, true, { signal }).catch(() => false)) {
+    const findings = await operator.audit(signal);
+    if (!signal.aborted) for (const finding of findings) console.error(`Audit: ${finding}`);
+  }
 }
 
 async function serveReadiness(port: number, isReady: () => boolean): Promise<void> {

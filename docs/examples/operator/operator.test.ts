@@ -5,7 +5,7 @@ import { createFinalizers, type Finalizers, reconcileLoop, watch } from 'kube-fi
 import { type FakeCluster, fakeCluster, mockFinalizers, terminating } from 'kube-finalizers/testing';
 import { type Cloud, fileCloud } from './cloud';
 import { CREDENTIALS_KEY, HOLD_KEY } from './credentials';
-import { cloudId, DATABASE, type Database } from './database';
+import { cloudId, DATABASE, type Database, ID_ANNOTATION, storedId } from './database';
 import type { Kube } from './kube';
 import { createOperator } from './operator';
 import { BACKUP_KEY } from './teams/backup';
@@ -36,7 +36,11 @@ afterEach(() => {
 
 const kube: Kube = {
   readToken: async () => (cluster.get(secret) ? 'token' : Promise.reject(new Error('no Secret'))),
-  setUsesCloud: async (database) => cluster.update({ ...cluster.get(database), status: { usesCloud: true } }),
+  async setUsesCloud(database, _, id) {
+    const { metadata, ...rest } = cluster.get(database) ?? database;
+    const annotations = { ...metadata.annotations, [ID_ANNOTATION]: id };
+    cluster.update({ ...rest, metadata: { ...metadata, annotations }, status: { usesCloud: true } });
+  },
   apply: async (entry) => (cluster.get(entry) ? cluster.update(entry) : cluster.create(entry)),
 };
 
@@ -45,8 +49,11 @@ function reconcileWith(finalizers: Finalizers<Database>) {
   return (database: Database) => reconcile(database, shutdown.signal);
 }
 
-function createOrders(spec: Partial<Database['spec']> = {}): Database {
-  const metadata = { namespace: 'shop', name: 'orders' };
+function createOrders(
+  spec: Partial<Database['spec']> = {},
+  more: Partial<Database['metadata']> = {},
+): Database {
+  const metadata = { namespace: 'shop', name: 'orders', ...more };
   return cluster.create({ ...DATABASE, metadata, spec: { sizeGb: 3, secretName: 'cloud-login', ...spec } });
 }
 
@@ -169,5 +176,134 @@ describe('the whole operator, on a fake cluster', () => {
 
     await pass(0);
     expect([cluster.get(orders), readdirSync(folder)]).toEqual([undefined, []]);
+  });
+});
+
+describe('with resources that outlive an object', () => {
+  const tagged = (database: Database) => ({ namespace: 'shop', name: 'orders', uid: database.metadata.uid });
+  const withId = (id: string) => ({ annotations: { [ID_ANNOTATION]: id } });
+  const ids = async (service: 'volumes' | 'records') => (await cloud.list(service)).map(({ id }) => id);
+  const entries = () => cluster.list({ apiVersion: 'v1', kind: 'ConfigMap' });
+
+  function setUp() {
+    const { client } = cluster;
+    const operator = createOperator(createFinalizers({ client }), { client, kube, folder });
+    /** Reconciles until the Database is provisioned, or gone. */
+    async function settle(database: Database) {
+      for (
+        let now = cluster.get(database), round = 0;
+        now && round < 10;
+        now = cluster.get(database), round++
+      )
+        await operator(now, shutdown.signal);
+      return database;
+    }
+    /** As when someone forces the keys, or the cluster is lost. */
+    function lose(database: Database) {
+      cluster.delete(
+        cluster.update({ ...database, metadata: { ...cluster.get(database)!.metadata, finalizers: [] } }),
+      );
+    }
+    return { settle, lose, audit: () => operator.audit(shutdown.signal) };
+  }
+
+  it('a restored Database finds its volume, tags it with its new uid, and deletes it', async () => {
+    const { settle, lose, audit } = setUp();
+    const first = await settle(createOrders());
+    const id = storedId(cluster.get(first)!)!;
+    lose(first);
+    const restored = createOrders({}, withId(id));
+    expect(await audit()).toEqual([expect.stringMatching(`volume ${id} .* is unclaimed`)]);
+
+    await settle(restored);
+    expect(await cloud.list('volumes')).toEqual([{ id: first.metadata.uid, tags: tagged(restored) }]);
+    expect(await audit()).toEqual([]);
+    cluster.delete(restored);
+    await settle(restored);
+    expect([await ids('volumes'), await ids('records'), entries()]).toEqual([[], [], []]);
+  });
+
+  it('a restored Database that is deleted before its first reconcile still backs up and cleans up', async () => {
+    const { settle, lose } = setUp();
+    const first = await settle(createOrders({ backup: true }));
+    const { annotations, finalizers } = cluster.get(first)!.metadata;
+    lose(first);
+    // An earlier life's snapshot is no backup of this one.
+    await cloud.put('snapshots', cloudId(first), { copiedGb: 3 });
+    const restored = createOrders({ backup: true }, { annotations, finalizers });
+    cluster.delete(restored);
+    await settle(restored);
+    expect(await cloud.get('snapshots', restored.metadata.uid!)).toEqual({ copiedGb: 3 });
+    expect([await ids('volumes'), await ids('records')]).toEqual([[], []]);
+  });
+
+  it.each([
+    ['another name', { name: 'clone' }, true],
+    ['another namespace', { namespace: 'test' }, true],
+    ['another name, and is deleted at once', { name: 'clone', finalizers: [STORAGE_KEY, DNS_KEY] }, false],
+  ])("a copy that has %s leaves the original's resources alone", async (_, metadata, provisioned) => {
+    const { settle } = setUp();
+    cluster.create({ ...secret, metadata: { ...secret.metadata, namespace: 'test' } });
+    const orders = await settle(createOrders());
+    const id = cloudId(orders);
+    const copy = createOrders({ sizeGb: 1 }, { ...metadata, ...withId(id) });
+    if (provisioned) {
+      await settle(copy);
+      expect(await cloud.get('volumes', storedId(cluster.get(copy)!)!)).toEqual({ sizeGb: 1 });
+    }
+    cluster.delete(copy);
+    await settle(copy);
+    for (const service of ['volumes', 'records'] as const)
+      expect(await cloud.list(service)).toEqual([{ id, tags: tagged(orders) }]);
+    expect([await cloud.get('volumes', id), entries().length]).toEqual([{ sizeGb: 3 }, 1]);
+  });
+
+  it.each(['untagged', 'absent', '..', ''])(
+    'the id %j, which proves nothing, is replaced by the uid',
+    async (id) => {
+      await cloud.put('volumes', 'untagged', { sizeGb: 9 });
+      const orders = await setUp().settle(createOrders({}, withId(id)));
+      expect(storedId(cluster.get(orders)!)).toBe(orders.metadata.uid);
+      expect((await ids('volumes')).sort()).toEqual([orders.metadata.uid, 'untagged']);
+    },
+  );
+
+  it('a volume that is named by the uid and has no tags keeps its name, and is tagged', async () => {
+    const orders = createOrders();
+    await cloud.put('volumes', cloudId(orders), { sizeGb: 3 });
+    await setUp().settle(orders);
+    expect(await cloud.list('volumes')).toEqual([{ id: orders.metadata.uid, tags: tagged(orders) }]);
+  });
+
+  it('a retained volume is no leak, and a restored Database finds it', async () => {
+    const { settle, audit } = setUp();
+    const first = await settle(createOrders({ deletionPolicy: 'Retain' }));
+    cluster.delete(first);
+    await settle(first);
+    expect(await audit()).toEqual([]);
+    await settle(createOrders({}, withId(cloudId(first))));
+    expect(await ids('volumes')).toEqual([first.metadata.uid]);
+  });
+
+  it('the audit reports a leaked volume and keeps it, and sweeps up the entry and the hold', async () => {
+    const { settle, lose, audit } = setUp();
+    const orders = await settle(createOrders());
+    lose(orders);
+    expect(await audit()).toEqual([
+      `The volume ${cloudId(orders)} of Database shop/orders has leaked: the Database is gone.`,
+    ]);
+    expect([await ids('volumes'), entries()]).toEqual([[cloudId(orders)], []]);
+    expect(cluster.get(secret)?.metadata?.finalizers).toBeUndefined();
+  });
+
+  it('the audit deletes no entry when many Databases are missing at once, and survives an outage', async () => {
+    const { settle, lose, audit } = setUp();
+    for (let index = 0; index < 11; index++) lose(await settle(createOrders({}, { name: `db-${index}` })));
+    writeFileSync(path.join(folder, 'volumes.down'), '');
+    expect(await audit()).toEqual([
+      expect.stringContaining('it would have deleted 11'),
+      expect.stringContaining('the volumes service is down'),
+    ]);
+    expect(entries()).toHaveLength(11);
   });
 });

@@ -24,10 +24,10 @@ rules:
   - apiGroups: [db.example.com]
     resources: [databases]
     verbs:
-      - list # the watch's first objects
+      - list # the watch's first objects, the check before a hold ends, and the audit
       - watch # its later changes
       - get # a fresh copy before a hold or a cleanup
-      - patch # the keys, and the annotations that explain them
+      - patch # the keys, the annotations that explain them, and the volume's id
       - update # the last key
   - apiGroups: [db.example.com]
     resources: [databases/status]
@@ -39,6 +39,7 @@ rules:
       - get # the cloud's token
       - patch # the hold
       - update # the end of the last hold
+      - list # the sweep of holds
   - apiGroups: ['']
     resources: [events]
     verbs:

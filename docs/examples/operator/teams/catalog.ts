@@ -1,10 +1,12 @@
 import { createDependents, type KubeClient, type Registerer } from 'kube-finalizers';
-import { cloudId, DATABASE, type Database, hostOf, isRetained } from '../database';
+import { DATABASE, type Database, hostOf, isRetained } from '../database';
 import type { Kube } from '../kube';
 
 export const CATALOG_KEY = 'catalog.example.com/entry';
 export const CATALOG = 'database-catalog';
 const CONFIG_MAP = { apiVersion: 'v1', kind: 'ConfigMap' } as const;
+/** Entries are orphaned one at a time, as by a forced key. Many at once suggest a restore that is half done. */
+const MAX_DELETES = 10;
 
 /** Lists each Database in a shared namespace, where an owner reference cannot reach. */
 export function setUpCatalog(finalizers: Registerer<Database>, client: KubeClient, kube: Kube) {
@@ -16,9 +18,16 @@ export function setUpCatalog(finalizers: Registerer<Database>, client: KubeClien
     retain: isRetained,
   });
   finalizers.register(CATALOG_KEY, dependents, { catchUp: true });
-  return (database: Database, signal: AbortSignal) => {
-    const metadata = { namespace: CATALOG, name: cloudId(database) };
-    const entry = { ...CONFIG_MAP, metadata, data: { host: hostOf(database) } };
-    return kube.apply(dependents.mark(database, entry), signal);
+  return {
+    publish(database: Database, id: string, signal: AbortSignal) {
+      const entry = {
+        ...CONFIG_MAP,
+        metadata: { namespace: CATALOG, name: id },
+        data: { host: hostOf(database) },
+      };
+      // Marked in every reconcile, which is how a restored Database claims its entry.
+      return kube.apply(dependents.mark(database, entry), signal);
+    },
+    sweep: (signal: AbortSignal) => dependents.sweep({ maxDeletes: MAX_DELETES, signal }),
   };
 }

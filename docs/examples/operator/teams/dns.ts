@@ -1,7 +1,8 @@
 import type { Handler, Registerer } from 'kube-finalizers';
 import type { Cloud } from '../cloud';
 import type { Credentials } from '../credentials';
-import { cloudId, type Database, hostOf, isRetained } from '../database';
+import { type Database, hostOf, isRetained } from '../database';
+import { ownIds, tagsFor } from '../ownership';
 
 export const DNS_KEY = 'dns.example.com/record';
 
@@ -10,9 +11,10 @@ export function setUpDns(finalizers: Registerer<Database>, credentials: Credenti
   const removeRecord: Handler<Database> = async (database, { signal }) => {
     if (isRetained(database)) return;
     const cloud = await credentials.forCleanup(database, signal);
-    await cloud?.remove('records', cloudId(database));
+    if (!cloud) return;
+    for (const id of await ownIds(cloud, 'records', database)) await cloud.remove('records', id);
   };
   finalizers.register(DNS_KEY, removeRecord, { catchUp: true });
-  return (database: Database, cloud: Cloud) =>
-    cloud.put('records', cloudId(database), { host: hostOf(database) });
+  return (database: Database, cloud: Cloud, id: string) =>
+    cloud.put('records', id, { host: hostOf(database) }, tagsFor(database));
 }
