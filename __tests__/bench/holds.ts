@@ -20,43 +20,59 @@ export async function run({ admin }) {
   );
   const create = (kind) => admin.create({ ...kind, metadata: { namespace, name: unique('database') } });
 
-  /** The time from the first hold to the last release, without that of creating and deleting the owners. */
-  async function share(client, count, between = async () => undefined) {
+  /**
+   * The time from the first hold to the last release, without that of creating and deleting the objects. The
+   * owners share one Secret, or each has its own. None goes before the end, so every list of them is a full one.
+   */
+  async function lives(client, count, { shared }, between = async () => undefined) {
     const holds = createHolds({ client, owner: WIDGET, kinds: [SECRET], key: KEY });
-    const secret = await create(SECRET);
-    const owners = await inParallel([...Array(count).keys()], WIDTH, () => create(WIDGET));
-    const hold = (owner) => holds.hold(owner, [{ ...SECRET, name: secret.metadata.name }]);
+    const several = (kind, length) => inParallel(Array.from({ length }), WIDTH, () => create(kind));
+    const secrets = await several(SECRET, shared ? 1 : count);
+    const owners = await several(WIDGET, count);
+    const hold = (owner, index) =>
+      holds.hold(owner, [{ ...SECRET, name: secrets[shared ? 0 : index].metadata.name }]);
+    const deleteAll = async (kind) =>
+      admin.request('DELETE', await admin.pathOf({ ...kind, metadata: { namespace } }));
     let ms = await time(() => inParallel(owners, WIDTH, hold));
     await between(() => inParallel(owners, WIDTH, hold));
-    await admin.delete(secret);
-    if (!(await admin.get(secret))) throw new Error('The Secret was not held.');
+    await deleteAll(SECRET);
+    if ((await admin.list(SECRET, namespace)).length !== secrets.length)
+      throw new Error('A Secret was not held.');
     ms += await time(() => inParallel(owners, WIDTH, (owner) => holds.finalize(owner)));
-    if (await admin.get(secret)) throw new Error('The Secret was not released.');
-    await admin.request('DELETE', await admin.pathOf({ ...WIDGET, metadata: { namespace } }));
+    if ((await admin.list(SECRET, namespace)).length > 0) throw new Error('A Secret was not released.');
+    await deleteAll(WIDGET);
     return ms;
   }
 
-  try {
+  async function rowsFor(who, options) {
+    const start = proxy.requests.length;
     let repeats;
-    await share(watched, 1_000, async (holdAll) => {
+    await lives(watched, 1_000, options, async (holdAll) => {
       const before = proxy.all.length;
       await holdAll();
       repeats = proxy.all.length - before;
     });
-    const writes = proxy.requests.filter(
-      ({ method, path }) => method === 'PATCH' && path.includes('/secrets/'),
+    const requests = proxy.requests.slice(start);
+    const writes = requests.filter(({ method, path }) => method === 'PATCH' && path.includes('/secrets/'));
+    const lists = requests.filter(({ path }) => path.includes('/widgets?') && !path.includes('continue='));
+    const ms = await alternate(
+      { small: () => lives(direct, 100, options), large: () => lives(direct, 1_000, options) },
+      3,
     );
-    const ms = await alternate({ small: () => share(direct, 100), large: () => share(direct, 1_000) }, 3);
     return [
-      { name: 'a repeated hold by each of 1,000 owners: requests', value: repeats, atMost: 0 },
-      {
-        name: '1,000 owners of one Secret / 100, first hold to last release: time',
-        value: ms.large / ms.small,
-        atMost: 12,
-      },
-      { name: '1,000 owners of one Secret: ms', value: ms.large },
-      { name: '1,000 owners of one Secret: requests per owner', value: proxy.requests.length / 1_000 },
-      { name: '1,000 owners of one Secret: writes to the Secret', value: writes.length },
+      { name: `${who}: requests for a repeated hold by each`, value: repeats, atMost: 0 },
+      { name: `${who} / 100, first hold to last release: time`, value: ms.large / ms.small, atMost: 12 },
+      { name: `${who}: ms`, value: ms.large },
+      { name: `${who}: requests per owner`, value: requests.length / 1_000 },
+      { name: `${who}: writes to Secrets`, value: writes.length },
+      { name: `${who}: lists of the owners`, value: lists.length },
+    ];
+  }
+
+  try {
+    return [
+      ...(await rowsFor('1,000 owners of one Secret', { shared: true })),
+      ...(await rowsFor('1,000 owners of a Secret each', { shared: false })),
     ];
   } finally {
     direct.close();

@@ -1,4 +1,4 @@
-// What one version stores on objects, the other reads: after an upgrade from release 0.1.0, and after a rollback.
+// What one version stores on objects, the other reads: after an upgrade from each release, and after a rollback.
 import path from 'node:path';
 import { draft, ownBucketKind, refOf, SECRET, store } from '../integration/dependents-support';
 import { INSTALL_TIMEOUT_MS, run } from '../support/installed';
@@ -6,16 +6,24 @@ import { loadKubeConfig } from '../support/kubeconfig';
 import { admin, afterTest, describeReal, kubeconfigPath } from '../support/real';
 import { ROOT } from '../support/snippets';
 import { until } from '../support/until';
-import { buildRelease } from './release';
+import { buildRelease, VERSIONS } from './release';
 
 const BUCKET = ownBucketKind();
 const RIVAL = 'rival.example.com/hold';
 const NOTHING = { deleted: [], unclaimed: [], errors: [] };
+const HOLD = 'db.example.com/in-use';
+
+/** An upgrade and a rollback. */
+const bothWays = (version) => [
+  [version, 'today'],
+  ['today', version],
+];
 
 describeReal('stored formats', () => {
   const folders = { today: ROOT };
   beforeAll(async () => {
-    [folders.released] = await Promise.all([buildRelease(), admin.installCrd(BUCKET)]);
+    await admin.installCrd(BUCKET);
+    for (const version of VERSIONS) folders[version] = await buildRelease(version);
   }, INSTALL_TIMEOUT_MS);
 
   function load(version) {
@@ -25,6 +33,11 @@ describeReal('stored formats', () => {
     const dependents = (options?) =>
       library.createDependents({ client, owner: BUCKET, kinds: [SECRET], ...options });
     return { ...library, client, dependents };
+  }
+
+  function holdsOf(version) {
+    const { createHolds, client } = load(version);
+    return createHolds({ client, owner: BUCKET, kinds: [SECRET], key: HOLD });
   }
 
   /** An operator whose three keys are failed, waiting and blocked, unless they are named in `done`. */
@@ -55,15 +68,13 @@ describeReal('stored formats', () => {
     [SECRET, 'backup'],
     [{ apiVersion: `${Array(5).fill('g'.repeat(49)).join('.')}/v1`, kind: 'LongGroup' }, 'a.b'],
   ])('finalizerKey is the same for case %#', (resource, purpose) => {
-    expect(load('today').finalizerKey(resource, purpose)).toBe(
-      load('released').finalizerKey(resource, purpose),
-    );
+    for (const version of VERSIONS)
+      expect(load('today').finalizerKey(resource, purpose)).toBe(
+        load(version).finalizerKey(resource, purpose),
+      );
   });
 
-  describe.each([
-    ['an upgrade', 'released', 'today'],
-    ['a rollback', 'today', 'released'],
-  ])('after %s', (_, before, after) => {
+  describe.each(VERSIONS.flatMap(bothWays))('from %s to %s', (before, after) => {
     test('a cleanup goes on with the same annotations and condition, and leaves none behind', async () => {
       const { keys, bucket } = await halfDeleted(before);
       expect(Object.keys(bucket.metadata.annotations).sort()).toEqual(
@@ -129,17 +140,82 @@ describeReal('stored formats', () => {
     });
   });
 
-  test('released marks serve ownerOf, prune and retain, and a rollback keeps the retained child', async () => {
-    const [released, today] = [load('released').dependents(), load('today')];
-    const namespace = await admin.namespace();
-    const owner = await admin.create(draft(BUCKET, namespace));
-    const child = () => store(released.mark(owner, draft(SECRET, namespace)));
-    const [old, kept] = [await child(), await child()];
-    expect(today.dependents().ownerOf(kept).uid).toBe(owner.metadata.uid);
-    expect(await today.dependents().prune(owner, [kept])).toEqual({ deleted: [refOf(old)], errors: [] });
-    expect(await today.dependents({ retain: () => true }).finalize(owner)).toBeUndefined();
-    await admin.delete(owner);
-    expect(await released.sweep()).toEqual(NOTHING);
-    expect(await admin.list(SECRET, namespace)).toMatchObject([{ metadata: { uid: kept.metadata.uid } }]);
+  // Release 0.1.0 has neither holds nor catching up.
+  describe.each(bothWays('0.2.0'))('from %s to %s', (before, after) => {
+    test('holds are kept unchanged, shared, moved, released and swept', async () => {
+      const [writer, reader, namespace] = [holdsOf(before), holdsOf(after), await admin.namespace()];
+      const [a, b, first, second] = await Promise.all(
+        [SECRET, SECRET, BUCKET, BUCKET].map((kind) => store(draft(kind, namespace))),
+      );
+      const hold = async (holds, owner, { metadata }) =>
+        holds.hold(await admin.get(owner), [{ ...SECRET, name: metadata.name }]);
+      await hold(writer, first, a);
+      const stored = [await admin.get(first), await admin.get(a)];
+      await hold(reader, first, a);
+      expect(await reader.sweep()).toEqual({ released: [], errors: [] });
+      expect([await admin.get(first), await admin.get(a)]).toEqual(stored);
+
+      await hold(reader, second, a);
+      await hold(reader, first, b);
+      await admin.delete(a);
+      expect([await admin.keys(a), await admin.keys(b)]).toEqual([[HOLD], [HOLD]]);
+      await writer.finalize(await admin.get(second));
+      expect(await admin.get(a)).toBeUndefined();
+      await admin.delete(first);
+      expect(await writer.sweep()).toEqual({ released: [refOf(b)], errors: [] });
+      expect((await admin.get(b)).metadata.annotations).toBeUndefined();
+    });
+
+    test('a key that is being caught up runs once, in its place', async () => {
+      const [drop, backup] = ['db.example.com/drop', 'db.example.com/backup'];
+      const bucket = await store(draft(BUCKET, await admin.namespace(), { finalizers: [drop] }));
+      await admin.delete(bucket);
+      const runs = [];
+      async function reconcile(version, unfinished) {
+        const { createFinalizers, client } = load(version);
+        const finalizers = createFinalizers({ client, events: 'off' });
+        const handler = (_, { key }) => (runs.push(key), key === unfinished ? { requeue: true } : undefined);
+        finalizers.register(backup, handler, { catchUp: true });
+        finalizers.register(drop, handler, { after: [backup] });
+        await finalizers.finalize(await admin.get(bucket));
+        return (await admin.get(bucket))?.metadata.annotations[`catch-up.${backup}`];
+      }
+      expect(await reconcile(before, backup)).toBe(`pending ${bucket.metadata.uid}`);
+      expect(await reconcile(after, drop)).toBe(`done ${bucket.metadata.uid}`);
+      await reconcile(before, undefined);
+      expect({ runs, left: await admin.get(bucket) }).toEqual({
+        runs: [backup, backup, drop, drop],
+        left: undefined,
+      });
+    });
   });
+
+  test("release 0.2.0 reads a hold's record that was rebuilt", async () => {
+    const namespace = await admin.namespace();
+    const [secret, owner] = await Promise.all([SECRET, BUCKET].map((kind) => store(draft(kind, namespace))));
+    await holdsOf('0.2.0').hold(owner, [{ ...SECRET, name: secret.metadata.name }]);
+    const { annotations } = (await admin.get(secret)).metadata;
+    await admin.patch(secret, { metadata: { annotations: null, finalizers: null } });
+    await holdsOf('today').sweep();
+    expect((await admin.get(secret)).metadata.annotations).toEqual(annotations);
+    await holdsOf('0.2.0').finalize(await admin.get(owner));
+    expect(await admin.keys(secret)).toEqual([]);
+  });
+
+  test.each(VERSIONS)(
+    'marks of %s serve ownerOf, prune and retain, and a rollback keeps the retained child',
+    async (version) => {
+      const [released, today] = [load(version).dependents(), load('today')];
+      const namespace = await admin.namespace();
+      const owner = await admin.create(draft(BUCKET, namespace));
+      const child = () => store(released.mark(owner, draft(SECRET, namespace)));
+      const [old, kept] = [await child(), await child()];
+      expect(today.dependents().ownerOf(kept).uid).toBe(owner.metadata.uid);
+      expect(await today.dependents().prune(owner, [kept])).toEqual({ deleted: [refOf(old)], errors: [] });
+      expect(await today.dependents({ retain: () => true }).finalize(owner)).toBeUndefined();
+      await admin.delete(owner);
+      expect(await released.sweep()).toEqual(NOTHING);
+      expect(await admin.list(SECRET, namespace)).toMatchObject([{ metadata: { uid: kept.metadata.uid } }]);
+    },
+  );
 });
