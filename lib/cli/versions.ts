@@ -44,14 +44,16 @@ export async function atReadableVersion<T>(
   try {
     return await read(kind);
   } catch (err) {
-    if (!isFault(err) || err.details?.blocker?.type !== 'conversion') throw err;
-    const failure: ConversionFailure = { words: err.details.serverMessage };
-    session.conversionFailures.set(pluralName(kind), failure);
+    // A watch cache that cannot convert never starts, and its lasting 429 may give no reason.
+    const named = isFault(err) && err.details?.blocker?.type === 'conversion';
+    if (!named && !isFault(err, 'THROTTLED')) throw err;
+    const failure: ConversionFailure = { words: err.details?.serverMessage };
+    if (named) session.conversionFailures.set(pluralName(kind), failure);
     for (const other of versionsOf(session.catalog, kind)) {
       if (other.apiVersion === kind.apiVersion) continue;
       try {
         const result = await read(other);
-        failure.readAs = other.apiVersion;
+        session.conversionFailures.set(pluralName(kind), { ...failure, readAs: other.apiVersion });
         return result;
       } catch {
         // The first failure is the one to report.
