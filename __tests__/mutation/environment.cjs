@@ -1,11 +1,19 @@
 const { TestEnvironment } = require('jest-environment-node');
 
-/** One failure kills a mutant, so the rest are skipped. Jest's own `bail` would end Stryker's process. */
+/** Ends a mutant's run as soon as its fate is clear. */
 module.exports = class extends TestEnvironment {
   failed = false;
 
   handleTestEvent({ name, test }) {
-    if (name === 'test_done' && test.errors.length > 0) this.failed = true;
+    const stryker = this.global.__stryker__;
+    // Stryker calls it an endless loop once a mutant is reached 100 times as often as in all tests together.
+    // That takes many seconds, so here the limit is a twentieth of that, but for each test.
+    if (name === 'run_start' && stryker.hitLimit) stryker.hitLimit = stryker.hitLimit / 20 + 1000;
+    if (name === 'test_done') {
+      this.failed ||= test.errors.length > 0 || stryker.hitCount > stryker.hitLimit;
+      if (!this.failed && stryker.hitLimit) stryker.hitCount = 0;
+    }
+    // One failure is enough. Jest's own `bail` would end Stryker's process.
     if (name === 'test_start' && this.failed) test.mode = 'skip';
   }
 };
