@@ -39,3 +39,8 @@ test.each([
   const patch = (_ref, ops) => (ops.includes(EXTRA) ? failing(code)() : Promise.resolve({ settled: true }));
   expect((await patching(patch, { extras: () => [EXTRA] })).sizes).toEqual(sizes);
 });
+
+test('counts a patch whose extras were refused as a try', async () => {
+  const patch = (_ref, ops) => failing(ops.includes(EXTRA) ? 'REJECTED' : 'CONFLICT')();
+  expect((await patching(patch, { extras: () => [EXTRA] })).sizes).toHaveLength(12);
+});

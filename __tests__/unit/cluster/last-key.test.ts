@@ -2,11 +2,20 @@ import { fakeCluster, terminating } from 'kube-finalizers/testing';
 import { refTo } from '../../../lib/base/object';
 import { apiOf } from '../../../lib/cluster/client';
 import { patchOnce, patchUntilSettled } from '../../../lib/cluster/guarded';
-import { removeKeys, setKeys, unchanged } from '../../../lib/cluster/patches';
+import { routeOf, updateWith } from '../../../lib/cluster/last-key';
+import {
+  removeKeys,
+  sameKeys,
+  setKeys,
+  STILL_LIVE,
+  stillHolds,
+  unchanged,
+} from '../../../lib/cluster/patches';
 import { WIDGET } from '../../support/admin';
 
 const [A, B] = ['a.example.com/key', 'b.example.com/key'];
 const WITHOUT_A = (copy) => removeKeys(copy, [A]);
+const RESIZE = { op: 'add', path: '/spec/size', value: 2 };
 
 let cluster, api, object, ref;
 function start(keys) {
@@ -20,6 +29,7 @@ const settle = (copy, decide = WITHOUT_A, options?) =>
   patchUntilSettled(api, ref, copy, decide, { lastKey: 'update', ...options });
 const verbs = () => cluster.requests.map(({ verb }) => verb);
 const sent = () => cluster.requests.at(-1).body;
+const withKeys = (finalizers) => ({ ...object, metadata: { ...object.metadata, finalizers } });
 const touch = () => cluster.update({ ...cluster.get(object), status: { beat: cluster.requests.length } });
 
 test.each([
@@ -57,9 +67,8 @@ test("a caller's edits to its copy are not stored, and extras are", async () => 
 
 test('a change outside the metadata is stored first, while the key still holds', async () => {
   start([A]);
-  const resize = { op: 'add', path: '/spec/size', value: 2 };
   await settle(object, (copy) =>
-    copy.metadata.finalizers ? [unchanged(copy), resize, ...WITHOUT_A(copy)] : [],
+    copy.metadata.finalizers ? [unchanged(copy), RESIZE, ...WITHOUT_A(copy)] : [],
   );
   expect([verbs(), sent().spec, cluster.get(object)]).toEqual([
     ['get', 'patch', 'update'],
@@ -86,6 +95,7 @@ test('outlasts a hundred lost races', async () => {
 test.each([
   [0, 500],
   [1_000, 21],
+  [5_000, 12],
 ])('keeps the key and says why when it can never win, at %i ms a try', async (ms, tries) => {
   start([A]);
   const now = jest
@@ -103,4 +113,111 @@ test.each(['uid', 'resourceVersion'])('an update without a %s is never sent', as
   const copy = { ...object, metadata: { ...object.metadata, [name]: '' } };
   await expect(api.update(refTo(WIDGET, copy), copy)).rejects.toMatchObject({ code: 'INVALID_OBJECT' });
   expect(verbs()).toEqual([]);
+});
+
+describe('the route of a write', () => {
+  const copy = (finalizers, deletionTimestamp?) => ({ metadata: { finalizers, deletionTimestamp } });
+  const [live, two, none] = [copy([A]), copy([A, B], 'then'), copy([], 'then')];
+  const [NOTE, STATUS] = ['/metadata/annotations/note', '/status'].map((path) => ({
+    op: 'add',
+    path,
+    value: 1,
+  }));
+
+  test.each([
+    ["a live object's last key", live, WITHOUT_A(live), { guards: [STILL_LIVE, sameKeys(live)] }],
+    ['one of two keys', two, WITHOUT_A(two), { guards: [sameKeys(two)] }],
+    ['a list that is tested already', two, setKeys(two, [B]), { guards: [] }],
+    ['a list that is not', two, setKeys(two, [B]).slice(1), { guards: [sameKeys(two)] }],
+    ['a note that tests a key', two, [stillHolds(two, B), NOTE], { guards: [stillHolds(two, A)] }],
+    ['a note on a live object with no key', copy([]), [NOTE], { guards: [STILL_LIVE] }],
+    ['a note on a terminating one', none, [NOTE], 'update'],
+    ['a status on it', none, [NOTE, STATUS], 'drop'],
+  ])('for %s', (_name, object, ops, route) => expect(routeOf(object, ops)).toEqual(route));
+
+  test('that is dropped sends nothing', async () => {
+    start([A]);
+    await settle(none, () => [STATUS]);
+    expect(verbs()).toEqual([]);
+  });
+});
+
+test('with metadata only, reads the whole object for each update, and shows `decide` no more than it asked for', async () => {
+  start([A, B]);
+  const reads = jest.spyOn(api, 'read');
+  const specs = [];
+  const without = (key) => (copy) => (specs.push(copy.spec), removeKeys(copy, [key]));
+  const options = { metadataOnly: true };
+  cluster.inject({ verb: 'patch', before: () => cluster.update(withKeys([B, A])), times: 1 });
+  cluster.inject({ verb: 'update', before: touch, times: 1 });
+  await settle(await settle({ metadata: object.metadata }, without(B), options), without(A), options);
+  expect({
+    metadataOnly: reads.mock.calls.map(([, { metadataOnly }]) => metadataOnly),
+    specs: specs.filter(Boolean),
+    sent: sent().spec,
+  }).toEqual({ metadataOnly: [true, false, false], specs: [], sent: { size: 1 } });
+});
+
+test('otherwise shows `decide` the whole object', async () => {
+  start([A]);
+  await settle(object, (copy) => (copy.spec ? WITHOUT_A(copy) : []));
+  expect(cluster.get(object)).toBeUndefined();
+});
+
+test('an update sends back the text that was read, without managedFields', async () => {
+  start([A]);
+  const update = jest.spyOn(api, 'update');
+  const source = JSON.stringify({ ...object, metadata: { ...object.metadata, managedFields: [{}] } });
+  await updateWith(api, ref, source, WITHOUT_A(object), {});
+  expect(update.mock.calls[0][1].metadata).toEqual({ ...object.metadata, finalizers: [] });
+  expect(update.mock.calls[0][2]).toEqual({ source });
+});
+
+test.each([
+  ['an update', []],
+  ['the patch before it', [RESIZE]],
+])('%s is not stored if a test of the metadata fails', async (_name, more) => {
+  start([A]);
+  const ops = [
+    { op: 'test', path: '/metadata/annotations/note', value: 'other' },
+    ...more,
+    ...WITHOUT_A(object),
+  ];
+  await expect(updateWith(api, ref, JSON.stringify(object), ops, {})).rejects.toMatchObject({
+    code: 'CONFLICT',
+  });
+  expect(cluster.get(object)).toEqual(object);
+});
+
+test('an object that goes before the patch outside its metadata is gone', async () => {
+  start([A]);
+  cluster.update(withKeys([]));
+  expect(
+    await updateWith(api, ref, JSON.stringify(object), [RESIZE, ...WITHOUT_A(object)], {}),
+  ).toBeUndefined();
+});
+
+test('the patch outside the metadata keeps the options, and gets a whole reply', async () => {
+  start([A]);
+  const options = { metadataOnly: true, fieldManager: 'ours' };
+  const patch = jest.spyOn(api, 'patch');
+  await updateWith(api, ref, JSON.stringify(object), [RESIZE, ...WITHOUT_A(object)], options);
+  expect(patch.mock.calls[0][2]).toEqual({ metadataOnly: false, fieldManager: 'ours' });
+});
+
+test('a forbidden update names the option that needs the verb', async () => {
+  start([A]);
+  cluster.inject({ verb: 'update', answer: 403 });
+  await expect(settle(object)).rejects.toMatchObject({
+    message: expect.stringContaining("`lastKey: 'update'` needs it"),
+    details: { verb: 'update' },
+  });
+});
+
+test('an update that is accepted but never stored is named in the error', async () => {
+  start([A]);
+  jest.spyOn(api, 'update').mockImplementation(() => api.read(ref));
+  await expect(settle(object)).rejects.toThrow(
+    'Could not update Widget n in 12 tries: the server accepted each update',
+  );
 });
