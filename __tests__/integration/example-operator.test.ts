@@ -148,7 +148,8 @@ describeReal('the example operator', () => {
 
     // The steps are about every entry in the catalog, and earlier tests leave some.
     beforeEach(async () => {
-      for (const entry of await admin.list(CONFIG_MAP, 'database-catalog')) await admin.delete(entry);
+      for (const entry of await admin.list(CONFIG_MAP, 'database-catalog'))
+        await admin.delete({ ...CONFIG_MAP, ...entry });
     });
 
     it('is restored with new uids, in any order, and each Database finds its volume and its entry', async () => {

@@ -168,9 +168,10 @@ describe('ownerClient', () => {
     return { hub, owner, ...setUp({ ownerClient: hub.client, kinds }) };
   }
 
-  test('keeps the children of an owner that is under repair there', async () => {
+  test('keeps the children of an owner that is live, or under repair, there', async () => {
     const { hub, owner, dependents, child } = twoClusters();
     child(owner, 'a');
+    expect(await dependents.sweep()).toEqual(NOTHING);
     hub.delete(owner);
     const repairs = repairsOn(apiOf(hub.client)).set({}, owner.metadata.uid);
     expect(await dependents.sweep()).toEqual(NOTHING);

@@ -30,7 +30,7 @@ export function createCleanup(
   function warnOnce(owner: Mark, [first, ...others]: Fault[]): void {
     if (!first || warned.has(first.message)) return;
     warned.set(first.message, true);
-    const more = others.length > 0 ? ` So it is with ${others.length} more.` : '';
+    const more = others.length > 0 ? ` The same goes for ${others.length} more.` : '';
     const text = `${describeRef(owner)} does not wait for an object that only has its uid label. ${first.message}${more}`;
     process.emitWarning(printable(text), { code: 'KUBE_FINALIZERS_STRAY_MARK' });
   }
