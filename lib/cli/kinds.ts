@@ -16,6 +16,18 @@ export function isAttachment(resource: Resource): boolean {
   return isKind(resource, 'VolumeAttachment', 'storage.k8s.io');
 }
 
+/** Whether a kind is added by a CRD or an aggregated API. */
+export function isCustom({ apiVersion }: Resource): boolean {
+  return isCustomGroup(groupOf(apiVersion));
+}
+
+/** Kubernetes' own groups have no dot, or one label before `k8s.io`, which `rbac.authorization` exceeds. */
+export function isCustomGroup(group: string): boolean {
+  return (
+    group.includes('.') && !/^(\w+\.authorization|\w+\.apiserver|(?!autoscaling)\w+)\.k8s\.io$/.test(group)
+  );
+}
+
 /** Every served version of a kind, the preferred one first. */
 export function versionsOf({ kinds }: Catalog, { apiVersion, kind }: Resource): Kind[] {
   return kinds.filter((served) => isKind(served, kind, groupOf(apiVersion)));

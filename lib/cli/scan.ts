@@ -104,7 +104,9 @@ export function noteUnchecked(unchecked: readonly Gap[]): void {
   const why = unchecked.every(({ code }) => code === 'FORBIDDEN')
     ? 'you lack rights on'
     : 'look-ups failed for';
-  tell(`note: Some detail is missing, because ${why} ${some(unchecked.map(typeOf).sort(), 12)}.`);
+  // Kubernetes' own kinds are known without their long groups.
+  const types = unchecked.map((gap) => typeOf(gap).replace(/\..*\.k8s\.io$/, ''));
+  tell(`note: Some detail is missing, because ${why} ${some(types, 12)}.`);
 }
 
 function typeOf({ apiVersion, kind = '' }: Gap): string {

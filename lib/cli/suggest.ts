@@ -2,7 +2,10 @@
 import type { Resource } from '../base/object';
 import type { Address } from '../cluster/api';
 import { type Flags, shellWord } from './arguments';
+import { groupBy } from './fields';
 import { typeName } from './kinds';
+
+const MAX_JOINED = 10;
 
 export function kubectl(flags: Flags, ...words: string[]): string {
   return commandLine(flags, 'kubectl', words);
@@ -16,7 +19,7 @@ export function removeCommand(flags: Flags, address: Address, key: string): stri
   return commandLine(flags, flags.program, ['remove', ...wordsFor(address), '--key', key]);
 }
 
-/** One command for objects of one kind. It shows what it found, and asks, before it changes anything. */
+/** One command for objects of any kinds. It shows what it found, and asks, before it changes anything. */
 export function removeAllCommand(
   flags: Flags,
   objects: readonly [Address, ...Address[]],
@@ -24,7 +27,26 @@ export function removeAllCommand(
 ): string {
   const namespace = sharedNamespace(objects);
   const scope = namespace ? ['-n', namespace] : ['-A'];
-  return commandLine(flags, flags.program, ['remove', typeName(objects[0]), '--all', ...scope, '--key', key]);
+  const types = [...new Set(objects.map(typeName))].join(',');
+  return commandLine(flags, flags.program, ['remove', types, '--all', ...scope, '--key', key]);
+}
+
+/** Each command once, and those that differ only in their object as one, where kubectl takes several. */
+export function joinCommands(commands: readonly string[]): string[] {
+  const parsed = [...new Set(commands)].map((command) => {
+    const [, verb, object, rest] =
+      /^(kubectl (?:annotate|label|delete|describe)) ([\w.-]+\/[\w.:-]+)( .*|)$/.exec(command) ?? [];
+    return { verb, object, rest, command };
+  });
+  const groups = groupBy(parsed, ({ verb, rest = '', command }) => (verb ? verb + rest : command));
+  return [...groups.values()].flatMap((group) => {
+    const [{ verb, rest = '', command }] = group;
+    if (!verb) return command;
+    const objects = group.map(({ object }) => object);
+    const joined = `${verb} ${objects.slice(0, MAX_JOINED).join(' ')}${rest}`;
+    const more = objects.length - MAX_JOINED;
+    return more > 0 ? [joined, `# and ${more} more, which "-o json" has`] : joined;
+  });
 }
 
 /** The words that name an object, for kubectl and for this command. */

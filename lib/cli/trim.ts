@@ -5,12 +5,16 @@ import { cut } from '../base/text';
 import { CATCH_UP_PREFIX } from '../reporting/catch-up';
 import { holdersAnnotation } from '../reporting/holds';
 import { listAt, valueAt } from './fields';
+import { isPause } from './pauses';
 
 export const PENDING_PREFIX = 'pending.';
-const PREFIXES = [PENDING_PREFIX, CATCH_UP_PREFIX, holdersAnnotation('')];
+export const PROVISIONED_BY = 'pv.kubernetes.io/provisioned-by';
+const PREFIXES = [PENDING_PREFIX, CATCH_UP_PREFIX, holdersAnnotation(''), PROVISIONED_BY];
 const MAX_REASON_LENGTH = 4096;
+/** Stands for the fields of a spec or a status: only who wrote them matters. */
+const SOME_FIELDS = Object.freeze({});
 
-/** The metadata, with only the annotations and managed fields that concern keys. */
+/** The metadata, with only the annotations and managed fields that concern keys and their controllers. */
 export function trim(object: KubeObject): KubeObject {
   const { annotations, ...rest } = object.metadata ?? {};
   const managedFields = listAt(rest, 'managedFields').map((entry) => {
@@ -19,10 +23,12 @@ export function trim(object: KubeObject): KubeObject {
       'f:finalizers': valueAt(fields, 'f:finalizers'),
       'f:annotations': Object.fromEntries(aboutKeys(valueAt(fields, 'f:annotations'), 'f:')),
     };
+    const owns = (part: string): object | undefined =>
+      valueAt(entry, 'fieldsV1', part) ? SOME_FIELDS : undefined;
     return {
       manager: valueAt(entry, 'manager'),
       time: valueAt(entry, 'time'),
-      fieldsV1: { 'f:metadata': kept },
+      fieldsV1: { 'f:metadata': kept, 'f:spec': owns('f:spec'), 'f:status': owns('f:status') },
     };
   });
   const metadata: ObjectMeta & { managedFields: unknown } = { ...rest, managedFields };
@@ -33,12 +39,19 @@ export function trim(object: KubeObject): KubeObject {
 
 function aboutKeys(map: unknown, lead = ''): [string, unknown][] {
   const entries = Object.entries(isRecord(map) ? map : {});
-  return entries.filter(([name]) => PREFIXES.some((prefix) => name.startsWith(lead + prefix)));
+  return entries.filter(
+    ([name, value]) => PREFIXES.some((prefix) => name.startsWith(lead + prefix)) || isPause(name, value),
+  );
 }
 
 function shorten([name, value]: [string, unknown]): [string, string] {
   const text = String(value);
-  if (!name.startsWith(PENDING_PREFIX) || text.length <= MAX_REASON_LENGTH) return [name, text];
+  if (
+    name.startsWith(holdersAnnotation('')) ||
+    name.startsWith(CATCH_UP_PREFIX) ||
+    text.length <= MAX_REASON_LENGTH
+  )
+    return [name, text];
   // A slice would keep the whole string in memory.
   return [name, Buffer.from(cut(text, MAX_REASON_LENGTH)).toString()];
 }

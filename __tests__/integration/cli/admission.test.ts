@@ -3,6 +3,7 @@ import { admin, afterTest, describeReal } from '../../support/real';
 import { until } from '../../support/until';
 import { A, CONFIG_MAP, json, namespaceNamed, proxied, run, stuckObject } from './command';
 import {
+  abandoned,
   ADMISSION,
   deadWebhook,
   heldBy,
@@ -90,7 +91,7 @@ describeReal('what blocks the write', () => {
   });
 
   it('still offers the removal when the controller went with its webhook', async () => {
-    const object = await heldBy(newController(), { namespace, name: 'c' }, { resource: CONFIG_MAP });
+    const object = await abandoned(newController(), { namespace, name: 'c' }, { resource: CONFIG_MAP });
     await deadWebhook(namespace, 'UPDATE');
     await untilRefused(object, 'UPDATE');
     expect(await why('cm/c')).toMatch(/kubectl delete validatingwebhook[^]*kube-finalizers remove/);

@@ -3,7 +3,23 @@ import { unique, WIDGET } from '../../support/admin';
 import { admin, describeReal } from '../../support/real';
 import { until } from '../../support/until';
 import { json, namespaceNamed, proxied, run } from './command';
-import { ago, event, heldBy, lease, newController, pod, podOf, READY, userWho, workload } from './staging';
+import {
+  abandoned,
+  aged,
+  ago,
+  event,
+  grant,
+  heldBy,
+  lease,
+  newController,
+  pod,
+  podOf,
+  READY,
+  userWho,
+  workload,
+} from './staging';
+
+const WRITE_WIDGETS = [{ apiGroups: ['*'], resources: ['widgets'], verbs: ['update'] }];
 
 describeReal("another controller's key", () => {
   let namespace, controller;
@@ -12,6 +28,7 @@ describeReal("another controller's key", () => {
     controller = newController();
   });
   const held = (options?, metadata?) => heldBy(controller, { namespace, name: 'w', ...metadata }, options);
+  const left = (options?, metadata?) => abandoned(controller, { namespace, name: 'w', ...metadata }, options);
   const why = async (options?) => (await run(['why', 'widget/w', '-n', namespace], options)).stdout;
   const key = async (options?) =>
     (await json(['why', 'widget/w', '-n', namespace], options)).object.finalizers[0];
@@ -24,9 +41,10 @@ describeReal("another controller's key", () => {
   }
 
   describe('the verdict', () => {
-    it('is down for a Deployment scaled to 0 with an expired Lease, and scaling comes before forcing', async () => {
+    it('is down for a Deployment scaled to 0 with an expired Lease, and offers scaling but no forcing', async () => {
       await held();
       await workload(namespace, controller.manager, { replicas: 0 });
+      await grant(namespace, 'default', WRITE_WIDGETS);
       await lease(namespace, 'a1b2c3', `${controller.manager}-7d9f-x2k_1234`, 7200);
       expect((await key()).controller).toEqual({
         verdict: 'down',
@@ -39,7 +57,8 @@ describeReal("another controller's key", () => {
       expect(firstStep(text)).toContain(
         `kubectl scale deployment.apps/${controller.manager} -n ${namespace} --replicas=1`,
       );
-      expect(text).toMatch(/can never finish, skip it:\n +kube-finalizers remove /);
+      expect(text).toMatch(/\nDeleted by mistake\? .*\nNext:\n/);
+      expect(text).not.toContain('kube-finalizers remove');
       expect((await run(['stuck', 'widgets', '-n', namespace])).stderr).toMatch(
         /controller is down: .* scaled to 0/,
       );
@@ -77,17 +96,7 @@ describeReal("another controller's key", () => {
       const denied = `ServiceAccount ${namespace}/default may neither patch nor update widgets.test.example.com`;
       expect(firstStep(await why())).toContain(denied);
 
-      const [apiVersion, metadata] = ['rbac.authorization.k8s.io/v1', { namespace, name: 'operator' }];
-      const rules = [{ apiGroups: ['*'], resources: ['widgets'], verbs: ['update'] }];
-      await admin.create({ apiVersion, kind: 'Role', metadata, rules });
-      const subjects = [{ kind: 'ServiceAccount', name: 'default', namespace }];
-      await admin.create({
-        apiVersion,
-        kind: 'RoleBinding',
-        metadata,
-        roleRef: { kind: 'Role', name: 'operator' },
-        subjects,
-      });
+      await grant(namespace, 'default', WRITE_WIDGETS);
       const text = await why();
       expect(firstStep(text)).toContain(`kubectl logs deployment.apps/${controller.manager}`);
       expect(text).not.toMatch(/remove|may neither/);
@@ -119,12 +128,29 @@ describeReal("another controller's key", () => {
       });
     });
 
-    it('is absent when nothing is named like a manager that has a name of its own', async () => {
-      await held();
+    it('is running for a Pod of a ReplicaSet that belongs to no Deployment', async () => {
+      const { metadata } = await workload(namespace, 'rollout', { kind: 'ReplicaSet' });
+      const ownerReferences = [
+        { apiVersion: 'apps/v1', kind: 'ReplicaSet', name: 'rollout', uid: metadata.uid },
+      ];
+      await pod({ namespace, name: `${controller.manager}-7d9f-x2k`, ownerReferences }, { status: READY });
+      await left();
+      expect((await key()).controller.verdict).toBe('running');
+    });
+
+    it('is absent when nothing may remove the key and all has been quiet, and then warns before it advises', async () => {
+      await left();
       expect(await key()).toMatchObject({
-        controller: { verdict: 'absent', evidence: [expect.stringContaining(controller.manager)] },
-        next: { commands: [expect.stringContaining('remove')] },
+        controller: { verdict: 'absent', evidence: [expect.stringContaining('no workload may patch')] },
+        next: { advice: expect.stringMatching(/^Install .* again.* deleted by mistake/), commands: [] },
+        lastResort: {
+          advice: expect.stringContaining('left to you'),
+          commands: [expect.stringContaining('remove')],
+        },
       });
+      expect(await why()).toMatch(
+        /Deleted by mistake\?[^]*Install the controller[^]*kube-finalizers remove /,
+      );
     });
 
     it.each([
@@ -138,26 +164,12 @@ describeReal("another controller's key", () => {
       ],
       [
         'something has just reported on the object',
-        async () => event(await held(), { reason: 'Busy', message: 'try later' }),
-      ],
-      [
-        'its Pod belongs to a ReplicaSet of no Deployment',
-        async () => {
-          const { metadata } = await workload(namespace, 'rollout', { kind: 'ReplicaSet' });
-          const ownerReferences = [
-            { apiVersion: 'apps/v1', kind: 'ReplicaSet', name: 'rollout', uid: metadata.uid },
-          ];
-          await pod(
-            { namespace, name: `${controller.manager}-7d9f-x2k`, ownerReferences },
-            { status: READY },
-          );
-          await held();
-        },
+        async () => event(await left(), { reason: 'Busy', message: 'try later' }),
       ],
       [
         'its manager has written to the object since the deletion',
         async () => {
-          const object = await held();
+          const object = await left();
           await until(() => Date.now() > Date.parse(object.metadata.deletionTimestamp) + 1000);
           await admin.patch(
             object,
@@ -177,22 +189,34 @@ describeReal("another controller's key", () => {
       ],
     ])('is unknown when %s', async (_, stage) => {
       await stage();
-      expect((await key()).controller.verdict).toBe('unknown');
+      const { controller: found, lastResort } = await key();
+      expect({ verdict: found.verdict, lastResort }).toEqual({ verdict: 'unknown', lastResort: undefined });
     });
 
-    it('is unknown when Events, which could refute "absent", may not be read', async () => {
-      await held();
+    it.each([
+      'events',
+      'clusterroles',
+      'clusterrolebindings',
+      'roles',
+      'rolebindings',
+      'deployments',
+      'cronjobs',
+      'pods',
+      'leases',
+      'widgets',
+    ])('is unknown when %s, which could refute "absent", may not be listed', async (plural) => {
+      await left();
       const { proxy, config } = await proxied();
-      proxy.intercept = ({ path }) => (path.includes('/events?') ? { status: 403 } : undefined);
+      proxy.intercept = ({ path }) => (path.includes(`/${plural}?`) ? { status: 403 } : undefined);
       expect((await key({ config })).controller.verdict).toBe('unknown');
     });
 
     it('is unknown for a bulk removal when any of the objects has a fresh report', async () => {
-      for (const name of 'abcdef') await held({}, { name });
+      for (const name of 'abcdef') await left({}, { name });
       const preview = async () =>
         (await run(['remove', 'widgets', '--all', '-n', namespace, '--key', controller.key, '--dry-run']))
           .stdout;
-      const last = await held();
+      const last = await left();
       expect(await preview()).toMatch(/Controller: +absent/);
       await event(last, { reason: 'Busy', message: 'try later' });
       expect(await preview()).toMatch(/Controller: +unknown/);
@@ -262,12 +286,7 @@ describeReal("another controller's key", () => {
         { live: true },
         { annotations: { [`pending.${controller.key}`]: 'waiting: 3 left' } },
       );
-      const managedFields = object.metadata.managedFields.map((entry) => ({
-        ...entry,
-        time: ago(3 * 86_400),
-      }));
-      // The server ignores a write that changes only these times.
-      await admin.patch(object, { metadata: { managedFields, labels: { aged: 'yes' } } });
+      await aged(object, 3 * 86_400);
       await admin.delete(object);
       expect(await why()).toMatch(/said 3d ago\): waiting: 3 left\n.*controller absent: /);
       expect(await run(['stuck', 'widgets', '-n', namespace])).toMatchObject({
@@ -280,7 +299,7 @@ describeReal("another controller's key", () => {
   describe('before deleting', () => {
     it('shows what a live namespace would wait for, and which keys have no running controller', async () => {
       const healthy = newController();
-      await held({ live: true });
+      await left({ live: true });
       await heldBy(healthy, { namespace, name: 'served' }, { live: true });
       await admin.create({ ...WIDGET, metadata: { namespace, name: 'free' } });
       await running(healthy.manager);
@@ -297,7 +316,7 @@ describeReal("another controller's key", () => {
       const resource = { apiVersion: `${unique('g')}.example.com/v1`, kind: 'Crate' };
       const target = `crd/${(await admin.installCrd(resource)).metadata.name}`;
       expect((await run(['why', target])).stdout).toContain('None of them holds a key.');
-      await held({ live: true, resource });
+      await left({ live: true, resource });
       expect((await run(['why', target])).stdout).not.toMatch(/no keys|None/);
       expect((await json(['why', target])).object).toMatchObject({
         finalizers: [],
@@ -307,10 +326,9 @@ describeReal("another controller's key", () => {
   });
 
   it('makes as many look-ups for 60 objects as for 12, and suggests one removal for all', async () => {
-    await workload(namespace, controller.manager, { replicas: 0 });
     const counts = [];
     for (const length of [12, 48]) {
-      await inParallel(Array.from({ length }), 8, () => heldBy(controller, { namespace }));
+      await inParallel(Array.from({ length }), 8, () => abandoned(controller, { namespace }));
       const { proxy, config } = await proxied();
       await run(['stuck', '-n', namespace], { config });
       await run(['why', `ns/${namespace}`], { config });
@@ -319,6 +337,8 @@ describeReal("another controller's key", () => {
     expect(counts[1]).toBe(counts[0]);
     await admin.delete(namespaceNamed(namespace));
     const { stdout } = await run(['why', `ns/${namespace}`]);
+    expect(stdout).toContain('and 55 more of kind Widget');
+    expect(stdout.match(/controller absent/g)).toHaveLength(1);
     expect(stdout.match(/kube-finalizers remove .*/g)).toEqual([
       `kube-finalizers remove widget.test.example.com --all -n ${namespace} --key ${controller.key}`,
     ]);

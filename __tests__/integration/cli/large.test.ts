@@ -22,11 +22,13 @@ describeReal('why, on a large namespace under a 256 MB heap', () => {
       ...ownersAndDependents(namespace)(at * 2 + 1),
       annotations: { [at % 2 ? 'notes' : `pending.${A}`]: text },
     });
-    expect(await why(1100, metadataIn)).toContain('and 1095 more of kind ConfigMap');
+    expect((await why(1100, metadataIn)).match(/and 545 more of kind ConfigMap/g)).toHaveLength(2);
   });
 
   it('finishes on 15,000 foreground owners', async () => {
-    expect(await why(30_000, ownersAndDependents)).toContain('and 29995 more of kind ConfigMap');
+    const text = await why(30_000, ownersAndDependents);
+    expect(text.match(/and 14995 more of kind ConfigMap/g)).toHaveLength(2);
+    expect(text.split('\n').length).toBeLessThan(24);
   });
 
   it('finishes on a chain of 5,000 owners', async () => {

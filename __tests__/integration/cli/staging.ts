@@ -23,9 +23,50 @@ export async function heldBy({ key, manager }, metadata, { live = false, resourc
   return admin.get(object);
 }
 
-export function workload(namespace, name, { replicas = 1, kind = 'Deployment' } = {}) {
+/** Makes every write that the object has had so far look as if it were made long ago. */
+export async function aged(object, seconds = 7200) {
+  const { managedFields } = (await admin.get(object)).metadata;
+  // The server ignores a write that changes only these times.
+  return admin.patch(object, {
+    metadata: {
+      managedFields: managedFields.map((entry) => ({ ...entry, time: ago(seconds) })),
+      labels: { aged: unique() },
+    },
+  });
+}
+
+/** A terminating object whose controller has left no trace for two hours. */
+export async function abandoned(controller, metadata, options = {}) {
+  const object = await aged(await heldBy(controller, metadata, { ...options, live: true }));
+  if (!options.live) await admin.delete(object);
+  return admin.get(object);
+}
+
+export const RBAC = 'rbac.authorization.k8s.io/v1';
+
+/** Gives a subject, or the ServiceAccount of that name, these rules or this ClusterRole in one namespace. */
+export async function grant(namespace, subject, rules) {
+  const metadata = { namespace, name: unique('grant') };
+  if (Array.isArray(rules)) await admin.create({ apiVersion: RBAC, kind: 'Role', metadata, rules });
+  return admin.create({
+    apiVersion: RBAC,
+    kind: 'RoleBinding',
+    metadata,
+    roleRef: Array.isArray(rules)
+      ? { kind: 'Role', name: metadata.name }
+      : { kind: 'ClusterRole', name: rules },
+    subjects: [typeof subject === 'string' ? { kind: 'ServiceAccount', name: subject, namespace } : subject],
+  });
+}
+
+export function workload(
+  namespace,
+  name,
+  { replicas = 1, kind = 'Deployment', account, image = 'none' } = {},
+) {
   const labels = { run: name };
-  const template = { metadata: { labels }, spec: { containers: [{ name: 'main', image: 'none' }] } };
+  const containers = [{ name: 'main', image }];
+  const template = { metadata: { labels }, spec: { serviceAccountName: account, containers } };
   const spec = { replicas, selector: { matchLabels: labels }, template };
   return admin.create({ apiVersion: 'apps/v1', kind, metadata: { namespace, name }, spec });
 }
@@ -43,8 +84,9 @@ export async function pod(metadata, { spec, status } = {}) {
 
 export const READY = { conditions: [{ type: 'Ready', status: 'True' }] };
 
-export function podOf({ metadata: { namespace, name } }, status) {
-  return pod({ namespace, name: `${name}-7d9f-x2k`, labels: { run: name } }, { status });
+export function podOf({ metadata: { namespace, name }, spec: { template } }, status, suffix = 'x2k') {
+  const spec = { serviceAccountName: template.spec.serviceAccountName };
+  return pod({ namespace, name: `${name}-7d9f-${suffix}`, labels: { run: name } }, { spec, status });
 }
 
 export function lease(namespace, name, holderIdentity, secondsAgo) {

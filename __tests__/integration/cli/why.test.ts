@@ -2,6 +2,7 @@ import { GADGET, unique, WIDGET } from '../../support/admin';
 import { admin, describeReal, kubeconfigPath } from '../../support/real';
 import { until } from '../../support/until';
 import { A, CONFIG_MAP, json, namespaceNamed, oneLine, proxied, run, stuckObject } from './command';
+import { abandoned, newController } from './staging';
 
 const ownedBy = ({ apiVersion, kind, metadata: { name, uid } }, blockOwnerDeletion) => [
   { apiVersion, kind, name, uid, blockOwnerDeletion },
@@ -16,18 +17,19 @@ describeReal('why', () => {
   const trace = async (target) => (await json(['why', target, '-n', namespace])).object;
 
   it('traces a namespace to the object, the key and the reason', async () => {
-    const annotations = { [`pending.${A}`]: 'failed: account closed' };
-    await stuckObject(WIDGET, { namespace, name: 'photos', annotations });
+    const controller = newController();
+    const annotations = { [`pending.${controller.key}`]: 'failed: account closed' };
+    await abandoned(controller, { namespace, name: 'photos', annotations });
     await admin.delete(namespaceNamed(namespace));
     const text = await why(`ns/${namespace}`);
     expect(text).toMatch(
       new RegExp(`^Namespace ${namespace} \\(terminating for .*\n└─ kubernetes: waits for everything`),
     );
     expect(text).toMatch(
-      / {3}└─ Widget .*\/photos \(terminating for .*\n {6}└─ storage.example.com\/bucket.*: failed: account closed\n/,
+      / {3}└─ Widget .*\/photos \(terminating for .*\n {6}└─ \w+.example.com\/cleanup.*: failed: account closed\n/,
     );
     expect(text).toContain(
-      `    kube-finalizers remove widget.test.example.com/photos -n ${namespace} --key ${A}\n`,
+      `    kube-finalizers remove widget.test.example.com/photos -n ${namespace} --key ${controller.key}\n`,
     );
   });
 
@@ -54,7 +56,7 @@ describeReal('why', () => {
     const blockers = blockersOf(await trace(target), 'customresourcecleanup.apiextensions.k8s.io');
     expect(blockers.map(({ uid }) => uid).sort()).toEqual(crates.map(({ metadata }) => metadata.uid).sort());
     const text = await why(target);
-    expect(text.match(/─ Crate /g)).toHaveLength(5);
+    expect(text.match(/─ Crate /g)).toHaveLength(1);
     expect(text).toContain('and 2 more of kind Crate');
     for (const crate of crates) await admin.setKeys(crate, []);
   });
@@ -126,7 +128,8 @@ describeReal('why', () => {
   });
 
   it('repeats the flags that chose the cluster in the commands that it suggests', async () => {
-    await stuckObject(CONFIG_MAP, { namespace, name: 'held' });
+    const controller = newController();
+    await abandoned(controller, { namespace, name: 'held' }, { resource: CONFIG_MAP });
     const flags = [
       '--kubeconfig',
       kubeconfigPath,
@@ -137,7 +140,7 @@ describeReal('why', () => {
       '--as-group',
       'system:masters',
     ];
-    expect(await why('cm/held', ...flags)).toContain(`--key ${A} ${flags.join(' ')}\n`);
+    expect(await why('cm/held', ...flags)).toContain(`--key ${controller.key} ${flags.join(' ')}\n`);
   });
 
   it('explains objects stranded by a forced namespace, and its way out works', async () => {

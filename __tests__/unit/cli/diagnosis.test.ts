@@ -1,9 +1,10 @@
 import { ruleMatches } from '../../../lib/cli/diagnosis/admission/rules';
-import { cluesFor, Match, matchOf } from '../../../lib/cli/diagnosis/controller/names';
+import { Fit, fitOf, wordsIn } from '../../../lib/cli/diagnosis/controller/names';
 import { ClusterReader } from '../../../lib/cli/diagnosis/reader';
 import { conditionReports } from '../../../lib/cli/diagnosis/reports';
 import { selects, selectorText } from '../../../lib/cli/diagnosis/selectors';
 import { reportFor } from '../../../lib/cli/diagnosis/summary';
+import { isPause } from '../../../lib/cli/pauses';
 
 it.each([
   ['Ready', 'False', 'Deleting', true],
@@ -42,19 +43,46 @@ it('does not give one key a report that names only another', () => {
 });
 
 it.each([
-  ['finalizers.fluxcd.io', 'source-controller', 'source-controller', [], 'exact'],
-  ['finalizer.acme.cert-manager.io', 'cert-manager', 'cert-manager-webhook', [], 'weak'],
-  ['db.acme.io/x', 'db-operator', 'prod-db-operator', [], 'partOfName'],
-  ['db.acme.io/x', 'dbop', 'databases', ['dbop'], 'partOfName'],
-  ['db.acme.io/x', 'manager', 'db-operator-controller-manager', ['manager'], 'byDomain'],
-  ['db.acme.io/x', 'manager', 'dns-controller-manager', ['manager'], 'none'],
-  ['db.acme.io/x', 'manager', 'acme-operator', [], 'weak'],
-  ['db.acme.io/x', 'manager', 'db', [], 'weak'],
-  ['db.acme.io/x', 'backup-agent', 'db-operator', [], 'weak'],
-  ['acme.io/x', 'BucketOperator', 'bucket-operator', [], 'weak'],
-  ['db.acme.io/x', 'kustomize-controller', 'kustomize-controller', [], 'none'],
-])('matches the key %s of %s with the workload %s %j as %s', (key, manager, name, aliases, match) => {
-  expect(matchOf(cluesFor(key, manager), name, aliases)).toBe(Match[match]);
+  ['source-controller', 'source-controller', [], 'exact'],
+  ['BucketOperator', 'bucket-operator', [], 'exact'],
+  ['dbop', 'databases', ['dbop'], 'alias'],
+  ['db-operator', 'prod-db-operator', [], 'contained'],
+  ['gotk-kustomize-controller', 'kustomize-controller', [], 'extended'],
+  ['gotk-kustomize-controller', 'source-controller', [], 'none'],
+  ['argocd-application-controller', 'argocd-server', ['argocd'], 'none'],
+  ['cert-manager-challenges', 'cert-manager-webhook', [], 'none'],
+  ['backup-agent', 'db-operator', [], 'none'],
+  ['manager', 'dns-controller-manager', [], 'none'],
+])('fits the signature %s to the workload %s %j as %s', (signed, name, aliases, fit) => {
+  const names = { own: wordsIn(name), aliases: aliases.map(wordsIn), context: [] };
+  expect(fitOf(wordsIn(signed), names)).toBe(Fit[fit]);
+});
+
+it.each([
+  ['Ready', 'True', 'cannot delete: 3 snapshots depend on it', true],
+  ['Degraded', 'False', 'waiting for the load balancer', true],
+  ['Draining', 'True', '2 of 5 shards moved', true],
+  ['Attached', 'False', 'quota reached', true],
+  ['Degraded', 'False', 'no errors', false],
+  ['Deleting', 'False', 'not being deleted', false],
+])('finds a reason in %s=%s with the message "%s": %s', (type, status, message, telling) => {
+  expect(conditionReports({ status: { conditions: [{ type, status, message }] } })).toHaveLength(
+    Number(telling),
+  );
+});
+
+it.each([
+  ['cluster.x-k8s.io/paused', '', true],
+  ['crossplane.io/paused', 'false', false],
+  ['strimzi.io/pause-reconciliation', 'true', true],
+  ['rabbitmq.com/pauseReconciliation', 'true', true],
+  ['argocd.argoproj.io/skip-reconcile', 'true', true],
+  ['cnpg.io/reconciliationLoop', 'disabled', true],
+  ['cnpg.io/reconciliationLoop', 'enabled', false],
+  ['example.com/unpaused', 'true', false],
+  ['example.com/pause-image', 'pause:3.9', false],
+])('takes %s=%s for a pause: %s', (name, value, pauses) => {
+  expect(isPause(name, value)).toBe(pauses);
 });
 
 it.each([

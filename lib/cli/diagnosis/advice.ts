@@ -1,54 +1,78 @@
-// What to do about a key that nothing else explains. Forcing it comes first only when nothing better is known.
+// What to do about a key. Forcing it is offered only when its controller is shown to be gone, and then last.
 import { describeRef } from '../../base/object';
 import type { Flags } from '../arguments';
 import type { Step } from '../layout';
 import { kubectl, removeCommand, whyCommand, wordsFor } from '../suggest';
 import type { Assessment } from './controller/verdict';
+import type { Pause } from './details';
 import type { Note } from './notes';
 import { type KeySummary, reportFor, type Summary } from './summary';
 
 export interface Advice {
   next?: Step | undefined;
-  /** The forced removal, where `next` holds something better to try first. */
+  /** The forced removal. `next` holds something better to try first. */
   lastResort?: Step;
 }
 
-/** For another controller's key. `denied` says which rights the controller lacks, if it does. */
-export function adviseOn(
+const MAY_BE_LOST =
+  'Whatever that would have deleted, saved or released is then left to you, and the object may be the only record of it:';
+
+/** What brings a controller back that cannot do its work. Undefined unless it is shown that it cannot. */
+export function repairOf({ key }: KeySummary, { verdict, fix, denied }: Assessment): Step | undefined {
+  if (verdict === 'down') return fix ?? say(`Start the controller of ${key} again.`);
+  if (verdict === 'absent') {
+    return say(
+      'Install the controller again until its objects have gone. It will then delete what they manage, so do not if they were deleted by mistake.',
+    );
+  }
+  return denied ? say(`Give the controller its rights back: ${denied}.`) : undefined;
+}
+
+export function lastResortFor(flags: Flags, summary: Summary, key: string): Step {
+  const advice = `As a last resort, skip the cleanup for ${key}. ${MAY_BE_LOST}`;
+  return { advice, commands: [removeCommand(flags, summary, key)] };
+}
+
+/** For a key whose controller runs, or may, and that nothing else explains. */
+export function inquiryInto(
   flags: Flags,
   summary: Summary,
-  { key, manager, reason }: KeySummary,
-  { verdict, workload, fix }: Assessment,
-  denied?: string,
-): Advice {
-  const owner = `the controller that owns ${key}${manager ? ` (added by ${manager})` : ''}`;
+  { key, reason }: KeySummary,
+  { verdict, workloads, fix, unseen }: Assessment,
+): Step {
+  const logs = workloads.map((workload) => kubectl(flags, 'logs', ...wordsFor(workload)));
   const hasReason = reason !== null || reportFor(summary, key) !== undefined;
-  const commands = [removeCommand(flags, summary, key)];
-  const lastResort = { advice: `If the cleanup for ${key} can never finish, skip it:`, commands };
-  const say = (advice: string): Step => ({ advice, commands: [] });
-
+  const lead = hasReason ? 'Deal with the reason shown above. ' : '';
   if (verdict === 'running') {
-    if (denied) return { next: say(`Give ${owner} its rights back: ${denied}.`) };
-    const lead = hasReason ? `Deal with the reason given by ${owner}.` : `Give ${owner} time.`;
-    const log = workload ? [kubectl(flags, 'logs', ...wordsFor(workload))] : [];
-    return {
-      next: {
-        advice: `${lead} It is running, and its log may say more${workload ? ':' : '.'}`,
-        commands: log,
-      },
-    };
+    const advice = hasReason
+      ? `${lead}The controller is running, and its log may say more:`
+      : 'The controller is running, and has given no reason. Read its log:';
+    return { advice, commands: logs };
   }
-  if (verdict === 'down') return { next: fix ?? say(`Start ${owner} again.`), lastResort };
-  if (verdict === 'absent') {
-    const advice = `If ${owner} was uninstalled, install it again until its objects have gone.`;
-    return hasReason
-      ? { next: say(advice), lastResort }
-      : { next: { advice: `${advice} Or skip its cleanup:`, commands } };
+  if (unseen) {
+    const advice =
+      `${lead}Find out where the controller of ${key} runs: it may be outside the cluster. If it was uninstalled, ` +
+      `install it again, unless the deletion was a mistake.${logs.length > 0 ? ' These could also remove the key:' : ''}`;
+    return { advice, commands: logs };
   }
-  if (hasReason)
-    return { next: say(`Deal with the reason given by ${owner}, and check that it still runs.`), lastResort };
-  const advice = `Check that ${owner} is running, and read its log. If it can never finish, skip its cleanup:`;
-  return { next: { advice, commands } };
+  if (logs.length === 0)
+    return say(`${lead}Check that the controller of ${key} is running, and read its log.`);
+  const advice = `${lead}Find the controller of ${key} in the candidates' logs${fix ? ', and bring it back if it is down' : ''}:`;
+  return { advice, commands: [...logs, ...(fix?.commands ?? [])] };
+}
+
+export function pauseNote(flags: Flags, summary: Summary, { place, name }: Pause): Note {
+  const lift = {
+    annotation: ['annotate', `${name}-`],
+    label: ['label', `${name}-`],
+    field: ['patch', '--type=merge', '-p', '{"spec":{"paused":false}}'],
+  };
+  const [verb = '', ...rest] = lift[place];
+  const advice = `Lift the pause, once you know why it was set. A move to another cluster pauses objects too, and then their cleanup must not run here:`;
+  return {
+    message: `paused by the ${place} ${name}, so its controller may leave it alone`,
+    next: { advice, commands: [kubectl(flags, verb, ...wordsFor(summary), ...rest)] },
+  };
 }
 
 export function strandedNote(flags: Flags, namespace: string): Note {
@@ -84,4 +108,8 @@ export function inUseNote(flags: Flags, summary: Summary): Note {
 export function tooDeepNote(flags: Flags, summary: Summary): Note {
   const advice = `The chain of objects goes on from ${describeRef(summary)}:`;
   return { message: 'not followed further', next: { advice, commands: [whyCommand(flags, summary)] } };
+}
+
+function say(advice: string): Step {
+  return { advice, commands: [] };
 }

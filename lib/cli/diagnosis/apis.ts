@@ -31,19 +31,23 @@ export async function unavailableApis(reader: ClusterReader): Promise<Note[]> {
 }
 
 /** One note for each conversion webhook that has failed a read of this run. */
-export function conversionNotes(reader: ClusterReader): Promise<Note[]> {
+export async function conversionNotes(reader: ClusterReader): Promise<Note[]> {
   const { conversionFailures, flags } = reader.session;
-  const notes = [...conversionFailures].map(async ([name, { words, readAs }]): Promise<Note> => {
-    const clientConfig = valueAt(
-      await reader.get({ ...CRD, name }),
-      'spec',
-      'conversion',
-      'webhook',
-      'clientConfig',
-    );
+  const notes = [...conversionFailures].map(async ([name, { words, readAs }]): Promise<Note[]> => {
+    const crd = await reader.get({ ...CRD, name });
+    const clientConfig = valueAt(crd, 'spec', 'conversion', 'webhook', 'clientConfig');
+    // Without the server's word for it, only a CRD that has such a webhook is suspected.
+    if (!words && !clientConfig) return [];
     const problem = await serviceProblem(reader, clientConfig);
+    // Plain throttling that ends by chance looks the same, and must not get conversion turned off.
+    if (!words && !problem)
+      return [
+        {
+          message: `the conversion webhook of CRD ${name} may be failing: only ${readAs ?? ''} could be read`,
+        },
+      ];
     const none = '{"spec":{"conversion":{"strategy":"None","webhook":null}}}';
-    return {
+    const note = {
       message:
         `the conversion webhook of CRD ${name} fails${problem ? `: ${problem}` : ''}` +
         (readAs ? `. Its objects were read as stored, in ${readAs}` : ''),
@@ -55,6 +59,7 @@ export function conversionNotes(reader: ClusterReader): Promise<Note[]> {
         commands: [kubectl(flags, 'patch', `crd/${name}`, '--type=merge', '-p', none)],
       },
     };
+    return [note];
   });
-  return Promise.all(notes);
+  return (await Promise.all(notes)).flat();
 }

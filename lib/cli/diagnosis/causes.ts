@@ -1,5 +1,5 @@
-// What each of Kubernetes' own keys, and a hold, is waiting for.
-import { type KubeObject, refTo } from '../../base/object';
+// What each key is waiting for.
+import { isTerminating, type KubeObject, refTo } from '../../base/object';
 import { publicText } from '../../base/text';
 import { listAt, nameOf, textAt } from '../fields';
 import { API_SERVICE, deletableKinds, isCrd, isKind, NAMESPACE, pluralName } from '../kinds';
@@ -8,7 +8,7 @@ import { conversionNotes, unavailableApis } from './apis';
 import { withDetails } from './details';
 import { holdersOf } from './holds';
 import type { Inventory } from './inventory';
-import { CLAIM_KEY, CRD_KEY, NAMESPACE_KEY, VOLUME_KEY } from './known-keys';
+import { CLAIM_KEY, CRD_KEY, knownKey, NAMESPACE_KEY, VOLUME_KEY } from './known-keys';
 import type { Causes } from './notes';
 
 const CLAIM = { apiVersion: 'v1', kind: 'PersistentVolumeClaim' };
@@ -22,7 +22,10 @@ export async function causesOf(inventory: Inventory, found: Found, key: string):
     return { blockers: await inventory.usersOf(object), manual: true };
   if (key === VOLUME_KEY && isKind(kind, 'PersistentVolume')) return ofVolume(inventory, found);
   if (key === 'foregroundDeletion') return { blockers: await inventory.dependentsOf(object) };
-  return holdersOf(inventory, found, key);
+  if (knownKey(key)) return { blockers: [] };
+  const hold = await holdersOf(inventory, found, key);
+  // A controller often deletes what its object owns, and keeps its key until that has gone.
+  return hold ?? { blockers: await inventory.terminatingDependentsOf(object), released: true };
 }
 
 async function ofNamespace(inventory: Inventory, object: KubeObject): Promise<Causes> {
@@ -40,9 +43,14 @@ async function ofNamespace(inventory: Inventory, object: KubeObject): Promise<Ca
     .map((condition) => ({ type: textAt(condition, 'type'), message: textAt(condition, 'message') }))
     .filter(({ type }) => blockers.length === 0 || !type.endsWith('Remaining'));
   const advice = `Kubernetes tries to empty namespace ${name}. Deal with what its conditions say above.`;
+  const podsFirst =
+    isTerminating(object) &&
+    blockers.some((found) => isKind(found.kind, 'Pod') && isTerminating(found.object)) &&
+    blockers.some((found) => !isKind(found.kind, 'Pod') && !isTerminating(found.object));
   return {
     blockers,
     notes: [
+      ...(podsFirst ? [{ message: 'Pods go first: nothing else is deleted until they have gone' }] : []),
       ...apis,
       ...(await conversionNotes(reader)),
       ...conditions.map(({ type, message }) => ({

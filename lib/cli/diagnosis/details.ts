@@ -1,42 +1,31 @@
 // Adds what a metadata list leaves out. The requests grow with the number of kinds, and not of objects.
-import { isTerminating, type KubeObject, refTo } from '../../base/object';
+import { groupOf, isTerminating, type KubeObject, refTo } from '../../base/object';
 import { forEachBounded } from '../../base/pool';
 import { publicText } from '../../base/text';
 import type { Address } from '../../cluster/api';
-import { conditionOf, groupBy, listAt, textAt } from '../fields';
-import { isAttachment, isKind, NAMESPACE, typeName } from '../kinds';
+import { conditionOf, groupBy, listAt, textAt, valueAt } from '../fields';
+import { isAttachment, isCustom, isKind, NAMESPACE, typeName } from '../kinds';
 import { age } from '../layout';
+import { isPause } from '../pauses';
 import type { Found } from '../session';
 import { sharedNamespace } from '../suggest';
+import { domainOf, projectOf } from './controller/names';
+import type { Detailed, NodeState, Pause } from './detailed';
 import { knownKey } from './known-keys';
-import type { Answer, ClusterReader } from './reader';
-import { bestReports, conditionReports, eventReport, type Report } from './reports';
+import type { ClusterReader } from './reader';
+import { bestReports, conditionReports, EVENT, eventReport, type Report } from './reports';
 import { keysOf } from './summary';
 
-const EVENT = { apiVersion: 'v1', kind: 'Event' };
 const NODE = { apiVersion: 'v1', kind: 'Node' };
 const KINDS_AT_ONCE = 4;
 
-export interface NodeState {
-  name: string;
-  /** Such as `no longer exists`. null if it is Ready, or could not be read. */
-  problem: string | null;
-}
-
-export interface Detailed extends Found {
-  /** Its namespace's labels; null if the namespace no longer exists. */
-  namespaceLabels?: Answer<Record<string, string>>;
-  /** A Namespace's `spec.finalizers`. */
-  specKeys?: string[];
-  /** Where a Pod runs, or a VolumeAttachment attaches. */
-  node?: NodeState;
-  reports?: Report[];
-}
+export type { Detailed, NodeState, Pause };
 
 /** Live objects get only what their namespace says. */
 export async function withDetails(reader: ClusterReader, found: readonly Found[]): Promise<Detailed[]> {
   const all: Detailed[] = found.map((entry) => ({ ...entry, specKeys: specKeysOf(entry) }));
   const terminating = all.filter(({ object }) => isTerminating(object));
+  for (const entry of terminating) addPauses(entry);
   await Promise.all([
     addNamespaces(reader, all),
     forEachBounded(
@@ -73,6 +62,27 @@ export function specKeysOf({ kind, object }: Found): string[] {
   return isKind(kind, 'Namespace') ? listAt(object, 'spec', 'finalizers').map(String) : [];
 }
 
+/** Kubernetes' own controllers heed no such mark. */
+function addPauses(entry: Detailed): void {
+  const { annotations, labels } = entry.object.metadata ?? {};
+  const projects = keysOf(entry.object).flatMap((key) => (knownKey(key) ? [] : projectOf(domainOf(key))));
+  if (projects.length === 0) return;
+  const group = projectOf(groupOf(entry.kind.apiVersion));
+  for (const [place, marks] of [
+    ['annotation', annotations],
+    ['label', labels],
+  ] as const) {
+    for (const [name, value] of Object.entries(marks ?? {})) {
+      // A tool that applies the object has switches of its own, such as `reconcile: disabled`.
+      const applies =
+        /pause/i.test(name) ||
+        !name.includes('/') ||
+        [group, ...projects].includes(projectOf(domainOf(name)));
+      if (applies && isPause(name, value)) (entry.pauses ??= []).push({ place, name });
+    }
+  }
+}
+
 async function addNamespaces(reader: ClusterReader, all: Detailed[]): Promise<void> {
   const addressOf = ({ object }: Found): Address => ({
     ...NAMESPACE,
@@ -97,6 +107,7 @@ async function addStatus(reader: ClusterReader, group: [Detailed, ...Detailed[]]
       uid: whole.metadata?.uid,
       specKeys: specKeysOf({ kind, object: whole }),
       nodeName: onNode ? textAt(whole, 'spec', 'nodeName') : '',
+      paused: isCustom(kind) && valueAt(whole, 'spec', 'paused') === true,
       reports: statusReports({ kind, object: whole }),
     }),
   );
@@ -105,6 +116,7 @@ async function addStatus(reader: ClusterReader, group: [Detailed, ...Detailed[]]
     if (!details || details.uid !== entry.object.metadata?.uid) continue;
     entry.specKeys = details.specKeys;
     if (details.nodeName) entry.node = { name: details.nodeName, problem: null };
+    if (details.paused) (entry.pauses ??= []).push({ place: 'field', name: 'spec.paused' });
     addReports(entry, details.reports);
   }
 }

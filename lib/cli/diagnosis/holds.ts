@@ -1,26 +1,35 @@
 // A key that `createHolds` added waits for the owners that its annotation names.
-import { describeRef, groupOf, refTo } from '../../base/object';
-import { some } from '../../base/text';
+import { groupOf, isTerminating, refTo } from '../../base/object';
 import { type Holder, holdersAnnotation, readHolders } from '../../reporting/holds';
 import { groupBy } from '../fields';
+import { isKind, NAMESPACE } from '../kinds';
 import { count } from '../layout';
 import type { Found } from '../session';
 import { removeCommand } from '../suggest';
 import type { Detailed } from './details';
 import type { Inventory } from './inventory';
 import type { Causes, Note } from './notes';
+import type { ClusterReader } from './reader';
+import { describeHolders } from './summary';
 
 /** Thousands of owners may share each of many objects. */
 const MAX_FOLLOWED = 20;
 
-export async function holdersOf(inventory: Inventory, { kind, object }: Found, key: string): Promise<Causes> {
+/** Undefined if the key is no hold. */
+export async function holdersOf(
+  inventory: Inventory,
+  { kind, object }: Found,
+  key: string,
+): Promise<Causes | undefined> {
   const record = readHolders(object, kind.kind, key);
-  if (record.state === 'none') return { blockers: [] };
+  if (record.state === 'none') return undefined;
   if (record.state === 'damaged')
     return { blockers: [], notes: [{ message: `its annotation ${holdersAnnotation(key)} cannot be read` }] };
   const { catalog, flags } = inventory.reader.session;
   const free = {
-    advice: "No owner needs these any more. Run the operator's holds.sweep(), or remove the hold:",
+    advice:
+      "No recorded owner needs these any more. Run the operator's holds.sweep(), which also asks the owners. " +
+      'Or remove the hold, and they go even if an owner that is missing from the record still uses them:',
     commands: [removeCommand(flags, refTo(kind, object), key)],
   };
   if (record.state === 'copied')
@@ -50,16 +59,29 @@ export async function holdersOf(inventory: Inventory, { kind, object }: Found, k
     const message = `held for ${describeHolders(gone)}, now gone`;
     notes.push(gone.length === record.holders.length ? { message, next: free } : { message });
   }
-  if (owners.length > 0) {
-    const shown = owners.length > MAX_FOLLOWED ? `, of which ${MAX_FOLLOWED} are followed` : '';
-    notes.push({ message: `held for ${count(owners.length, 'owner')}${shown}` });
-  }
+  if (owners.length > MAX_FOLLOWED)
+    notes.push({
+      message: `held for ${count(owners.length, 'owner')}, of which ${MAX_FOLLOWED} are followed`,
+    });
+  notes.push(...(await orderingNotes(inventory.reader, { kind, object }, owners)));
   return { blockers: owners.slice(0, MAX_FOLLOWED), notes, manual: true, released: true };
 }
 
-function describeHolders(holders: readonly Holder[]): string {
-  return some(
-    holders.map(({ kind, namespace, name, uid }) => describeRef({ kind, namespace, name: name ?? uid })),
-    3,
+/** Since Kubernetes 1.33, a namespace deletes nothing else until its Pods have gone. */
+async function orderingNotes(
+  reader: ClusterReader,
+  { kind, object }: Found,
+  owners: Detailed[],
+): Promise<Note[]> {
+  const name = object.metadata?.namespace ?? '';
+  const waiting = owners.filter(
+    (owner) => owner.object.metadata?.namespace === name && !isTerminating(owner.object),
   );
+  if (!isKind(kind, 'Pod') || waiting.length === 0) return [];
+  const namespace = await reader.get({ ...NAMESPACE, name }, true);
+  if (!namespace || !isTerminating(namespace)) return [];
+  const message =
+    'a deadlock: a terminating namespace deletes its Pods before it touches anything else, and this Pod waits ' +
+    'for an owner in that namespace. The owner has to be deleted by hand';
+  return [{ message }];
 }

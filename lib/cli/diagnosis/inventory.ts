@@ -1,7 +1,7 @@
-import type { KubeObject, Resource } from '../../base/object';
+import { isTerminating, type KubeObject, type Resource } from '../../base/object';
 import type { Gap, Kind } from '../catalog';
 import { groupBy, listAt, nameOf, textAt, valueAt } from '../fields';
-import { deletableKinds, POD, typeName, versionsOf } from '../kinds';
+import { deletableKinds, isKind, POD, typeName, versionsOf } from '../kinds';
 import { scan, type ScanOptions } from '../scan';
 import { type Detailed, withDetails } from './details';
 import type { ClusterReader } from './reader';
@@ -9,6 +9,9 @@ import type { ClusterReader } from './reader';
 /** The objects that others may wait for. Each list is made once. One that fails may hide some, and leaves a gap. */
 export class Inventory {
   private readonly missed = new Map<string, Gap>();
+  private readonly scanned = new Set<string>();
+  /** False once a kind that may hold a terminating dependent could not be listed. */
+  sawAllDependents = true;
 
   constructor(readonly reader: ClusterReader) {}
 
@@ -19,6 +22,7 @@ export class Inventory {
   /** Everything in a namespace. */
   contents(namespace: string): Promise<Detailed[]> {
     return this.reader.once(`contents ${namespace}`, () => {
+      this.scanned.add(namespace);
       const kinds = this.everyKind().filter(({ namespaced }) => namespaced);
       return this.scan(kinds, { namespace });
     });
@@ -48,6 +52,33 @@ export class Inventory {
       const keep = (object: KubeObject): boolean => blockedOwners(object).length > 0;
       const all = await (namespace ? this.contents(namespace) : this.scan(this.everyKind(), { keep }));
       return indexBy(all, ({ object }) => blockedOwners(object));
+    });
+    return byOwner(uid);
+  }
+
+  /** The objects that this one owns and that are being deleted. A kind that cannot be listed costs only detail. */
+  async terminatingDependentsOf({ metadata: { namespace, uid = '' } = {} }: KubeObject): Promise<Detailed[]> {
+    const { reader } = this;
+    const isScanned = namespace !== undefined && this.scanned.has(namespace);
+    const scope = isScanned ? namespace : reader.scopeFor(namespace);
+    const byOwner = await reader.once(`terminating dependents ${scope ?? ''}`, async () => {
+      const keep = (object: KubeObject): boolean => isTerminating(object) && ownersOf(object).length > 0;
+      const index = (all: Detailed[]): ReturnType<typeof indexBy> =>
+        indexBy(all, ({ object }) => ownersOf(object));
+      if (isScanned) {
+        const all = await this.contents(namespace);
+        this.sawAllDependents &&= !this.gaps.some(({ kind }) => kind);
+        return index(all.filter(({ object }) => keep(object)));
+      }
+      const kinds = deletableKinds(reader.session.catalog).filter(
+        (kind) => (kind.namespaced || !scope) && !isKind(kind, 'Event'),
+      );
+      // The dead conversion webhook of some other kind does not hold this object up.
+      const session = { ...reader.session, conversionFailures: new Map() };
+      const { found, gaps } = await scan(session, kinds, { namespace: scope, keep });
+      reader.passOver(gaps);
+      this.sawAllDependents &&= gaps.length === 0;
+      return index(await withDetails(reader, found));
     });
     return byOwner(uid);
   }
@@ -96,6 +127,10 @@ function indexBy(
   const pairs = all.flatMap((found) => [...new Set(namesOf(found))].map((name) => ({ name, found })));
   const index = groupBy(pairs, ({ name }) => name);
   return (name) => index.get(name)?.map(({ found }) => found) ?? [];
+}
+
+function ownersOf(object: KubeObject): string[] {
+  return listAt(object, 'metadata', 'ownerReferences').map((owner) => textAt(owner, 'uid'));
 }
 
 function blockedOwners(object: KubeObject): string[] {

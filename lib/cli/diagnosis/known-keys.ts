@@ -1,3 +1,6 @@
+import type { KubeObject } from '../../base/object';
+import { PROVISIONED_BY } from '../trim';
+
 /** What one of Kubernetes' own keys means. */
 interface KnownKey {
   /** Why it is still there. */
@@ -6,8 +9,8 @@ interface KnownKey {
   next: string;
   /** What follows if it is removed by hand. */
   skipped: string;
-  /** What removes it. For kube-controller-manager and its like, that is also the name of a Lease. */
-  component: string;
+  /** The part of the control plane that removes it, if one does. That is also the name of its Lease. */
+  component?: string;
   /** Whether that reports its failures in conditions or Events, which then say more than `reason`. */
   reported?: true;
 }
@@ -17,6 +20,8 @@ export const NAMESPACE_KEY = 'kubernetes';
 export const CRD_KEY = 'customresourcecleanup.apiextensions.k8s.io';
 export const CLAIM_KEY = 'kubernetes.io/pvc-protection';
 export const VOLUME_KEY = 'kubernetes.io/pv-protection';
+const PROVISIONER_KEY = 'external-provisioner.volume.kubernetes.io/finalizer';
+const ATTACHER_PREFIX = 'external-attacher/';
 
 const BY_CONTROLLER_MANAGER = {
   next: 'Check that kube-controller-manager is running, and read its log.',
@@ -27,7 +32,6 @@ const RECLAIM: KnownKey = {
   reason: 'waits for the storage behind the volume to be deleted',
   next: "Read the volume's Events, and the log of its provisioner.",
   skipped: 'The storage behind the volume may never be deleted.',
-  component: "the volume's provisioner",
   reported: true,
 };
 
@@ -36,7 +40,6 @@ export const ATTACHER: KnownKey = {
   reason: 'waits for the volume to be detached from its node',
   next: "Read the log of the CSI driver's controller, in its csi-attacher container.",
   skipped: 'The volume may stay attached to its node, where nothing will detach it.',
-  component: 'the CSI attacher',
   reported: true,
 };
 
@@ -80,8 +83,8 @@ const KNOWN: Record<string, KnownKey> = {
     next: 'Move the volumes and claims that name this class to another.',
     skipped: 'Volumes and claims may be left naming a class that does not exist.',
   },
-  'kubernetes.io/pv-controller': RECLAIM,
-  'external-provisioner.volume.kubernetes.io/finalizer': RECLAIM,
+  'kubernetes.io/pv-controller': { ...RECLAIM, component: BY_CONTROLLER_MANAGER.component },
+  [PROVISIONER_KEY]: RECLAIM,
   'batch.kubernetes.io/job-tracking': {
     reason: 'waits for the Job controller to count the Pod',
     ...BY_CONTROLLER_MANAGER,
@@ -100,6 +103,12 @@ const KNOWN: Record<string, KnownKey> = {
     next: 'Delete the Services in this range, or add a ServiceCIDR that covers them.',
     skipped: 'Services may be left with addresses outside every range.',
   },
+  'scheduling.k8s.io/podgroup-protection': {
+    reason: 'waits until no unfinished Pod belongs to the group',
+    ...BY_CONTROLLER_MANAGER,
+    next: 'Let the Pods of this group finish, or delete them.',
+    skipped: 'Pods may be left naming a group that does not exist, and are then not scheduled.',
+  },
   'resource.kubernetes.io/delete-protection': {
     reason: "waits for the claim's devices to be released",
     ...BY_CONTROLLER_MANAGER,
@@ -109,6 +118,12 @@ const KNOWN: Record<string, KnownKey> = {
 };
 
 export function knownKey(key: string): KnownKey | undefined {
-  if (key.startsWith('external-attacher/')) return ATTACHER;
+  if (key.startsWith(ATTACHER_PREFIX)) return ATTACHER;
   return Object.hasOwn(KNOWN, key) ? KNOWN[key] : undefined;
+}
+
+/** The CSI driver whose sidecar removes the key, if it is such a key. Empty if the object does not say which. */
+export function driverOf({ metadata }: KubeObject, key: string): string | undefined {
+  if (key.startsWith(ATTACHER_PREFIX)) return key.slice(ATTACHER_PREFIX.length);
+  return key === PROVISIONER_KEY ? (metadata?.annotations?.[PROVISIONED_BY] ?? '') : undefined;
 }

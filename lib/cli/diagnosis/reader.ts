@@ -19,12 +19,24 @@ export type Answer<T = KubeObject> = T | null | undefined;
 export class ClusterReader {
   private readonly answers = new Map<string, Promise<unknown>>();
   private readonly failures = new Map<string, Gap>();
+  private readonly skipped = new Map<string, Gap>();
+  private firstNamespace: string | undefined;
 
   constructor(readonly session: Session) {}
 
-  /** The first failed look-up of each kind. */
+  /** The first failed look-up of each kind, and then the kinds that a search had to pass over. */
   get unchecked(): Gap[] {
-    return [...this.failures.values()];
+    const failed = [...this.failures].sort(([a], [b]) => a.localeCompare(b)).map(([, gap]) => gap);
+    return [...failed, ...[...this.skipped.values()].filter(({ kind = '' }) => !this.failures.has(kind))];
+  }
+
+  /**
+   * Where to list for the sake of one namespace. The first one gets lists of its own, and all others share
+   * lists of the whole cluster, so that the look-ups do not grow with the namespaces.
+   */
+  scopeFor(namespace: string | undefined): string | undefined {
+    this.firstNamespace ??= namespace;
+    return namespace === this.firstNamespace ? namespace : undefined;
   }
 
   get(address: Address, metadataOnly = false): Promise<Answer> {
@@ -103,6 +115,10 @@ export class ClusterReader {
       if (!this.failures.has(resource.kind)) this.failures.set(resource.kind, gapFor(resource, err));
       return undefined;
     }
+  }
+
+  passOver(gaps: readonly Gap[]): void {
+    for (const gap of gaps) this.skipped.set(`${gap.apiVersion} ${gap.kind ?? ''}`, gap);
   }
 
   once<T>(question: string, ask: () => Promise<T>): Promise<T> {

@@ -13,6 +13,8 @@ export interface Report {
   time: string | null;
 }
 
+export const EVENT = { apiVersion: 'v1', kind: 'Event' };
+
 const MAX_PER_SOURCE = 3;
 /** An Event's time comes from its writer's clock. */
 const CLOCK_SLACK_MS = 60_000;
@@ -24,28 +26,51 @@ const BAD_WHEN_TRUE =
   /error|fail|degraded|stalled|stuck|block|delet|terminat|finaliz|cleanup|paused|suspended|^(not|un)(ready|available|healthy)/i;
 const FAILURE = /error|fail|denied|forbidden|block|stuck|timeout|timed out|cannot|unable|could not/i;
 const DELETION = /delet|clean|finaliz|terminat|destroy|remov|detach|drain/i;
+const WAITING = /wait|\bstill\b|in use|remain|refus|reject|protect/i;
+/** Where kinds that have no conditions give their reasons. */
+const STATUS_MESSAGES = ['status.message', 'status.error', 'status.error.message', 'status.failureMessage'];
 
-/** The conditions that say that something is wrong or unfinished. */
+/** Every condition with something to say, unless it plainly says that all is well, and a status's own message. */
 export function conditionReports(object: KubeObject): Report[] {
-  return listAt(object, 'status', 'conditions').flatMap((condition) => {
+  const conditions = listAt(object, 'status', 'conditions').flatMap((condition) => {
     const [type = '', status = '', reason = '', message = ''] = ['type', 'status', 'reason', 'message'].map(
       (name) => textAt(condition, name),
     );
-    if (!(reason || message) || !isTelling(type, status, reason)) return [];
-    const title = `${type}${status && `=${status}`}${reason && ` (${reason})`}`;
-    return report('condition', title, message, textAt(condition, 'lastTransitionTime'));
+    const time = textAt(condition, 'lastTransitionTime');
+    const speaks = message !== '' && (isAboutTrouble(message) || !isAllWell(type, status, reason));
+    if (!speaks && !((reason || message) && isTelling(type, status, reason))) return [];
+    return report('condition', `${type}${status && `=${status}`}${reason && ` (${reason})`}`, message, time);
   });
+  const fields = STATUS_MESSAGES.flatMap((path) => {
+    const message = textAt(object, ...path.split('.'));
+    return isAboutTrouble(message) ? report('condition', path, message, '') : [];
+  });
+  return [...conditions, ...fields];
 }
 
 /** A Warning Event, unless it was over before the object was deleted. */
 export function eventReport(event: KubeObject, object: KubeObject): Report | undefined {
-  const time =
+  const time = eventTime(event);
+  if (isRemovalEvent(event) || Date.parse(time) < deletedAt(object) - CLOCK_SLACK_MS) return undefined;
+  return report('event', `Event ${textAt(event, 'reason')}`, textAt(event, 'message'), time);
+}
+
+/** When it last happened. */
+export function eventTime(event: KubeObject): string {
+  return (
     textAt(event, 'series', 'lastObservedTime') ||
     textAt(event, 'lastTimestamp') ||
     textAt(event, 'eventTime') ||
-    textAt(event, 'metadata', 'creationTimestamp');
-  if (Date.parse(time) < deletedAt(object) - CLOCK_SLACK_MS) return undefined;
-  return report('event', `Event ${textAt(event, 'reason')}`, textAt(event, 'message'), time);
+    textAt(event, 'metadata', 'creationTimestamp')
+  );
+}
+
+/** The record that `remove` leaves. It is no controller's word, and says nothing of the keys that stay. */
+export function isRemovalEvent(event: KubeObject): boolean {
+  return (
+    textAt(event, 'reason') === 'FinalizerRemoved' &&
+    textAt(event, 'source', 'component') === 'kube-finalizers'
+  );
 }
 
 /** The few that say most about a deletion, the best first, and each message once. */
@@ -64,6 +89,17 @@ export function bestReports(reports: readonly Report[]): Report[] {
 
 export function describeReport({ title, message, time }: Report): string {
   return `${title}${message && `: ${message}`}${time ? ` (${age(time)} ago)` : ''}`;
+}
+
+function isAboutTrouble(message: string): boolean {
+  // "No errors" is good news.
+  const words = message.slice(0, 2048).replace(/\b(no|not|without|0) (being )?\w+/gi, '');
+  return FAILURE.test(words) || DELETION.test(words) || WAITING.test(words) || /could not/i.test(message);
+}
+
+function isAllWell(type: string, status: string, reason: string): boolean {
+  if (BAD_WHEN_TRUE.test(type) && !GOOD_WHEN_TRUE.test(type)) return status === 'False';
+  return status === 'True' && (GOOD_WHEN_TRUE.test(type) || GOOD_WHEN_TRUE.test(reason));
 }
 
 function isTelling(type: string, status: string, reason: string): boolean {

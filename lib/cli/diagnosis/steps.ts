@@ -1,61 +1,73 @@
-// The steps that a whole trace calls for, each once, also those of objects that the tree leaves out.
+// The steps that a whole trace calls for: each once, for all the objects that need it, the most harmful last.
 import type { Flags } from '../arguments';
 import { groupBy } from '../fields';
 import { typeName } from '../kinds';
 import type { Step } from '../layout';
-import { removeAllCommand, removeCommand } from '../suggest';
-import type { KeyTrace, Trace } from './trace';
+import { joinCommands, removeAllCommand, removeCommand } from '../suggest';
+import { objectsOf, type Trace } from './tree';
 
-/** More removals of one key from one kind than this become one `remove --all`. */
+/** More removals of one key than this become one `remove --all`. */
 const MAX_SINGLE_REMOVALS = 3;
 const MAX_COMMANDS = 5;
 
+/** Steps are taken in this order. */
+const Harm = { unpause: 0, repair: 1, destroy: 2, force: 3 } as const;
+
 interface Entry extends Step {
+  harm: number;
   /** Set if the step is the removal of this key. */
   removes?: { object: Trace; key: string };
 }
 
-/** Every object in the trace, parents first. */
-export function* objectsOf(trace: Trace): Generator<Trace> {
-  yield trace;
-  for (const { blockers } of trace.finalizers) for (const blocker of blockers) yield* objectsOf(blocker);
-  for (const object of trace.wouldWaitFor ?? []) yield* objectsOf(object);
-}
-
-/** Repairs come before any step that forces a key. */
 export function stepsOf(flags: Flags, root: Trace): Step[] {
-  const [repairs, forced, last]: [Entry[], Entry[], Entry[]] = [[], [], []];
-  for (const object of objectsOf(root)) {
-    for (const { notes } of [object, ...object.finalizers])
-      for (const { next } of notes) if (next) repairs.push(next);
-    for (const key of object.finalizers) {
-      const next = key.next && entryFor(flags, key.next, object, key);
-      if (next) (next.removes ? forced : repairs).push(next);
-      if (key.lastResort) last.push(entryFor(flags, key.lastResort, object, key));
-    }
-  }
-  const groups = groupBy([...repairs, ...forced, ...last], ({ advice }) => advice);
-  return [...groups].map(([advice, entries]) => {
-    const commands = [...new Set(commandsOf(flags, entries))];
-    const more = commands.length - MAX_COMMANDS;
+  const objects = [...objectsOf(root)];
+  const entries = objects.flatMap((object) => [
+    ...object.notes.flatMap(({ next }) => (next ? entryFor(flags, next, object) : [])),
+    ...object.finalizers.flatMap(({ key, notes, next, lastResort }) =>
+      [...notes.map((note) => note.next), next, lastResort].flatMap((step) =>
+        step ? entryFor(flags, step, object, key) : [],
+      ),
+    ),
+  ]);
+  entries.sort((a, b) => a.harm - b.harm);
+  return [...groupBy(entries, ({ advice }) => advice)].map(([advice, group]) => {
+    const commands =
+      removalOfAll(flags, group, objects) ?? joinCommands(group.flatMap((step) => step.commands));
+    const shown = commands.slice(0, MAX_COMMANDS);
     return {
       advice,
-      commands: more > 0 ? [...commands.slice(0, MAX_COMMANDS), `# and ${more} more`] : commands,
+      commands: commands.length > MAX_COMMANDS ? [...shown, '# "-o json" has the rest'] : shown,
     };
   });
 }
 
-function entryFor(flags: Flags, step: Step, object: Trace, { key }: KeyTrace): Entry {
-  return step.commands[0] === removeCommand(flags, object, key)
-    ? { ...step, removes: { object, key } }
-    : step;
+function entryFor(flags: Flags, step: Step, object: Trace, key = 'foregroundDeletion'): Entry {
+  const { advice, commands } = step;
+  if (commands[0] === removeCommand(flags, object, key))
+    return { ...step, harm: Harm.force, removes: { object, key } };
+  if (advice.startsWith('Lift the pause')) return { ...step, harm: Harm.unpause };
+  const destroys = commands.some((command) => /^kubectl (delete|patch) /.test(command));
+  return { ...step, harm: destroys ? Harm.destroy : Harm.repair };
 }
 
-function commandsOf(flags: Flags, entries: readonly Entry[]): string[] {
-  const byKind = groupBy(entries, ({ removes }) => (removes ? typeName(removes.object) : ''));
-  return [...byKind.values()].flatMap((group) => {
-    const [first, ...others] = group.flatMap(({ removes }) => removes ?? []);
-    if (!first || group.length <= MAX_SINGLE_REMOVALS) return group.flatMap(({ commands }) => commands);
-    return removeAllCommand(flags, [first.object, ...others.map(({ object }) => object)], first.key);
+/** Undefined for a few objects, and where `--all` would also reach one whose key must stay. */
+function removalOfAll(flags: Flags, entries: readonly Entry[], all: readonly Trace[]): string[] | undefined {
+  const removals = entries.flatMap(({ removes }) => removes ?? []);
+  if (removals.length <= MAX_SINGLE_REMOVALS) return undefined;
+  // `-n` cannot be passed with a cluster-scoped type.
+  const groups = groupBy(removals, ({ object, key }) => `${key} ${String(Boolean(object.namespace))}`);
+  return [...groups.values()].flatMap(([{ object: first, key }, ...others]) => {
+    const objects: [Trace, ...Trace[]] = [first, ...others.map(({ object }) => object)];
+    const [types, uids] = [new Set(objects.map(typeName)), new Set(objects.map(({ uid }) => uid))];
+    const reachesOthers = all.some(
+      (other) =>
+        other.deletionTimestamp !== null &&
+        !uids.has(other.uid) &&
+        types.has(typeName(other)) &&
+        other.finalizers.some((held) => held.key === key),
+    );
+    return reachesOthers
+      ? objects.map((object) => removeCommand(flags, object, key))
+      : removeAllCommand(flags, objects, key);
   });
 }

@@ -1,6 +1,7 @@
 // What one object says about itself. These types are the command's JSON output.
 import {
   deletedAt,
+  describeRef,
   finalizersOf,
   graceEndsAt,
   hasFinalizer,
@@ -8,13 +9,15 @@ import {
   type ObjectRef,
   refTo,
 } from '../../base/object';
-import { cut } from '../../base/text';
+import { cut, some } from '../../base/text';
 import { pendingAnnotation } from '../../reporting/annotations';
 import { CATCH_UP_PREFIX, caughtUpKeys } from '../../reporting/catch-up';
+import { type Holder, readHolders } from '../../reporting/holds';
 import { listAt, textAt, valueAt } from '../fields';
 import { age } from '../layout';
+import type { Found } from '../session';
 import { PENDING_PREFIX } from '../trim';
-import type { Detailed, NodeState } from './details';
+import type { Detailed, NodeState } from './detailed';
 import { knownKey } from './known-keys';
 import { describeReport, type Report } from './reports';
 
@@ -41,11 +44,18 @@ export interface Summary extends ObjectRef {
 }
 
 export function summarize({ kind, object, specKeys = [], reports = [], node }: Detailed): Summary {
-  const finalizers = [...new Set([...keysOf(object), ...specKeys])].map((key) => summarizeKey(object, key));
+  const finalizers = [...new Set([...keysOf(object), ...specKeys])].map((key) => {
+    const summary = summarizeKey(object, key);
+    return { ...summary, reason: summary.reason ?? heldFor({ kind, object }, key) ?? null };
+  });
   const hasGrace = deletedAt(object) < graceEndsAt(object);
   // This library says the same in an annotation, an Event and a condition.
-  const said = finalizers.flatMap(({ key }) => pendingAnnotation(object, key)?.replace(/^\w+: /, '') || []);
-  const news = reports.filter(({ message }) => !said.some((words) => message.endsWith(words)));
+  const repeats = ({ message }: Report): boolean =>
+    finalizers.some(({ key }) => {
+      const words = pendingAnnotation(object, key)?.replace(/^\w+: /, '');
+      return words && (message.endsWith(words) || (message.includes(key) && message.includes(words)));
+    });
+  const news = reports.filter((report) => !repeats(report));
   return {
     ...refTo(kind, object),
     deletionTimestamp: (object.metadata?.deletionTimestamp as string | undefined) ?? null,
@@ -69,15 +79,25 @@ export function keysOf(object: KubeObject): string[] {
 export function summarizeKey(object: KubeObject, key: string): KeySummary {
   const reason = pendingAnnotation(object, key) ?? knownKey(key)?.reason ?? null;
   const caughtUp = !hasFinalizer(object, key) && caughtUpKeys(object).includes(key);
-  const writer = caughtUp
-    ? writerOf(object, 'f:annotations', `f:${CATCH_UP_PREFIX}${key}`)
-    : writerOf(object, 'f:finalizers', `v:${JSON.stringify(key)}`);
-  return { key, manager: textAt(writer, 'manager') || null, reason, ...(caughtUp && { caughtUp }) };
+  const manager = textAt(keyWriter(object, key), 'manager') || null;
+  return { key, manager, reason, ...(caughtUp && { caughtUp }) };
+}
+
+/** The entry in `managedFields` of whoever added the key, or began to catch it up. */
+export function keyWriter(object: KubeObject, key: string): unknown {
+  return hasFinalizer(object, key)
+    ? writerOf(object, 'f:finalizers', `v:${JSON.stringify(key)}`)
+    : writerOf(object, 'f:annotations', `f:${CATCH_UP_PREFIX}${key}`);
+}
+
+/** The entry of whoever wrote the key's annotation. */
+export function reasonWriter(object: KubeObject, key: string): unknown {
+  return writerOf(object, 'f:annotations', `f:${PENDING_PREFIX}${key}`);
 }
 
 /** When the writer of the key's annotation last changed the object. The reason is at least that old. */
 export function reasonTime(object: KubeObject, key: string): string | null {
-  return textAt(writerOf(object, 'f:annotations', `f:${PENDING_PREFIX}${key}`), 'time') || null;
+  return textAt(reasonWriter(object, key), 'time') || null;
 }
 
 /** The best report that could be about this key: one that names only another of the keys is not. */
@@ -95,11 +115,35 @@ export function reportFor({ reports = [], finalizers }: Summary, key: string): R
 export function bestReason(object: KubeObject, summary: Summary, key: string): string | undefined {
   const pending = pendingAnnotation(object, key);
   if (pending === undefined) {
-    const report = reportFor(summary, key);
-    return report ? describeReport(report) : knownKey(key)?.reason;
+    const own = summary.finalizers.find((held) => held.key === key)?.reason;
+    const report = own && !knownKey(key) ? undefined : reportFor(summary, key);
+    return report ? describeReport(report) : (own ?? undefined);
   }
   const time = reasonTime(object, key);
   return cut(pending) + (time && Date.now() - Date.parse(time) >= FRESH_MS ? ` (${age(time)} ago)` : '');
+}
+
+/** `held for Database shop/orders`, if the key is a hold. */
+export function heldFor({ kind, object }: Found, key: string): string | undefined {
+  const record = readHolders(object, kind.kind, key);
+  return record.state === 'held' ? `held for ${describeHolders(record.holders)}` : undefined;
+}
+
+export function describeHolders(holders: readonly Holder[]): string {
+  const names = holders.map(({ kind, namespace, name, uid }) =>
+    describeRef({ kind, namespace, name: name ?? uid }),
+  );
+  return some(names, 3);
+}
+
+/** Whether its controller says that the key only waits for another key, which does not say so itself. */
+export function waitsForSibling({ finalizers }: Summary, { reason }: KeySummary): boolean {
+  const waits = (text: string | null): boolean => {
+    const names =
+      /^blocked: (?:waits for|holds the object for) (.*)/.exec(text ?? '')?.[1]?.split(', ') ?? [];
+    return finalizers.some(({ key }) => names.includes(key));
+  };
+  return waits(reason) && finalizers.some((other) => !waits(other.reason));
 }
 
 /** When it was deleted. Empty if it is live. */

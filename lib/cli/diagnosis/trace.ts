@@ -1,44 +1,24 @@
-// Follows an object's keys down to the objects that they wait for. These types are `why`'s JSON output.
+// Follows an object's keys down to the objects that they wait for.
 import { hasFinalizer } from '../../base/object';
 import type { Flags } from '../arguments';
 import { isCrd, isKind, NAMESPACE } from '../kinds';
 import { Admission, type Blocked } from './admission/blockers';
-import {
-  type Advice,
-  adviseOn,
-  cycleNote,
-  inUseNote,
-  keylessNote,
-  strandedNote,
-  tooDeepNote,
-} from './advice';
+import { cycleNote, inUseNote, keylessNote, pauseNote, strandedNote, tooDeepNote } from './advice';
 import { causesOf } from './causes';
-import { missingRights } from './controller/rights';
-import { assessController, type Controller } from './controller/verdict';
+import type { Controller } from './controller/verdict';
 import type { Detailed } from './details';
 import type { Inventory } from './inventory';
-import { ATTACHER, CRD_KEY, knownKey, NAMESPACE_KEY } from './known-keys';
+import { type Finding, judge } from './judge';
+import { CRD_KEY, NAMESPACE_KEY } from './known-keys';
 import { nodeNotes } from './nodes';
 import { type Causes, type Note, uniqueNotes } from './notes';
-import { keysOf, type KeySummary, oldestFirst, reasonTime, summarize, type Summary } from './summary';
+import { keysOf, oldestFirst, reasonTime, summarize, type Summary, waitsForSibling } from './summary';
+import type { KeyTrace, Trace } from './tree';
 
 /** A tree's text, and its JSON, grow with the square of its depth. */
 const MAX_DEPTH = 25;
-
-export interface KeyTrace extends KeySummary, Advice {
-  /** When the writer of `reason` last changed the object. */
-  reasonTime?: string;
-  controller: Controller;
-  notes: Note[];
-  blockers: Trace[];
-}
-
-export interface Trace extends Summary {
-  finalizers: KeyTrace[];
-  notes: Note[];
-  /** For a live Namespace or CRD: the objects of it that hold keys. */
-  wouldWaitFor?: Trace[];
-}
+/** Each key has this until the whole trace is judged. */
+const UNJUDGED: Controller = { verdict: 'unknown', evidence: [] };
 
 /** The way down to an object: how long it is, and the uids that cannot go until the object has. */
 interface Path {
@@ -50,6 +30,7 @@ const ROOT: Path = { depth: 0, waiting: [] };
 
 export class Tracer {
   private readonly followed = new Set<string>();
+  private readonly findings: Finding[] = [];
   private readonly admission: Admission;
   private readonly flags: Flags;
 
@@ -61,7 +42,12 @@ export class Tracer {
   /** What holds a terminating object, or what would hold a live one. */
   async traceRoot(found: Detailed): Promise<Trace> {
     const trace = await this.trace(found, ROOT);
-    if (trace.deletionTimestamp) return trace;
+    if (!trace.deletionTimestamp) await this.forecast(found, trace);
+    await judge(this.inventory, this.findings);
+    return trace;
+  }
+
+  private async forecast(found: Detailed, trace: Trace): Promise<void> {
     const key = isCrd(found.kind) ? CRD_KEY : isKind(found.kind, 'Namespace') && NAMESPACE_KEY;
     const { blockers, notes = [] } = key ? await causesOf(this.inventory, found, key) : { blockers: [] };
     const holding = blockers.filter(({ object }) => keysOf(object).length > 0);
@@ -73,13 +59,14 @@ export class Tracer {
         notes.push(...(await this.admission.expected(object, { operation })).notes);
     }
     trace.notes.push(...uniqueNotes(notes));
-    return key ? { ...trace, wouldWaitFor: await this.traceAll(holding, ROOT) } : trace;
+    if (key) trace.wouldWaitFor = await this.traceAll(holding, ROOT);
   }
 
   /** The objects that a namespace left behind when it was forced away. Undefined if there are none. */
   async traceMissingNamespace(name: string): Promise<Trace | undefined> {
     const blockers = await this.traceAll(await this.inventory.contents(name), ROOT);
     if (blockers.length === 0) return undefined;
+    await judge(this.inventory, this.findings);
     const reason = 'removed by force before the namespace was empty';
     const controller: Controller = { verdict: 'unknown', evidence: ['the namespace no longer exists'] };
     const key = { key: NAMESPACE_KEY, manager: null, reason, controller, notes: [], blockers };
@@ -101,25 +88,28 @@ export class Tracer {
     } else if (isNew) {
       trace.notes.push(tooDeepNote(this.flags, summary));
     }
-    for (const key of summary.finalizers) {
-      const { verdict, evidence } = await assessController(this.inventory.reader, key, [found]);
-      const time = reasonTime(found.object, key.key);
-      const leaf = {
-        ...key,
+    const below = { depth: depth + 1, waiting: [...waiting, uid] };
+    for (const held of summary.finalizers) {
+      const time = reasonTime(found.object, held.key);
+      const key: KeyTrace = {
+        ...held,
         ...(time && { reasonTime: time }),
-        controller: { verdict, evidence },
+        controller: UNJUDGED,
         notes: [],
         blockers: [],
       };
-      const below = { depth: depth + 1, waiting: [...waiting, uid] };
-      trace.finalizers.push(follow ? await this.followKey(found, trace, summary, leaf, below) : leaf);
+      const finding: Finding = { found, object: trace, key };
+      trace.finalizers.push(key);
+      this.findings.push(finding);
+      if (follow) await this.follow(finding, waitsForSibling(summary, held), below);
     }
     return trace;
   }
 
   /** What holds a terminating object apart from its keys. */
   private async notesOn(found: Detailed, summary: Summary): Promise<Note[]> {
-    const notes = await nodeNotes(this.inventory.reader, summary);
+    const pauses = (found.pauses ?? []).map((pause) => pauseNote(this.flags, summary, pause));
+    const notes = [...pauses, ...(await nodeNotes(this.inventory.reader, summary))];
     if (summary.finalizers.length > 0 || summary.shuttingDown) return notes;
     // Whoever finishes the deletion, such as a kubelet, does so with another delete.
     const blocked = await this.admission.expected(found, { operation: 'DELETE' });
@@ -127,49 +117,15 @@ export class Tracer {
     return all.length > 0 ? all : [keylessNote(this.flags, summary)];
   }
 
-  private async followKey(
-    found: Detailed,
-    owner: Trace,
-    summary: Summary,
-    leaf: KeyTrace,
-    path: Path,
-  ): Promise<KeyTrace> {
-    const causes = await causesOf(this.inventory, found, leaf.key);
-    const blockers = await this.traceBlockers(causes, path);
-    const blocked = await this.blockedRemoval(found, leaf.key);
-    const key = { ...leaf, notes: [...blocked.notes, ...(causes.notes ?? [])], blockers };
-    const hasStep = (notes: readonly Note[] = []): boolean => notes.some(({ next }) => next);
-    if (
-      hasStep(causes.notes) ||
-      blockers.some(({ deletionTimestamp, notes }) => deletionTimestamp ?? hasStep(notes))
-    )
-      return key;
-
-    const known = knownKey(key.key);
-    if (known) {
-      if (blocked.forEveryone || (known === ATTACHER && hasStep(owner.notes)) || summary.shuttingDown)
-        return key;
-      const unread =
-        this.inventory.gaps.length > 0
-          ? ' What holds it may also be among the kinds that could not be read.'
-          : '';
-      return { ...key, next: causes.otherwise ?? { advice: known.next + unread, commands: [] } };
-    }
-    // A controller that cannot write is not to blame. One that is gone stays gone when the webhook is mended.
-    const { verdict } = key.controller;
-    if (summary.shuttingDown || (blocked.forEveryone && (verdict === 'running' || verdict === 'unknown')))
-      return key;
-    return this.advise(found, summary, key);
-  }
-
-  private async advise(found: Detailed, summary: Summary, key: KeyTrace): Promise<KeyTrace> {
-    const { reader } = this.inventory;
-    const assessment = await assessController(reader, key, [found]);
-    const { verdict, evidence, workload } = assessment;
-    const denied =
-      verdict === 'running' && workload ? await missingRights(reader, workload, summary) : undefined;
-    const controller = { verdict, evidence: denied ? [...evidence, `but ${denied}`] : evidence };
-    return { ...key, controller, ...adviseOn(this.flags, summary, key, assessment, denied) };
+  /** A key that only waits for another has the causes of that one. */
+  private async follow(finding: Finding, waits: boolean, path: Path): Promise<void> {
+    const { found, key } = finding;
+    const causes = waits ? { blockers: [] } : await causesOf(this.inventory, found, key.key);
+    key.blockers = await this.traceBlockers(causes, path);
+    const blocked = waits ? undefined : await this.blockedRemoval(found, key.key);
+    key.notes = [...(blocked?.notes ?? []), ...(causes.notes ?? [])];
+    finding.causes = causes;
+    finding.blocked = blocked?.forEveryone;
   }
 
   private blockedRemoval(found: Detailed, key: string): Promise<Blocked> {

@@ -1,18 +1,18 @@
-// The webhooks and policies that stop a key's removal, or an object's deletion.
+// The webhooks, policies and validation rules that stop a key's removal, or an object's deletion.
 import type { Blocker, Fault } from '../../../base/fault';
-import { describeRef } from '../../../base/object';
 import { describeBlocker } from '../../../base/server-messages';
 import { textAt, valueAt } from '../../fields';
-import { typeName } from '../../kinds';
+import { pluralName, typeName, versionsOf } from '../../kinds';
 import { kubectl } from '../../suggest';
 import type { Detailed } from '../details';
 import type { Note } from '../notes';
 import type { ClusterReader } from '../reader';
+import { changedNote, configurationName, refusedNote, subjectOf, within } from './refused';
 import { serviceName, serviceProblem } from '../services';
-import { dryRun } from './dry-run';
+import { type Answer, dryRun } from './dry-run';
 import { type AdmissionCheck, applies, listChecks, type Write } from './rules';
 
-/** A denial may depend on the object, so a few are tried: as many as the tree shows of a kind. */
+/** A denial may depend on the object, so a few of each kind are tried. If they agree, so do the rest. */
 const MAX_DRY_RUNS = 5;
 
 export interface Blocked {
@@ -22,7 +22,7 @@ export interface Blocked {
 }
 
 export class Admission {
-  private readonly tries = new Map<string, { count: number; failure?: Fault; allowed?: boolean }>();
+  private readonly tries = new Map<string, (Answer | undefined)[]>();
 
   constructor(private readonly reader: ClusterReader) {}
 
@@ -36,32 +36,40 @@ export class Admission {
   async actual(found: Detailed, key?: string): Promise<Blocked> {
     const write: Write = { operation: key === undefined ? 'DELETE' : 'UPDATE' };
     const checks = await this.checksOn(found, write);
-    if (checks.length === 0 && (await listChecks(this.reader)).complete)
-      return { notes: [], forEveryone: false };
     const answer = await this.answerFor(found, checks, key);
     if (answer === 'allowed') return { notes: [], forEveryone: false };
+    const { flags, catalog, conversionFailures } = this.reader.session;
+    if (answer === 'undone') return { notes: [changedNote(flags, checks)], forEveryone: false };
     const blocker = answer?.details?.blocker;
+    const [served] = versionsOf(catalog, found.kind);
+    if (blocker?.type === 'conversion' && served && !conversionFailures.has(pluralName(served)))
+      conversionFailures.set(pluralName(served), { words: answer?.details?.serverMessage });
     const dead = await this.deadWebhooks(
       checks.filter(({ webhook }) => webhook !== blocker?.name),
       write,
     );
-    const refused = answer && (await this.explain(answer, write, checks));
+    const refused = answer && (await this.explain(answer, write, checks, found));
     return {
       notes: refused ? [refused, ...dead] : dead,
-      forEveryone: dead.length > 0 || blocker?.denied === false,
+      forEveryone: dead.length > 0 || (answer !== undefined && !blocker?.denied),
     };
   }
 
-  /** Names the configuration behind a refusal, and the fix. Undefined unless admission refused. */
+  /** Names the configuration behind a refusal, and the fix. Undefined unless admission or validation refused. */
   async explain(
-    { details }: Fault,
+    { code, details }: Fault,
     write: Write,
     likely: readonly AdmissionCheck[] = [],
+    found?: Detailed,
   ): Promise<Note | undefined> {
     const blocker = details?.blocker;
+    if (code === 'REJECTED' && details && !blocker)
+      return refusedNote(this.reader.session, details, write, likely, found);
     if (!blocker || blocker.type === 'conversion') return undefined;
-    const check = [...likely, ...(await listChecks(this.reader)).checks].find(({ webhook, configuration }) =>
-      blocker.type === 'webhook' ? webhook === blocker.name : !webhook && configuration.name === blocker.name,
+    const check = [...likely, ...(await listChecks(this.reader))].find(({ webhook, configuration }) =>
+      blocker.type === 'webhook'
+        ? webhook === blocker.name
+        : configuration.kind === blocker.type && configuration.name === blocker.name,
     );
     const note = blocker.denied
       ? this.denial(blocker, check, write)
@@ -75,7 +83,7 @@ export class Admission {
   }
 
   private async checksOn(found: Detailed, write: Write): Promise<AdmissionCheck[]> {
-    const { checks } = await listChecks(this.reader);
+    const checks = await listChecks(this.reader);
     return checks.filter((check) => applies(this.reader, check, found, write));
   }
 
@@ -83,21 +91,24 @@ export class Admission {
     found: Detailed,
     checks: AdmissionCheck[],
     key?: string,
-  ): Promise<Fault | 'allowed' | undefined> {
+  ): Promise<Answer | undefined> {
     const id = JSON.stringify([
       typeName(found.kind),
       key,
       checks.map((check) => [check.configuration.name, check.webhook]),
     ]);
-    const tried = this.tries.get(id) ?? { count: 0 };
-    this.tries.set(id, tried);
-    if (tried.failure) return tried.failure;
-    if (tried.count++ >= MAX_DRY_RUNS) return tried.allowed ? 'allowed' : undefined;
-    const answer = await dryRun(this.reader, found, key);
-    if (answer === undefined) tried.count = MAX_DRY_RUNS;
-    else if (answer === 'allowed') tried.allowed = true;
-    else if (!answer.details?.blocker?.denied) tried.failure = answer;
-    return answer;
+    const answers = this.tries.get(id) ?? [];
+    this.tries.set(id, answers);
+    const last = answers.at(-1);
+    // A webhook that does not answer fails every object, and each try can take its whole timeout.
+    if (typeof last === 'object' && last.details?.blocker?.denied === false) return last;
+    if (answers.length >= MAX_DRY_RUNS || answers.includes(undefined)) {
+      const gists = answers.map((answer) => (typeof answer === 'object' ? answer.details?.problem : answer));
+      if (new Set(gists).size === 1) return last;
+      return answers.includes('allowed') ? 'allowed' : undefined;
+    }
+    answers.push(await dryRun(this.reader, found, key));
+    return answers.at(-1);
   }
 
   private async deadWebhooks(checks: readonly AdmissionCheck[], write: Write): Promise<Note[]> {
@@ -136,17 +147,4 @@ export class Admission {
     const advice = `Meet the demand of ${name}, or have its owner exempt this change${check ? ':' : '.'}`;
     return { message: `${name} denies ${subjectOf(write)}, when tried as you`, next: { advice, commands } };
   }
-}
-
-function within(check: AdmissionCheck | undefined): string {
-  return check ? ` of ${describeRef(check.configuration)}` : '';
-}
-
-/** kubectl needs no group for these, and with it the command outgrows a terminal. */
-function configurationName({ configuration: { kind, name } }: AdmissionCheck): string {
-  return `${kind.toLowerCase()}/${name}`;
-}
-
-function subjectOf({ operation }: Write): string {
-  return operation === 'DELETE' ? 'deletion' : 'the removal of keys';
 }

@@ -1,4 +1,4 @@
-// Rules only say that a webhook or a policy is asked. A dry run gives its answer, in the server's words.
+// Rules only say that a webhook or a policy is asked. A dry run gives the server's whole answer, in its words.
 import type { Fault } from '../../../base/fault';
 import { refTo } from '../../../base/object';
 import { removeKeys } from '../../../cluster/patches';
@@ -6,20 +6,23 @@ import { refusal } from '../../../cluster/refusals';
 import { isSuccess } from '../../../cluster/replies';
 import type { ApiRequest } from '../../../cluster/transport';
 import { apiServiceOf } from '../../catalog';
-import { valueAt } from '../../fields';
+import { listAt, valueAt } from '../../fields';
 import { API_SERVICE } from '../../kinds';
 import type { Found } from '../../session';
 import type { ClusterReader } from '../reader';
 
+/** `undone`: the server accepts the removal, but admission puts the key back. */
+export type Answer = Fault | 'allowed' | 'undone';
+
 /**
  * Has the server check the removal of `key`, or without one the object's deletion, and store nothing.
- * Resolves to the refusal of a webhook or policy, to `allowed`, or to undefined if there was no answer.
+ * Resolves to undefined if its answer says nothing about that.
  */
 export async function dryRun(
   reader: ClusterReader,
   { kind, object }: Found,
   key?: string,
-): Promise<Fault | 'allowed' | undefined> {
+): Promise<Answer | undefined> {
   const { transport } = reader.session.api;
   const { namespace, name, uid } = refTo(kind, object);
   if (!(await honoursDryRun(reader, kind.apiVersion))) return undefined;
@@ -42,9 +45,10 @@ export async function dryRun(
           };
     // No retries: each try at a dead webhook can take its whole timeout.
     const reply = await transport.send(request);
-    if (isSuccess(reply)) return 'allowed';
+    if (isSuccess(reply))
+      return listAt(reply.body, 'metadata', 'finalizers').includes(key) ? 'undone' : 'allowed';
     const fault = refusal(request, reply);
-    if (fault.details?.blocker) return fault;
+    if (fault.details?.blocker ?? fault.code === 'REJECTED') return fault;
     if (fault.code === 'FORBIDDEN') throw fault;
     return undefined;
   });

@@ -12,7 +12,10 @@ const WEBHOOK_KINDS = ['MutatingWebhookConfiguration', 'ValidatingWebhookConfigu
   apiVersion,
   kind,
 }));
-const POLICY = { apiVersion, kind: 'ValidatingAdmissionPolicy' };
+const POLICY_KINDS = ['MutatingAdmissionPolicy', 'ValidatingAdmissionPolicy'].map((kind) => ({
+  apiVersion,
+  kind,
+}));
 
 export interface Write {
   operation: 'UPDATE' | 'DELETE';
@@ -29,18 +32,21 @@ export interface AdmissionCheck {
   rules: unknown[];
 }
 
-export function listChecks(reader: ClusterReader): Promise<{ checks: AdmissionCheck[]; complete: boolean }> {
+/** Those that may be read. */
+export function listChecks(reader: ClusterReader): Promise<AdmissionCheck[]> {
   return reader.once('admission checks', async () => {
     const lists = await Promise.all([
       ...WEBHOOK_KINDS.map((kind) => reader.list(kind, {}, (object) => webhooksOf(kind, object))),
-      reader.list(POLICY, {}, (policy): AdmissionCheck[] => {
-        const spec = valueAt(policy, 'spec', 'matchConstraints');
-        return [
-          { configuration: { ...POLICY, name: nameOf(policy) }, spec, rules: listAt(spec, 'resourceRules') },
-        ];
-      }),
+      ...POLICY_KINDS.map((kind) =>
+        reader.list(kind, {}, (policy): AdmissionCheck[] => {
+          const spec = valueAt(policy, 'spec', 'matchConstraints');
+          return [
+            { configuration: { ...kind, name: nameOf(policy) }, spec, rules: listAt(spec, 'resourceRules') },
+          ];
+        }),
+      ),
     ]);
-    return { checks: lists.flatMap((list) => list ?? []).flat(), complete: lists.every(Boolean) };
+    return lists.flatMap((list) => list ?? []).flat();
   });
 }
 

@@ -1,5 +1,4 @@
 import { describeRef, type KubeObject, type ObjectRef, refTo } from '../../../base/object';
-import { publicText } from '../../../base/text';
 import { numberAt, textAt } from '../../fields';
 import { age } from '../../layout';
 import type { ClusterReader } from '../reader';
@@ -11,11 +10,19 @@ const SLACK_MS = 15_000;
 export interface Lease extends ObjectRef {
   holder: string;
   held: boolean;
+  /** How long ago it was renewed; NaN if it never was. */
+  silentMs: number;
   evidence: string;
 }
 
+export interface Leases {
+  all: Lease[];
+  /** The cluster's time. */
+  now: number;
+}
+
 /** Every leader-election Lease; undefined if they could not be listed. */
-export function listLeases(reader: ClusterReader): Promise<Lease[] | undefined> {
+export function listLeases(reader: ClusterReader): Promise<Leases | undefined> {
   return reader.once('leases', async () => {
     const options = { fieldSelector: 'metadata.namespace!=kube-node-lease' };
     const all = await reader.list(LEASE, options, (lease) => lease);
@@ -23,20 +30,25 @@ export function listLeases(reader: ClusterReader): Promise<Lease[] | undefined> 
     // Each API server renews a Lease every 10 s. That is the cluster's clock, and a laptop's may be far off.
     const beats = all.filter(isApiServer).map(renewedAt).filter(Number.isFinite);
     const now = beats.length > 0 ? Math.max(...beats) : Date.now();
-    return all.filter((lease) => !isApiServer(lease)).map((lease) => toLease(lease, now));
+    return { all: all.filter((lease) => !isApiServer(lease)).map((lease) => toLease(lease, now)), now };
   });
+}
+
+/** A holder's identity starts with its Pod's name, and that with its workload's. */
+export function isHeldBy({ holder }: Lease, name: string): boolean {
+  return holder.startsWith(name) && /^([-_.]|$)/.test(holder.slice(name.length));
 }
 
 function toLease(lease: KubeObject, now: number): Lease {
   const ref = refTo(LEASE, lease);
-  const holder = publicText(textAt(lease, 'spec', 'holderIdentity'));
+  const holder = textAt(lease, 'spec', 'holderIdentity');
   const renewed = renewedAt(lease);
   const lasts = (numberAt(lease, 'spec', 'leaseDurationSeconds') ?? 15) * 1000;
   const held = holder !== '' && now <= renewed + lasts + SLACK_MS;
   let state = 'has no holder';
-  if (held) state = `is held by ${holder}`;
+  if (held) state = 'is held';
   else if (holder) state = `has expired${renewed ? ` (last renewed ${age(renewed, now)} ago)` : ''}`;
-  return { ...ref, holder, held, evidence: `${describeRef(ref)} ${state}` };
+  return { ...ref, holder, held, silentMs: now - renewed, evidence: `${describeRef(ref)} ${state}` };
 }
 
 function renewedAt(lease: KubeObject): number {

@@ -1,84 +1,82 @@
-// Nothing in Kubernetes ties a key to its controller. These are the clues that names give.
+// What names can add to the evidence. They choose between workloads that may remove a key, and they cast doubt.
 
-export interface Clues {
-  /** The field manager, if it can be a program's own name. */
-  program: string | undefined;
-  /** The key's prefix, such as `storage.example.com`. */
-  domain: string;
-  /** The parts of the key that can name a product, such as `storage`. */
-  words: string[];
-}
-
-/** Managers that a client library, a scaffold or a person's tool sets. They say nothing of the controller. */
-const GENERIC_MANAGER =
-  /^(kubectl.*|helm|terraform.*|hashicorp|pulumi.*|ansible|k9s|curl|mozilla|before-first-apply|unknown|manager|main|app|server|controller|operator|controller-manager|node|node-fetch|undici|axios|python.*|kopf|okhttp|fabric8.*|openapi-generator|swagger-codegen|go-http-client|kube-finalizers|kube-apiserver)$/;
-/** These apply manifests that may carry anyone's key, and also own the keys of one domain. */
-const DEPLOYERS: readonly [RegExp, string][] = [
-  [/^argocd-/, 'argoproj.io'],
-  [/^(kustomize|helm)-controller$/, 'fluxcd.io'],
-];
-const GENERIC_WORDS = new Set(
-  'finalizer finalizers k8s x-k8s kubernetes sigs example com org net www api apps core operator controller github'.split(
-    ' ',
-  ),
+/** Words that any program or key may have in its name. */
+const COMMON = new Set(
+  (
+    'controller controllers manager operator server main app apps api core system finalizer finalizers cleanup ' +
+    'delete deletion protection resources k8s x kubernetes kube sigs example github www com org net io dev sh co'
+  ).split(' '),
 );
-/** A shorter name turns up inside others by chance. */
-const MIN_LETTERS = 8;
-const ROLE = /-(controller-manager|controller|operator|manager)$/;
-/** Parts of a product that stay up while its controller is down. */
-const SIDE_PART = /(^|-)(webhooks?|cainjector|ui|dashboard|metrics|exporter|proxy|redis)(-|$)/;
+const CONTROLLER = new Set(['controller', 'controllers', 'operator', 'manager']);
+/** Parts of a product that often share its ServiceAccount, and stay up while its controller is down. */
+const SIDE_PART = new Set('webhook webhooks admission ui dashboard console exporter metrics'.split(' '));
+/** A shorter word turns up inside others by chance. */
+const MIN_LETTERS = 5;
 
-export function cluesFor(key: string, manager: string | null): Clues {
-  const [domain = ''] = key.toLowerCase().split('/');
-  const name = manager?.toLowerCase() ?? '';
-  const deployed = DEPLOYERS.some(([tool, own]) => tool.test(name) && !isWithin(domain, own));
-  const labels = domain.split('.');
-  const words = (labels.length > 1 ? labels.slice(0, -1) : labels).map((label) => label.replace(ROLE, ''));
-  return {
-    program: name && !deployed && !GENERIC_MANAGER.test(name) ? name : undefined,
-    domain,
-    words: [...new Set(words)].filter((word) => word.length > 1 && !GENERIC_WORDS.has(word)),
-  };
+/** What a workload is called, each name as its words. */
+export interface Names {
+  own: string[];
+  /** Its app labels, containers, images and commands. */
+  aliases: string[][];
+  /** Its namespace, and its images' paths. */
+  context: string[];
 }
 
-/** How surely a thing is the controller. */
-export const Match = { none: 0, weak: 1, byDomain: 2, partOfName: 3, exact: 4 } as const;
+/** How well a name that a program signed with fits a workload. */
+export const Fit = { none: 0, extended: 1, contained: 2, alias: 3, exact: 4 } as const;
 
-/** `aliases` are a workload's other names: those of its app label, containers, images and commands. */
-export function matchOf({ program, words }: Clues, name: string, aliases: readonly string[] = []): number {
-  const names = [name, ...aliases];
-  const resembles = names.some((other) =>
-    [...words, ...(program ? [program, program.replace(ROLE, '')] : [])].some((word) => hasPart(other, word)),
+/** `bucket-operator`, `BucketOperator` and `Bucket Operator` have the same words. */
+export function wordsIn(name: string): string[] {
+  return (
+    name
+      .replace(/([a-z])([A-Z])/g, '$1 $2')
+      .toLowerCase()
+      .match(/[a-z0-9]+/g) ?? []
   );
-  if (!resembles) return names.some((other) => spellsOut(other, program)) ? Match.weak : Match.none;
-  if (name === program) return Match.exact;
-  if (SIDE_PART.test(name)) return Match.weak;
-  // A one-word manager, such as "storage", is part of too many names.
-  if (program && (aliases.includes(program) || (program.includes('-') && hasPart(name, program))))
-    return Match.partOfName;
-  // Where the manager has a name of its own, a workload of another name is likely another program.
-  const stem = name.replace(ROLE, '').replace(ROLE, '');
-  if (program) return stem !== name && stem === program.replace(ROLE, '') ? Match.byDomain : Match.weak;
-  return stem !== name && stem === words[0] ? Match.byDomain : Match.weak;
 }
 
-/** Kubebuilder names a Lease `<hash>.<domain>`, and the operator's keys lie in that domain or under it. */
-export function sharesDomain({ domain }: Clues, leaseName: string): boolean {
-  const parent = leaseName.slice(leaseName.indexOf('.') + 1);
-  return parent.includes('.') && (isWithin(domain, parent) || isWithin(leaseName, domain));
+export function tellingWordsIn(name: string): string[] {
+  return [...new Set(wordsIn(name))].filter((word) => !COMMON.has(word));
 }
 
-function isWithin(name: string, domain: string): boolean {
-  return name === domain || name.endsWith(`.${domain}`);
+/** `gotk-kustomize-controller` extends `kustomize-controller`, and `prod-db-operator` contains `db-operator`. */
+export function fitOf(signed: readonly string[], { own, aliases, context }: Names): number {
+  const same = (words: readonly string[]): boolean => words.join('') === signed.join('');
+  if (same(own)) return Fit.exact;
+  if (aliases.some(same)) return Fit.alias;
+  const all = [...own, ...aliases.flat()];
+  const shared = signed.filter((word) => !COMMON.has(word) && all.includes(word));
+  if (shared.length === 0) return Fit.none;
+  if (signed.every((word) => all.includes(word) || context.includes(word))) return Fit.contained;
+  return own.every((word) => signed.includes(word)) && shared.some((word) => own.includes(word))
+    ? Fit.extended
+    : Fit.none;
 }
 
-/** `BucketOperator` and `Bucket Operator` cannot be a workload's name, which would be `bucket-operator`. */
-function spellsOut(name: string, program = ''): boolean {
-  const letters = (text: string): string => text.replace(/[^a-z0-9]/g, '');
-  return letters(program).length >= MIN_LETTERS && letters(name).includes(letters(program));
+/** How many of the wanted words occur, alone or within a longer one. */
+export function countShared(wanted: readonly string[], words: readonly string[]): number {
+  const occurs = (word: string): boolean =>
+    words.some((other) => other === word || (word.length >= MIN_LETTERS && other.includes(word)));
+  return wanted.filter(occurs).length;
 }
 
-function hasPart(name: string, part: string): boolean {
-  const dashed = (text: string): string => `-${text.replace(/[._]/g, '-')}-`;
-  return dashed(name).includes(dashed(part));
+export function isNamedLikeController({ own }: Names): boolean {
+  return own.some((word) => CONTROLLER.has(word));
+}
+
+/** `excused` are the words of the key, its kind and its writers: a dashboard's operator is no side part. */
+export function isSidePart({ own }: Names, excused: readonly string[]): boolean {
+  return own.some((word) => SIDE_PART.has(word) && countShared([word], excused) === 0);
+}
+
+/** The domain that a project owns: `fluxcd.io`, or under a shared one `cluster.x-k8s.io`. */
+export function projectOf(domain: string): string {
+  return domain
+    .split('.')
+    .slice(/(k8s|kubernetes)\.io$/.test(domain) ? -3 : -2)
+    .join('.');
+}
+
+export function domainOf(key: string): string {
+  return key.replace(/\/.*/, '').toLowerCase();
 }

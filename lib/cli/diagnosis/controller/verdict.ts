@@ -1,22 +1,22 @@
 // Is a key's controller alive? A wrong "absent" makes people force a key, so any doubt gives "unknown".
-import { deletedAt, describeRef, type KubeObject } from '../../../base/object';
-import { some } from '../../../base/text';
-import { groupBy, listAt, textAt } from '../../fields';
+import { describeRef, type KubeObject, type Resource } from '../../../base/object';
+import { publicText, some } from '../../../base/text';
+import { groupBy, nameOf } from '../../fields';
+import { isCustom, isKind, pluralName, typeName, versionsOf } from '../../kinds';
 import { age, type Step } from '../../layout';
-import { kubectl, wordsFor } from '../../suggest';
-import type { Detailed } from '../details';
-import { knownKey } from '../known-keys';
+import type { Found } from '../../session';
+import { driverOf, knownKey } from '../known-keys';
 import type { ClusterReader } from '../reader';
-import { type KeySummary, reasonTime, summarizeKey } from '../summary';
-import { type Lease, listLeases } from './leases';
-import { type Clues, cluesFor, Match, matchOf, sharesDomain } from './names';
-import { listPods, listWorkloads, stateOf, type Workload, type Workloads } from './workloads';
+import { type Candidate, type Candidates, candidatesFor, type Question } from './candidates';
+import { listLeases } from './leases';
+import { countShared, domainOf, tellingWordsIn, wordsIn } from './names';
+import { Aim, type Rights, rightsOn } from './rights';
+import { eventsAbout, latestOf, latestWrite, RECENT_MS, type Sign, writesTo } from './signs';
+import { type State, stateOf } from './state';
+import { listWithPods, listWorkloads, type Workload } from './workloads';
 
 /** Each costs a list of Pods. */
-const MAX_WORKLOADS = 3;
-const LEASE_SUFFIX = /(-(lock|lease|leader|election))+$/;
-/** Longer than most controllers' longest backoff. */
-const RECENT_MS = 20 * 60_000;
+const MAX_SHOWN = 3;
 
 export interface Controller {
   verdict: 'running' | 'down' | 'absent' | 'unknown';
@@ -24,62 +24,58 @@ export interface Controller {
 }
 
 export interface Assessment extends Controller {
-  /** What runs it, if that is known. */
-  workload?: Workload | undefined;
-  /** What brings it back, if it is down. */
+  /** What runs it; under `unknown`, what may. */
+  workloads: Workload[];
+  /** What brings back those that are down. */
   fix?: Step | undefined;
+  /** Says so if it may not remove the key. */
+  denied?: string | undefined;
+  /** Under `unknown`: nothing that runs in the cluster looks like it. */
+  unseen?: boolean;
 }
 
-/** `objects` hold the key. A fresh report on one of them shows that a controller lives, wherever it runs. */
-export async function assessController(
+/** The objects of one kind and namespace whose key one program added. They share a controller. */
+interface Case extends Question {
+  namespace: string | undefined;
+  objects: KubeObject[];
+  /** The latest sign on any object that was asked about, and whether Events could be read. */
+  latest: Sign | undefined;
+  heard: boolean;
+}
+
+/**
+ * The verdict for each of the objects, which hold the key. They are judged together, since a fresh sign on one
+ * of them shows that the controller of all of them may be alive.
+ */
+export async function assessEach(
   reader: ClusterReader,
-  { key, manager }: Pick<KeySummary, 'key' | 'manager'>,
-  objects: readonly Detailed[],
-): Promise<Assessment> {
-  const known = knownKey(key);
-  const assessment = await reader.once(`controller ${JSON.stringify([key, manager])}`, () =>
-    known ? assessKubernetes(reader, known.component) : assess(reader, key, manager),
-  );
-  if (assessment.verdict !== 'absent') return assessment;
-  const times = objects.flatMap(({ object, reports = [] }) => [
-    reasonTime(object, key),
-    ...reports.map(({ time }) => time),
-    ...writesSinceDeletion(object, manager),
-  ]);
-  const recent = times.find((time) => time && Date.now() - Date.parse(time) < RECENT_MS);
-  const unheard = reader.unchecked.some(({ kind }) => kind === 'Event');
-  if (!recent && !unheard) return assessment;
-  const doubt = recent ? `yet something reported on it ${age(recent)} ago` : 'but Events could not be read';
-  return { verdict: 'unknown', evidence: [...assessment.evidence, doubt] };
+  key: string,
+  objects: readonly Found[],
+): Promise<Map<KubeObject, Assessment>> {
+  const assessments = new Map<KubeObject, Assessment>();
+  const own = await assessKubernetes(reader, key);
+  if (own) return new Map(objects.map(({ object }) => [object, own]));
+  // The lists do not depend on each other, so they are all started before any is needed.
+  void listWorkloads(reader);
+  for (const one of await casesOf(reader, key, objects)) {
+    const assessment = await assess(reader, one);
+    for (const object of one.objects) assessments.set(object, assessment);
+  }
+  return assessments;
 }
 
-/** A controller may show that it is at work only by a status that says nothing of note. */
-function writesSinceDeletion(object: KubeObject, manager: string | null): string[] {
-  return listAt(object, 'metadata', 'managedFields')
-    .filter((entry) => textAt(entry, 'manager') === manager)
-    .map((entry) => textAt(entry, 'time'))
-    .filter((time) => Date.parse(time) > deletedAt(object));
-}
-
-/** One key may have been added by several managers. A verdict holds only if none of them contradicts it. */
+/** One verdict for all the objects. It holds only if none of them contradicts it. */
 export async function assessKey(
   reader: ClusterReader,
   key: string,
-  objects: readonly Detailed[],
+  objects: readonly Found[],
 ): Promise<Controller> {
-  const byManager = groupBy(objects, ({ object }) => summarizeKey(object, key).manager ?? '');
-  const controllers = await Promise.all(
-    [...byManager].map(([manager, added]) =>
-      assessController(reader, { key, manager: manager || null }, added),
-    ),
-  );
-  const seen = controllers.filter(({ verdict }) => verdict === 'running' || verdict === 'down');
-  const deciding = seen.length > 0 ? seen : controllers;
+  const all = [...new Set((await assessEach(reader, key, objects)).values())];
+  const seen = all.filter(({ verdict }) => verdict === 'running' || verdict === 'down');
+  const deciding = seen.length > 0 ? seen : all;
   const [verdict = 'unknown', ...others] = new Set(deciding.map((controller) => controller.verdict));
-  return {
-    verdict: others.length > 0 ? 'unknown' : verdict,
-    evidence: [...new Set(deciding.flatMap(({ evidence }) => evidence))],
-  };
+  const evidence = [...new Set(deciding.flatMap((controller) => controller.evidence))];
+  return { verdict: others.length > 0 ? 'unknown' : verdict, evidence: evidence.slice(0, 2 * MAX_SHOWN) };
 }
 
 /** `down: Deployment shop/operator is scaled to 0`. */
@@ -87,118 +83,168 @@ export function describeController({ verdict, evidence }: Controller): string {
   return `${verdict}: ${evidence.join('; ')}`;
 }
 
-/** A managed cluster hides its control plane, so Kubernetes' own components are never "absent". */
-async function assessKubernetes(reader: ClusterReader, component: string): Promise<Assessment> {
-  if (component === 'kube-apiserver') return { verdict: 'running', evidence: ['kube-apiserver answers'] };
+/** Undefined unless a part of the control plane removes the key. A managed cluster hides those. */
+async function assessKubernetes(reader: ClusterReader, key: string): Promise<Assessment | undefined> {
+  const component = knownKey(key)?.component;
+  if (!component) return undefined;
+  if (component === 'kube-apiserver')
+    return { verdict: 'running', evidence: ['kube-apiserver answers'], workloads: [] };
   const leases = await listLeases(reader);
-  const lease = leases?.find(({ namespace, name }) => namespace === 'kube-system' && name === component);
-  if (!lease) return unknown(`no Lease of ${component} was seen`);
-  return { verdict: lease.held ? 'running' : 'down', evidence: [lease.evidence] };
+  const lease = leases?.all.find(({ namespace, name }) => namespace === 'kube-system' && name === component);
+  if (lease) return { verdict: lease.held ? 'running' : 'down', evidence: [lease.evidence], workloads: [] };
+  if (component !== 'kube-controller-manager') return undefined;
+  return { verdict: 'unknown', evidence: [`no Lease of ${component} was seen`], workloads: [] };
 }
 
-async function assess(reader: ClusterReader, key: string, manager: string | null): Promise<Assessment> {
-  const clues = cluesFor(key, manager);
-  const [listed, allLeases] = await Promise.all([listWorkloads(reader), listLeases(reader)]);
-  const leases = allLeases ?? [];
-  let candidates = rank(clues, listed, leases);
-  let complete = listed.complete && allLeases !== undefined;
-  if (candidates.sure.length === 0) {
-    const pods = await listPods(reader);
-    candidates = rank(clues, { ...pods, workloads: [...listed.workloads, ...pods.workloads] }, leases);
-    complete &&= pods.complete;
+async function casesOf(reader: ClusterReader, key: string, objects: readonly Found[]): Promise<Case[]> {
+  const signed: (Found & { signs: Sign[]; id: string })[] = [];
+  let heard = true;
+  for (const ofKind of groupBy(objects, ({ kind }) => typeName(kind)).values()) {
+    const eventsOf = await eventsAbout(reader, ofKind[0].kind, ofKind, key);
+    heard &&= eventsOf !== undefined;
+    for (const { kind, object } of ofKind) {
+      const signs = [...writesTo(object, key), ...(eventsOf?.(object) ?? [])];
+      const adder = signs.find(({ act }) => act === 'key')?.by;
+      const id = JSON.stringify([typeName(kind), scopeOf(kind, object), adder, driverOf(object, key)]);
+      signed.push({ kind, object, signs, id });
+    }
   }
-  const { sure, possible } = candidates;
-  const belongsTo = (workload: Workload, lease: Lease): boolean =>
-    isHolder(workload, lease, listed.workloads) ||
-    (lease.namespace === workload.namespace && lease.name.replace(LEASE_SUFFIX, '') === workload.name);
-  const own = leases.filter(
-    (lease) => isNamedFor(clues, lease) || sure.some((workload) => belongsTo(workload, lease)),
-  );
-  if (sure.length > 0 || own.length > 0) return judge(reader, sure, own, complete);
-
-  const hints = [
-    ...possible,
-    ...leases.filter((lease) => sharesDomain(clues, lease.name) || matchOf(clues, lease.name)),
-  ];
-  if (hints.length === 0) {
-    const { replicas } = await listPods(reader);
-    hints.push(...replicas.filter(({ name, aliases }) => matchOf(clues, name, aliases)));
-  }
-  if (hints.length > 0) return unknown(`only the name suggests ${some(hints.map(describeRef), 3)}`);
-  if (!complete) return unknown('not all workloads and Leases could be listed');
-  const names = [...(clues.program ? [clues.program] : []), ...clues.words];
-  const nothing = `no workload, Pod or Lease is named like ${names.join(' or ') || key}`;
-  if (clues.program)
-    return { verdict: 'absent', evidence: [`${nothing}; one outside the cluster would not show`] };
-  const why = manager
-    ? `the manager "${manager}" does not name a controller`
-    : 'the server has no record of who added the key';
-  return unknown(`${why}, and ${nothing}`);
-}
-
-function rank(
-  clues: Clues,
-  { workloads }: Workloads,
-  leases: Lease[],
-): { sure: Workload[]; possible: Workload[] } {
-  const related = leases.filter((lease) => sharesDomain(clues, lease.name));
-  const named = leases.filter((lease) => isNamedFor(clues, lease));
-  const scored = workloads.map((workload) => {
-    const holds = (lease: Lease): boolean => isHolder(workload, lease, workloads);
-    const match = matchOf(clues, workload.name, workload.aliases);
-    // A company's operators share its domain. It takes the key's most specific word as well to single one out.
-    const corroborated =
-      !clues.program &&
-      related.some(holds) &&
-      matchOf({ ...clues, words: clues.words.slice(0, 1) }, workload.name) > 0;
-    return { workload, match: corroborated || named.some(holds) ? Math.max(match, Match.byDomain) : match };
+  const latest = latestOf(signed.flatMap(({ signs }) => signs));
+  return [...groupBy(signed, ({ id }) => id).values()].map((group) => {
+    const [{ kind, object }] = group;
+    const signs = new Map(
+      group.flatMap(({ signs: all }) => all.map((sign) => [`${sign.act} ${sign.by}`, sign] as const)),
+    );
+    return {
+      key,
+      kind,
+      namespace: scopeOf(kind, object),
+      driver: driverOf(object, key),
+      objects: group.map((found) => found.object),
+      signs: [...signs.values()],
+      latest,
+      heard,
+    };
   });
-  const best = scored.reduce<number>((most, { match }) => Math.max(most, match), Match.byDomain);
-  const at = (level: number): Workload[] =>
-    scored.flatMap(({ workload, match }) => (match === level ? workload : []));
-  return { sure: at(best), possible: at(Match.weak) };
 }
 
-async function judge(
+/** The namespace whose RoleBindings apply. Those of a Namespace apply to itself. */
+function scopeOf(kind: Resource, object: KubeObject): string | undefined {
+  return isKind(kind, 'Namespace') ? nameOf(object) : object.metadata?.namespace;
+}
+
+async function assess(reader: ClusterReader, one: Case): Promise<Assessment> {
+  const [served] = versionsOf(reader.session.catalog, one.kind);
+  const rights = served && (await rightsOn(reader, served, one.namespace, new Set(one.objects.map(nameOf))));
+  let listed = await listWorkloads(reader);
+  let found = candidatesFor(one, listed.workloads, rights);
+  if (!found.signed || !found.chosen.every(({ workload, grant }) => workload && grant.aim)) {
+    listed = await listWithPods(reader);
+    found = candidatesFor(one, listed.workloads, rights);
+  }
+  const plural = served ? pluralName(served) : one.kind.kind;
+  if (!rights || !listed.complete || !one.heard) {
+    const missing = rights ? `not all ${one.heard ? 'workloads and Leases' : 'Events'}` : 'RBAC';
+    return undecided(reader, found, [`${missing} could ${rights ? '' : 'not '}be read`]);
+  }
+
+  const { chosen } = found;
+  const workloads = chosen.flatMap(({ workload }) => workload ?? []);
+  if (workloads.length > 0 && workloads.length === chosen.length && chosen.length <= MAX_SHOWN) {
+    const states = await Promise.all(workloads.map((workload) => stateOf(reader, workload)));
+    const [verdict = 'unknown', ...others] = new Set(states.map((state) => state.verdict));
+    // Two installations in different states: either could be the one.
+    if (verdict !== 'unknown' && others.length === 0) {
+      const denied = chosen.some(({ grant }) => grant.aim) ? undefined : denial(workloads, plural, one);
+      const evidence = [...states.flatMap((state) => state.evidence), ...(denied ? [denied] : [])];
+      return { verdict, evidence, workloads, fix: fixOf(states), denied };
+    }
+  }
+  if (found.possible.some(({ workload }) => workload)) return undecided(reader, found, []);
+
+  const nothing = `no workload may patch or update ${plural}`;
+  const doubt = await reasonToDoubt(reader, one, found, rights);
+  if (doubt)
+    return { verdict: 'unknown', evidence: [`${nothing}, but ${doubt}`], workloads: [], unseen: true };
+  const quiet = `no controller has written or sent an Event for ${RECENT_MS / 60_000} minutes`;
+  return { verdict: 'absent', evidence: [`${nothing}, and ${quiet}`], workloads: [] };
+}
+
+/** Shows the likeliest candidates, each with its state. */
+async function undecided(
   reader: ClusterReader,
-  sure: Workload[],
-  leases: Lease[],
-  complete: boolean,
+  { chosen, possible }: Candidates,
+  gaps: string[],
 ): Promise<Assessment> {
-  if (sure.length > MAX_WORKLOADS) return unknown(`it could be any of ${some(sure.map(describeRef), 3)}`);
-  const states = await Promise.all(sure.map((workload) => stateOf(reader, workload)));
+  const vacant = chosen.filter(({ workload }) => !workload).map(({ ref }) => describeRef(ref));
+  const likely = [...new Set([...chosen, ...possible])].filter(({ workload }) => workload);
+  const workloads = likely.slice(0, MAX_SHOWN).flatMap(({ workload }) => workload ?? []);
+  const states = await Promise.all(workloads.map((workload) => stateOf(reader, workload)));
+  const isGeneral = (candidate: Candidate | undefined): boolean =>
+    candidate?.grant.aim === Aim.everything && !chosen.includes(candidate);
   const evidence = [
-    ...states.flatMap((state) => state.evidence),
-    ...leases.slice(0, 3).map((lease) => lease.evidence),
+    ...gaps,
+    ...(vacant.length > 0 ? [`nothing runs as ${some(vacant, MAX_SHOWN)}, which has its rights`] : []),
+    ...states.map(
+      (state, at) =>
+        `${isGeneral(likely[at]) ? 'has broad rights' : 'candidate'}: ${state.evidence.slice(0, 2).join(', ')}`,
+    ),
+    ...(likely.length > MAX_SHOWN ? [`and ${likely.length - MAX_SHOWN} more`] : []),
   ];
-  const up = states.filter((state) => state.up).length;
-  const held = leases.some((lease) => lease.held);
-  const [workload] = sure;
-  // Two installations in different states, or a Lease that someone else holds: either could be the one.
-  if (up < states.length && (up > 0 || held)) return { verdict: 'unknown', evidence };
-  if (held || (up > 0 && leases.length === 0)) return { verdict: 'running', evidence, workload };
-  if (!workload) return { verdict: complete ? 'down' : 'unknown', evidence };
-  const fix = states[0]?.fix ?? {
-    advice: `${describeRef(workload)} is ready but does not renew its Lease, so it does no work. Read its log:`,
-    commands: [kubectl(reader.session.flags, 'logs', ...wordsFor(workload))],
+  const unseen =
+    gaps.length === 0 &&
+    (vacant.length === chosen.length ? vacant.length > 0 || likely.every(isGeneral) : false);
+  return {
+    verdict: 'unknown',
+    evidence,
+    workloads,
+    fix: fixOf(states.filter((_, at) => !isGeneral(likely[at]))),
+    unseen,
   };
-  return { verdict: 'down', evidence, workload, fix };
 }
 
-function isNamedFor(clues: Clues, { name }: Lease): boolean {
-  return name === clues.domain || matchOf(clues, name) >= Match.partOfName;
-}
+/** Why a controller that is not in the cluster's workloads may be alive all the same. */
+async function reasonToDoubt(
+  reader: ClusterReader,
+  { key, kind, signs, latest }: Case,
+  { words, possible }: Candidates,
+  { outsiders, accounts }: Rights,
+): Promise<string | undefined> {
+  const { all: leases = [], now = Date.now() } = (await listLeases(reader)) ?? {};
+  const recently = (sign: Sign | null | undefined): string | undefined =>
+    sign && now - sign.time < RECENT_MS
+      ? `${publicText(sign.by) || 'something'} ${sign.act === 'event' ? 'sent an Event' : 'wrote'} ${age(sign.time, now)} ago`
+      : undefined;
+  if (recently(latest)) return recently(latest);
 
-/** A holder's identity starts with its Pod's name, and that with its workload's: the longest that fits. */
-function isHolder(workload: Workload, { namespace, holder }: Lease, all: readonly Workload[]): boolean {
-  const fits = ({ name }: Workload): boolean =>
-    holder.startsWith(name) && /^([-_]|$)/.test(holder.slice(name.length));
-  if (namespace !== workload.namespace || !fits(workload)) return false;
-  return !all.some(
-    (other) => other.namespace === namespace && other.name.length > workload.name.length && fits(other),
+  const adder = signs.find(({ act }) => act === 'key')?.by ?? '';
+  const wanted = [...words, ...(adder.startsWith('kubectl') ? [] : tellingWordsIn(adder))];
+  const lease = leases.find(({ held, name }) => held && countShared(wanted, wordsIn(name)) > 0);
+  if (lease) return lease.evidence;
+  // A managed control plane runs its controllers out of sight, often as accounts in kube-system.
+  const hidden = accounts.filter(
+    ({ namespace, name, installed }) =>
+      namespace === 'kube-system' && !installed && possible.some(({ ref }) => ref.name === name),
   );
+  const others = [
+    ...outsiders.toSorted((a, b) => b.aim - a.aim).map(({ name }) => name),
+    ...hidden.map(({ name }) => `ServiceAccount kube-system/${name}`),
+  ];
+  if (others.length > 0) return `${some(others, MAX_SHOWN)} may, from outside the cluster`;
+  const isOwnDomain = /(^|\.)(k8s|kubernetes)\.io$/.test(domainOf(key)) && !isCustom(kind);
+  if (knownKey(key) ?? (isOwnDomain || /^(kube|cloud)-(controller-manager|scheduler|apiserver)$/.test(adder)))
+    return 'the control plane may, which can be out of sight';
+
+  const elsewhere = await latestWrite(reader, kind, key);
+  if (elsewhere === undefined) return `the other objects of kind ${kind.kind} could not be read`;
+  return recently(elsewhere) && `${recently(elsewhere) ?? ''}, to another object with this key`;
 }
 
-function unknown(why: string): Assessment {
-  return { verdict: 'unknown', evidence: [why] };
+function denial([workload]: readonly Workload[], plural: string, { namespace }: Case): string {
+  const account = `ServiceAccount ${workload?.namespace ?? ''}/${workload?.serviceAccount ?? ''}`;
+  return `${account} may neither patch nor update ${plural}${namespace ? ` in namespace ${namespace}` : ''}`;
+}
+
+function fixOf(states: readonly State[]): Step | undefined {
+  return states.find(({ fix }) => fix)?.fix;
 }

@@ -1,124 +1,124 @@
-import { describeRef, type KubeObject, type ObjectRef, refTo, type Resource } from '../../../base/object';
-import { publicText } from '../../../base/text';
-import { conditionOf, listAt, nameOf, numberAt, textAt, valueAt } from '../../fields';
+// What runs in the cluster, as which ServiceAccount, and with which Leases.
+import { type KubeObject, type ObjectRef, refTo, type Resource } from '../../../base/object';
+import { groupBy, listAt, nameOf, numberAt, textAt, valueAt } from '../../fields';
 import { POD } from '../../kinds';
-import { count, type Step } from '../../layout';
-import { kubectl, wordsFor } from '../../suggest';
 import type { ClusterReader } from '../reader';
 import { selectorText } from '../selectors';
+import { type Lease, listLeases } from './leases';
+import { type Names, wordsIn } from './names';
 
-const KINDS = ['Deployment', 'StatefulSet', 'DaemonSet'].map((kind) => ({ apiVersion: 'apps/v1', kind }));
-const REPLICATORS = ['ReplicaSet', 'StatefulSet', 'DaemonSet', 'Job'];
+const KINDS = [
+  ...['Deployment', 'StatefulSet', 'DaemonSet'].map((kind) => ({ apiVersion: 'apps/v1', kind })),
+  { apiVersion: 'batch/v1', kind: 'CronJob' },
+];
 const APP_LABELS = ['app', 'app.kubernetes.io/name', 'k8s-app'];
+const LEASE_SUFFIX = /(-(lock|lease|leader|election))+$/;
 
-/** A Deployment, StatefulSet or DaemonSet, or a Pod that none of them runs. */
+/** One of the kinds above, or a Pod that none of them runs. */
 export interface Workload extends ObjectRef {
-  aliases: string[];
+  names: Names;
   /** How to list its Pods. */
   pods: { labelSelector?: string; fieldSelector?: string };
   wanted: number;
   ready: number;
   serviceAccount: string;
-}
-
-interface WorkloadState {
-  up: boolean;
-  evidence: string[];
-  /** What brings it back, if it is down. */
-  fix?: Step;
+  /** Those that one of its Pods holds or last held, and those that are named after it. */
+  leases: Lease[];
 }
 
 export interface Workloads {
   workloads: Workload[];
-  /** Whether every kind could be listed. */
+  /** Whether every list was read. */
   complete: boolean;
 }
 
-export async function listWorkloads(reader: ClusterReader): Promise<Workloads> {
-  const lists = await Promise.all(
-    KINDS.map((kind) => reader.list(kind, {}, (object) => toWorkload(kind, object))),
-  );
-  return { workloads: lists.flatMap((list) => list ?? []), complete: lists.every(Boolean) };
+export function listWorkloads(reader: ClusterReader): Promise<Workloads> {
+  return reader.once('workloads', async () => {
+    const [leases, ...lists] = await Promise.all([
+      listLeases(reader),
+      ...KINDS.map((kind) => reader.list(kind, {}, (object) => toWorkload(kind, object))),
+    ]);
+    const workloads = lists.flatMap((list) => list ?? []);
+    addLeases(workloads, leases?.all ?? []);
+    return { workloads, complete: leases !== undefined && lists.every(Boolean) };
+  });
 }
 
 /**
- * Pods as workloads: bare and static ones, and those of other controllers. The `replicas` are too many to judge
- * by, but not all of them have a workload above: a ReplicaSet may be a Rollout's, and a Job a CronJob's.
+ * The same, with the Pods that no listed workload runs: bare and static ones, and those of Jobs and of other
+ * controllers. It reads every Pod, so it is asked for only where the workloads give no answer.
  */
-export async function listPods(reader: ClusterReader): Promise<Workloads & { replicas: Workload[] }> {
-  const all = await reader.list(POD, { metadataOnly: true }, (pod) => {
-    const isReplica = listAt(pod, 'metadata', 'ownerReferences').some((owner) =>
-      REPLICATORS.includes(textAt(owner, 'kind')),
-    );
-    const pods = { fieldSelector: `metadata.name=${nameOf(pod)}` };
-    const state = { wanted: 1, ready: 0, serviceAccount: '' };
-    return { isReplica, workload: { ...refTo(POD, pod), aliases: appNames(pod), pods, ...state } };
+export function listWithPods(reader: ClusterReader): Promise<Workloads> {
+  return reader.once('workloads and pods', async () => {
+    const { workloads, complete } = await listWorkloads(reader);
+    const byName = groupBy(workloads, ({ name }) => name);
+    const seen = new Set<string>();
+    const options = { fieldSelector: 'status.phase!=Succeeded,status.phase!=Failed' };
+    const pods = await reader.list(POD, options, (pod) => {
+      const namespace = pod.metadata?.namespace;
+      const account = textAt(pod, 'spec', 'serviceAccountName') || 'default';
+      const runsIt = (other: Workload): boolean =>
+        other.namespace === namespace && other.serviceAccount === account;
+      if (prefixesOf(nameOf(pod)).some((name) => byName.get(name)?.some(runsIt))) return undefined;
+      // One replica stands for its siblings.
+      const owner = textAt(listAt(pod, 'metadata', 'ownerReferences')[0], 'uid');
+      if (owner && pod.metadata?.generateName && seen.size === seen.add(owner).size) return undefined;
+      return toWorkload(POD, pod);
+    });
+    const taken = new Set(workloads.flatMap(({ leases }) => leases));
+    addLeases(pods ?? [], (await listLeases(reader))?.all.filter((lease) => !taken.has(lease)) ?? []);
+    return { workloads: [...workloads, ...(pods ?? [])], complete: complete && pods !== undefined };
   });
-  const those = (wanted: boolean): Workload[] =>
-    (all ?? []).flatMap(({ isReplica, workload }) => (isReplica === wanted ? workload : []));
-  return { workloads: those(false), replicas: those(true), complete: all !== undefined };
 }
 
-export async function stateOf(reader: ClusterReader, workload: Workload): Promise<WorkloadState> {
-  const { flags } = reader.session;
-  const name = describeRef(workload);
-  if (workload.wanted === 0 && workload.kind !== 'DaemonSet') {
-    const commands = [kubectl(flags, 'scale', ...wordsFor(workload), '--replicas=1')];
-    const fix = { advice: `Scale ${name} up, so that it can finish its cleanup:`, commands };
-    return { up: false, evidence: [`${name} is scaled to 0`], fix };
+function addLeases(workloads: readonly Workload[], leases: readonly Lease[]): void {
+  const byName = groupBy(workloads, ({ name }) => name);
+  for (const lease of leases) {
+    const isNear = ({ namespace }: Workload): boolean => namespace === lease.namespace;
+    const holders = prefixesOf(lease.holder).flatMap((name) => byName.get(name) ?? []);
+    // Some controllers keep their Lease in kube-system.
+    const owner =
+      holders.find(isNear) ??
+      byName.get(lease.name.replace(LEASE_SUFFIX, ''))?.find(isNear) ??
+      (lease.namespace === 'kube-system' ? holders[0] : undefined);
+    owner?.leases.push(lease);
   }
-  const pods =
-    (await reader.list(POD, { namespace: workload.namespace, ...workload.pods }, toPodState)) ?? [];
-  const ready = pods.length > 0 ? pods.filter((pod) => pod.ready).length : workload.ready;
-  const troubled = pods.find(({ crashing }) => crashing) ?? pods.find(({ trouble }) => trouble);
-  const evidence = [
-    `${name} has ${ready} of ${count(workload.wanted, 'Pod')} ready`,
-    ...(troubled ? [`${describeRef(troubled.ref)} ${troubled.trouble}`] : []),
-  ];
-  if (ready > 0) return { up: true, evidence };
-  const command = troubled?.crashing
-    ? kubectl(flags, 'logs', ...wordsFor(troubled.ref), '--all-containers', '--previous')
-    : kubectl(flags, 'describe', ...wordsFor(troubled?.ref ?? workload));
-  const advice = `Repair ${name}, so that it can finish its cleanup. See why it is not ready:`;
-  return { up: false, evidence, fix: { advice, commands: [command] } };
+}
+
+/** `a-b_c`, `a-b`, `a`: the names of the workloads that a Pod or a holder may belong to, the likeliest first. */
+function prefixesOf(name: string): string[] {
+  return [...name.slice(0, 512).matchAll(/[-_.]|$/g)].map(({ index }) => name.slice(0, index)).reverse();
 }
 
 function toWorkload(kind: Resource, object: KubeObject): Workload {
-  const template = valueAt(object, 'spec', 'template');
-  const lastPart = (path: unknown): string =>
-    String(path)
-      .replace(/^.*\//, '')
-      .replace(/[:@].*/, '');
-  const programs = listAt(template, 'spec', 'containers').flatMap((container) => [
-    textAt(container, 'name'),
-    lastPart(textAt(container, 'image')),
-    lastPart(listAt(container, 'command')[0] ?? ''),
-  ]);
+  const isPod = kind === POD;
+  const spec = valueAt(object, 'spec', 'jobTemplate', 'spec') ?? valueAt(object, 'spec');
+  const template = isPod ? object : valueAt(spec, 'template');
+  const containers = listAt(template, 'spec', 'containers');
+  const images = containers.map((container) => textAt(container, 'image').replace(/(:[^/]*)?(@.*)?$/, ''));
+  const aliases = [
+    ...APP_LABELS.map((label) => textAt(template, 'metadata', 'labels', label)),
+    ...containers.flatMap((container) => [
+      textAt(container, 'name'),
+      ...listAt(container, 'command').slice(0, 1).map(String),
+    ]),
+    ...images,
+  ];
+  const ref = refTo(kind, object);
+  const wanted = numberAt(spec, 'replicas') ?? numberAt(object, 'status', 'desiredNumberScheduled') ?? 0;
   return {
-    ...refTo(kind, object),
-    aliases: [...appNames(template), ...programs].filter(Boolean),
-    pods: { labelSelector: selectorText(valueAt(object, 'spec', 'selector')) },
-    wanted: numberAt(object, 'spec', 'replicas') ?? numberAt(object, 'status', 'desiredNumberScheduled') ?? 0,
+    ...ref,
+    names: {
+      own: wordsIn(ref.name),
+      aliases: [...new Set(aliases)].map((alias) => wordsIn(alias.replace(/^.*\//, ''))),
+      context: [ref.namespace ?? '', ...images].flatMap(wordsIn),
+    },
+    pods: isPod
+      ? { fieldSelector: `metadata.name=${ref.name}` }
+      : { labelSelector: selectorText(valueAt(spec, 'selector')) },
+    wanted: isPod ? 1 : wanted,
     ready: numberAt(object, 'status', 'readyReplicas') ?? numberAt(object, 'status', 'numberReady') ?? 0,
     serviceAccount: textAt(template, 'spec', 'serviceAccountName') || 'default',
+    leases: [],
   };
-}
-
-function appNames(pod: unknown): string[] {
-  return APP_LABELS.map((label) => textAt(pod, 'metadata', 'labels', label)).filter(Boolean);
-}
-
-function toPodState(pod: KubeObject): { ref: ObjectRef; ready: boolean; crashing: boolean; trouble: string } {
-  const containers = ['initContainerStatuses', 'containerStatuses'].flatMap((name) =>
-    listAt(pod, 'status', name),
-  );
-  const waiting = containers.find((container) => textAt(container, 'state', 'waiting', 'reason'));
-  const reason = publicText(textAt(waiting, 'state', 'waiting', 'reason'));
-  const crashing = reason === 'CrashLoopBackOff';
-  let trouble = reason && `is waiting (${reason})`;
-  if (crashing)
-    trouble = `is crash-looping (${reason}, ${count(numberAt(waiting, 'restartCount') ?? 0, 'restart')})`;
-  if (textAt(conditionOf(pod, 'PodScheduled'), 'status') === 'False') trouble = 'cannot be scheduled';
-  const ready = textAt(conditionOf(pod, 'Ready'), 'status') === 'True' && !pod.metadata?.deletionTimestamp;
-  return { ref: refTo(POD, pod), ready, crashing, trouble };
 }

@@ -1,0 +1,412 @@
+// Clusters as they really look: shared accounts, wildcard roles, scaffolds' names, and what uninstalls leave behind.
+import { unique } from '../../support/admin';
+import { admin, afterTest, describeReal } from '../../support/real';
+import { json, proxied, run } from './command';
+import { aged, event, grant, lease, pod, podOf, RBAC, READY, workload } from './staging';
+
+const CRASHING = {
+  containerStatuses: [
+    {
+      name: 'main',
+      image: 'none',
+      imageID: '',
+      ready: false,
+      restartCount: 9,
+      state: { waiting: { reason: 'CrashLoopBackOff' } },
+    },
+  ],
+};
+
+describeReal("the evidence on a key's controller", () => {
+  // Only these tests name this group, so no other test's rights or workloads can count.
+  const GROUP = `${unique('fleet')}.quillon.io`;
+  const SHIP = { apiVersion: `${GROUP}/v1`, kind: 'Ship' };
+  const rule = (...resources) => [
+    { apiGroups: [GROUP], resources, verbs: ['get', 'list', 'watch', 'patch'] },
+  ];
+  const [ON_SHIPS, AS_CONTROLLER, ON_GROUP] = [
+    rule('ships'),
+    rule('ships', 'ships/status', 'ships/finalizers'),
+    rule('*'),
+  ];
+  let namespace, key, made;
+  beforeAll(() => admin.installCrd(SHIP));
+  beforeEach(async () => {
+    namespace = await admin.namespace();
+    key = `${GROUP}/${unique('k')}`;
+    made = [];
+    afterTest(() => Promise.all(made.map((object) => admin.delete(object, { gracePeriodSeconds: 0 }))));
+  });
+  const kept = async (creating) => made[made.push(await creating) - 1];
+
+  /** A terminating Ship, last written two hours ago. `applied` puts the key in a manifest. */
+  async function ship({ addedBy = 'manager', statusBy = addedBy, applied = false, name = 's' } = {}) {
+    const path = await admin.pathOf({ ...SHIP, metadata: { namespace } });
+    const metadata = { namespace, name, finalizers: applied ? [key] : undefined };
+    const creator = applied ? addedBy : 'kubectl-create';
+    const { body } = await admin.request('POST', `${path}?fieldManager=${creator}`, {
+      ...SHIP,
+      metadata,
+      spec: { size: 1 },
+    });
+    if (!applied) await admin.patch(body, { metadata: { finalizers: [key] } }, `?fieldManager=${addedBy}`);
+    if (statusBy) await admin.patch(body, { status: { phase: 'Up' } }, `/status?fieldManager=${statusBy}`);
+    await aged(body);
+    return admin.delete(body);
+  }
+  /** A Deployment with one Pod, as a ServiceAccount of its own name that has these rights. */
+  async function deploy(name, rights, { status = READY, ...options } = {}) {
+    const deployment = await kept(workload(namespace, name, { account: name, ...options }));
+    if (options.replicas !== 0) await kept(podOf(deployment, status));
+    if (rights) await grant(namespace, options.account ?? name, rights);
+    return deployment;
+  }
+  const leads = (name, holder, secondsAgo = 0) => kept(lease(namespace, name, holder, secondsAgo));
+  const ask = async (options?) =>
+    (await json(['why', 'ship/s', '-n', namespace], options)).object.finalizers[0];
+
+  it.each([
+    [
+      'its manager only extends its name, and its siblings have the same rights',
+      'running',
+      'kustomize-controller',
+      async () => {
+        await ship({ addedBy: 'gotk-kustomize-controller' });
+        await deploy('kustomize-controller', ON_GROUP);
+        await deploy('source-controller', ON_GROUP, { replicas: 0 });
+      },
+    ],
+    [
+      'a server added the key, and the writer of the status is at 0',
+      'down',
+      'harbour-application-controller',
+      async () => {
+        key = 'resources-finalizer.harbour.quillon.io';
+        await ship({ addedBy: 'harbour-server', statusBy: 'harbour-application-controller', applied: true });
+        await deploy('harbour-server', ON_SHIPS);
+        await deploy('harbour-application-controller', 'cluster-admin', { replicas: 0, kind: 'StatefulSet' });
+      },
+    ],
+    [
+      'its manager is "manager", and a dashboard and a backup tool may write too',
+      'down',
+      'qn-controller-manager',
+      async () => {
+        await ship();
+        await deploy('qn-controller-manager', AS_CONTROLLER, { status: CRASHING });
+        await deploy('quillon-dashboard', ON_SHIPS);
+        await deploy('backup-operator', 'cluster-admin');
+      },
+    ],
+    [
+      'a GitOps tool applied the key',
+      'down',
+      'quillon-operator',
+      async () => {
+        await ship({ addedBy: 'sync-controller', statusBy: 'manager', applied: true });
+        await deploy('sync-controller', 'cluster-admin');
+        await deploy('quillon-operator', ON_SHIPS, { replicas: 0 });
+      },
+    ],
+    [
+      'its webhook shares its account',
+      'down',
+      'quillon-operator',
+      async () => {
+        await ship({ addedBy: 'quillon-operator' });
+        await deploy('quillon-operator', AS_CONTROLLER, { replicas: 0 });
+        await deploy('quillon-operator-webhook', undefined, { account: 'quillon-operator' });
+      },
+    ],
+    [
+      'it has no right but cluster-admin',
+      'running',
+      'quillon',
+      async () => {
+        await ship({ addedBy: 'quillon-server' });
+        await deploy('quillon', 'cluster-admin');
+        await deploy('backup-operator', 'cluster-admin', { replicas: 0 });
+      },
+    ],
+    [
+      'its right comes from a group',
+      'running',
+      'quillon-operator',
+      async () => {
+        await ship();
+        await deploy('quillon-operator');
+        await grant(namespace, { kind: 'Group', name: `system:serviceaccounts:${namespace}` }, ON_SHIPS);
+      },
+    ],
+    [
+      'only its Events name it',
+      'running',
+      'helmsman',
+      async () => {
+        await event(await ship(), { type: 'Normal', reason: 'Docking', source: { component: 'helmsman' } });
+        await deploy('helmsman', 'cluster-admin');
+      },
+    ],
+    [
+      'a standby crash-loops beside the leader',
+      'running',
+      'quillon-operator',
+      async () => {
+        await ship();
+        await kept(podOf(await deploy('quillon-operator', AS_CONTROLLER, { replicas: 2 }), CRASHING, 'b'));
+        await leads('1a2b.quillon.io', 'quillon-operator-7d9f-x2k_5f0e');
+      },
+    ],
+    [
+      'an earlier version left a Lease behind',
+      'running',
+      'quillon-operator',
+      async () => {
+        await ship();
+        await deploy('quillon-operator', AS_CONTROLLER);
+        await leads('quillon-operator-lock', 'quillon-operator-55c-old_1', 90 * 86_400);
+      },
+    ],
+    [
+      'its own Pod has stopped renewing the Lease',
+      'down',
+      'quillon-operator',
+      async () => {
+        await ship();
+        await deploy('quillon-operator', AS_CONTROLLER);
+        await leads('1a2b.quillon.io', 'quillon-operator-7d9f-x2k_5f0e', 7200);
+      },
+    ],
+    [
+      'it is a bare Pod',
+      'running',
+      'quillon-operator',
+      async () => {
+        await ship();
+        await kept(
+          pod({ namespace, name: 'quillon-operator' }, { status: READY, spec: { serviceAccountName: 'op' } }),
+        );
+        await grant(namespace, 'op', AS_CONTROLLER);
+      },
+    ],
+  ])('finds the controller when %s', async (_, verdict, name, stage) => {
+    await stage();
+    const { controller, lastResort } = await ask();
+    expect({ verdict: controller.verdict, named: controller.evidence[0].split(' ')[1], lastResort }).toEqual({
+      verdict,
+      named: `${namespace}/${name}`,
+      lastResort: undefined,
+    });
+    expect(JSON.stringify(controller)).not.toContain('_5f0e');
+  });
+
+  it.each([
+    [
+      'a controller outside the cluster has just sent a Normal Event',
+      'laptop sent an Event',
+      async () => event(await ship(), { type: 'Normal', reason: 'Docking', source: { component: 'laptop' } }),
+    ],
+    [
+      'a controller has just written another object',
+      'to another object',
+      async () => {
+        await ship();
+        await admin.patch(
+          await ship({ name: 'other' }),
+          { status: { phase: 'Going' } },
+          '/status?fieldManager=manager',
+        );
+      },
+    ],
+    [
+      'a User has the right',
+      'User cloud:fleet',
+      async () => {
+        await ship();
+        await grant(namespace, { kind: 'User', name: 'cloud:fleet' }, ON_SHIPS);
+      },
+    ],
+    [
+      'a system user that is no default has the right',
+      'User system:controller:fleet',
+      async () => {
+        await ship();
+        await grant(namespace, { kind: 'User', name: 'system:controller:fleet' }, ON_SHIPS);
+      },
+    ],
+    [
+      'an account in kube-system that no package installed has the right',
+      'ServiceAccount kube-system/fleet',
+      async () => {
+        await ship();
+        await grant(namespace, { kind: 'ServiceAccount', namespace: 'kube-system', name: 'fleet' }, ON_SHIPS);
+      },
+    ],
+    [
+      "something out of sight holds the project's Lease",
+      '1a2b.quillon.io is held',
+      async () => {
+        await ship();
+        await leads('1a2b.quillon.io', 'ip-10-0-0-1_5f0e');
+      },
+    ],
+    [
+      'it is at 0, and something out of sight holds its Lease',
+      'is held by another program',
+      async () => {
+        await ship({ addedBy: 'quillon-operator' });
+        await deploy('quillon-operator', AS_CONTROLLER, { replicas: 0 });
+        await leads('quillon-operator-lock', 'laptop_5f0e');
+      },
+    ],
+    [
+      'only the GitOps tool that applied the key is left',
+      'has broad rights',
+      async () => {
+        await ship({ addedBy: 'sync-controller', statusBy: 'manager', applied: true });
+        await deploy('sync-controller', 'cluster-admin');
+      },
+    ],
+    [
+      'only the server that added the key is left',
+      'harbour-server',
+      async () => {
+        key = 'resources-finalizer.harbour.quillon.io';
+        await ship({ addedBy: 'harbour-server', statusBy: 'harbour-application-controller' });
+        await deploy('harbour-server', ON_SHIPS);
+      },
+    ],
+    [
+      'only its account and its siblings are left',
+      'nothing runs as ServiceAccount',
+      async () => {
+        await ship({ addedBy: 'helm-controller' });
+        await grant(namespace, 'helm-controller', ON_GROUP);
+        await deploy('source-controller', ON_GROUP);
+      },
+    ],
+    [
+      'only its webhook is left',
+      'quillon-operator-webhook',
+      async () => {
+        await ship({ addedBy: 'quillon-operator' });
+        await deploy('quillon-operator-webhook', AS_CONTROLLER, { account: 'quillon-operator' });
+      },
+    ],
+    [
+      "the key is an add-on's, and only the kind's own controller is left",
+      'quillon-controller',
+      async () => {
+        key = `archive.${GROUP}`;
+        await ship({ addedBy: 'controller' });
+        await deploy('quillon-controller', AS_CONTROLLER);
+      },
+    ],
+    [
+      "only another project's controller, which also writes this kind, is left",
+      'queue-controller-manager',
+      async () => {
+        await ship();
+        const others = {
+          apiGroups: ['queue.example.org', 'jobs.example.net'],
+          resources: ['*'],
+          verbs: ['*'],
+        };
+        await deploy('queue-controller-manager', [...AS_CONTROLLER, others]);
+      },
+    ],
+    [
+      'an operator of that name runs, but has lost its Role',
+      'quillon-operator',
+      async () => {
+        await ship();
+        await deploy('quillon-operator');
+      },
+    ],
+    [
+      'a CronJob has the right',
+      'runs on a schedule',
+      async () => {
+        await ship();
+        const spec = {
+          serviceAccountName: 'reaper',
+          restartPolicy: 'Never',
+          containers: [{ name: 'main', image: 'none' }],
+        };
+        const jobTemplate = { spec: { template: { spec } } };
+        await kept(
+          admin.create({
+            apiVersion: 'batch/v1',
+            kind: 'CronJob',
+            metadata: { namespace, name: 'reaper' },
+            spec: { schedule: '@daily', jobTemplate },
+          }),
+        );
+        await grant(namespace, 'reaper', ON_SHIPS);
+      },
+    ],
+  ])('stays unknown, and offers no removal, when %s', async (_, shown, stage) => {
+    await stage();
+    const { controller, next, lastResort } = await ask();
+    expect({ verdict: controller.verdict, evidence: controller.evidence.join('; '), lastResort }).toEqual({
+      verdict: 'unknown',
+      evidence: expect.stringContaining(shown),
+      lastResort: undefined,
+    });
+    expect(next.commands.join()).not.toContain('remove');
+  });
+
+  it('is absent although its RBAC, its Lease, what it ran and the record of a removal are still there', async () => {
+    const object = await ship({ addedBy: 'quillon' });
+    await grant(namespace, 'quillon-operator', AS_CONTROLLER);
+    await leads('1a2b.quillon.io', 'quillon-operator-7d9f-x2k_5f0e', 7200);
+    await deploy('quillon-cache', undefined, { image: 'quay.io/quillon/cache:1' });
+    await deploy('viewer', [{ ...ON_SHIPS[0], verbs: ['get', 'list', 'watch'] }, ...rule('ships/status')]);
+    await deploy('other-ship', [{ ...ON_SHIPS[0], resourceNames: ['other'] }]);
+    await event(object, {
+      reason: 'FinalizerRemoved',
+      message: `${key}2`,
+      source: { component: 'kube-finalizers' },
+    });
+    expect((await ask()).controller.verdict).toBe('absent');
+  });
+
+  it('shows each candidate with its state and its log, and counts rights from a ClusterRoleBinding', async () => {
+    await ship();
+    const names = ['quillon-east-operator', 'quillon-west-operator'];
+    await deploy(names[0]);
+    await deploy(names[1], undefined, { replicas: 0 });
+    const metadata = { name: unique() };
+    await kept(admin.create({ apiVersion: RBAC, kind: 'ClusterRole', metadata, rules: AS_CONTROLLER }));
+    const subjects = names.map((name) => ({ kind: 'ServiceAccount', namespace, name }));
+    await kept(
+      admin.create({
+        apiVersion: RBAC,
+        kind: 'ClusterRoleBinding',
+        metadata,
+        subjects,
+        roleRef: { kind: 'ClusterRole', ...metadata },
+      }),
+    );
+    const { stdout } = await run(['why', 'ship/s', '-n', namespace]);
+    expect(stdout).toMatch(
+      /controller unknown:\n.*east-operator has 1 of 1 Pod ready\n.*west-operator is scaled to 0\n/,
+    );
+    for (const name of names)
+      expect(stdout).toContain(`kubectl logs deployment.apps/${name} -n ${namespace}\n`);
+  });
+
+  it.each(['rolebindings', 'leases', 'events', 'pods', 'statefulsets'])(
+    'is not "running" when %s may not be listed',
+    async (plural) => {
+      await ship({ addedBy: 'quillon-operator' });
+      await deploy('quillon-operator', AS_CONTROLLER);
+      const { proxy, config } = await proxied();
+      proxy.intercept = ({ path }) => (path.includes(`/${plural}?`) ? { status: 403 } : undefined);
+      expect(await ask({ config })).toMatchObject({
+        controller: { verdict: 'unknown' },
+        next: { commands: [expect.stringContaining('logs deployment.apps/quillon-operator')] },
+      });
+    },
+  );
+});
