@@ -1,6 +1,6 @@
 // The work that each contender is given. Each scenario starts a fresh process, and resolves to its figures.
 import { randomBytes } from 'node:crypto';
-import { once } from 'node:events';
+import { EventEmitter, once } from 'node:events';
 import https from 'node:https';
 import { createInterface } from 'node:readline';
 import { setTimeout as delay } from 'node:timers/promises';
@@ -32,26 +32,42 @@ const deleteAll = (admin, objects) => inParallel(objects, WIDTH, (object) => adm
 /** Watches the Bars from now on. `keyed` and `gone` resolve when that is true of all of them. */
 async function follow(admin) {
   const path = await admin.pathOf(BAR);
-  const { resourceVersion } = (await admin.request('GET', `${path}?limit=1`)).body.metadata;
-  const request = https.get(`${admin.server}${path}?watch=1&resourceVersion=${resourceVersion}`, {
-    ca: admin.ca,
-    headers: { authorization: `Bearer ${admin.token}` },
-  });
-  const [reply] = await once(request, 'response');
-  // Closing the watch is an error to its reader.
-  const lines = createInterface(reply).on('error', () => undefined);
+  let { resourceVersion } = (await admin.request('GET', `${path}?limit=1`)).body.metadata;
+  const events = new EventEmitter();
+  let request;
+  let closed = false;
+  async function open() {
+    request = https.get(`${admin.server}${path}?watch=1&resourceVersion=${resourceVersion}`, {
+      ca: admin.ca,
+      headers: { authorization: `Bearer ${admin.token}` },
+    });
+    const [reply] = await once(request, 'response');
+    // Closing the watch is an error to its reader.
+    const lines = createInterface(reply).on('error', () => undefined);
+    lines.on('line', (line) => {
+      const { type, object } = JSON.parse(line);
+      if (type === 'ERROR') throw new Error(`The benchmark's own watch failed: ${object.message}`);
+      resourceVersion = object.metadata.resourceVersion;
+      events.emit('event', type, object);
+    });
+    // The server ends a watch whose reader falls behind.
+    reply.on('end', () => closed || open().catch(() => undefined));
+  }
+  await open();
   const all = (counts) =>
     new Promise((resolve) => {
       const names = new Set();
-      lines.on('line', (line) => {
-        const { type, object } = JSON.parse(line);
+      events.on('event', (type, object) => {
         if (counts(type, object) && names.add(object.metadata.name).size === COUNT) resolve();
       });
     });
   return {
     keyed: all((_, { metadata }) => metadata.finalizers?.includes(KEY)),
     gone: all((type) => type === 'DELETED'),
-    close: () => request.destroy(),
+    close() {
+      closed = true;
+      request.destroy();
+    },
   };
 }
 
