@@ -12,15 +12,22 @@ let certificate;
 
 /**
  * Puts a webhook on updates of the object's kind in its namespace, until the test ends. `review` gets each
- * admission request, and gives the response's fields; nothing allows the write. Resolves to the listener.
+ * admission request, and gives the response's fields; nothing allows the write. Dry runs are allowed unseen,
+ * unless `dryRuns` is set. Resolves to the listener.
  */
-export async function webhookOn(object, review, type = 'Validating', operations = ['UPDATE']) {
+export async function webhookOn(
+  object,
+  review,
+  type = 'Validating',
+  operations = ['UPDATE'],
+  { dryRuns = false } = {},
+) {
   certificate ??= certificateFor('/CN=webhook', 'IP:127.0.0.1');
   let inForce = false;
   const server = https.createServer(certificate, async (incoming, outgoing) => {
     const { apiVersion, request } = await json(incoming);
     inForce = true;
-    const verdict = request.dryRun ? undefined : await review(request);
+    const verdict = request.dryRun && !dryRuns ? undefined : await review(request);
     const response = { uid: request.uid, allowed: true, ...verdict };
     outgoing.setHeader('content-type', 'application/json');
     outgoing.end(JSON.stringify({ apiVersion, kind: 'AdmissionReview', response }));
