@@ -1,4 +1,5 @@
-import { BACKUP, DNS } from './keys';
+import { BACKUP, DNS, OURS, owedBy } from './keys';
+import { last } from './lives';
 import { clock } from './wait';
 
 const BACKUP_MS = 300;
@@ -8,30 +9,50 @@ const DNS_FAILURES = 0.4;
  * The provider, which outlives every operator and logs each call: the request of line.ts, with
  * { revision, at, outcome }. If `fenced`, it refuses to create a uid's resources once they are being deleted.
  * Replicas with no leader need that: one with a stale live copy can provision after another has cleaned up.
+ * It also logs each audit: { listedAt, answeredAt, uids, orphans, unclaimed, errors }.
  */
 export function createCloud(history, { random, faulty, fenced }) {
   const calls = [];
   const provisioned = new Set();
   const deletingSince = new Map();
+  const audits = [];
+  /** By uid: its tags, and the keys whose resources have not been removed. */
+  const inventory = new Map();
 
-  function provision({ uid }) {
+  function provision({ uid, name }) {
     if (fenced && deletingSince.has(uid)) return 'fenced';
     provisioned.add(uid);
+    inventory.set(uid, { uid, name, left: new Set(OURS) });
     return 'done';
   }
 
   function remove({ uid, key }) {
     if (!deletingSince.has(uid)) deletingSince.set(uid, performance.now());
     if (key === BACKUP && performance.now() - deletingSince.get(uid) < BACKUP_MS) return 'waiting';
-    return key === DNS && faulty() && random() < DNS_FAILURES ? 'failed' : 'done';
+    if (key === DNS && faulty() && random() < DNS_FAILURES) return 'failed';
+    inventory.get(uid)?.left.delete(key);
+    return 'done';
+  }
+
+  function list(revision) {
+    const resources = [...inventory.values()].filter(({ uid, left }) => {
+      const life = history.withUid(uid);
+      const exists = !life || owedBy(last(life).object).some((key) => left.has(key));
+      if (!exists && life.goneAt) inventory.delete(uid);
+      return exists;
+    });
+    return { listedAt: revision, resources: resources.map(({ uid, name }) => ({ uid, name })) };
   }
 
   return {
     calls,
     provisioned,
+    audits,
     async call(request) {
       // The caller is still waiting, so whatever it writes next has a higher revision.
       const revision = await history.now();
+      if (request.verb === 'list') return list(revision);
+      if (request.verb === 'audited') return audits.push({ ...request, answeredAt: revision });
       const outcome = request.verb === 'provision' ? provision(request) : remove(request);
       calls.push({ ...request, revision, at: clock(), outcome });
       return outcome;

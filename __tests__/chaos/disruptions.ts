@@ -1,11 +1,14 @@
 import { setTimeout as delay } from 'node:timers/promises';
+import { clock } from './wait';
 
 /** How long a successor works before the old leader is back. */
 const MAX_OVERLAP_MS = 500;
 
 async function outlast(replica, { fleet, random, signal }) {
+  const since = clock();
   await fleet.takenOver(replica);
   await delay(random() * MAX_OVERLAP_MS, undefined, { signal });
+  fleet.reports.push({ type: 'outage', since, at: clock() });
 }
 
 /** What can befall the replica that is at work. Each resolves when it is over. */

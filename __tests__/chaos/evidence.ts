@@ -1,17 +1,24 @@
 import { keysOf } from './keys';
 
 /** One judged life as text: its writes and its calls to the cloud, by etcd revision. */
-export function timeline({ name, uid, versions, calls, deleteSentAt, goneAt, secret, child, whySkipped }) {
+export function timeline(life) {
+  const { name, uid, versions, calls, deleteSentAt, goneAt, secret, child, force, skipped = [] } = life;
   const stored = versions.map(({ revision, object }) => {
     const state = object.metadata.deletionTimestamp ? 'terminating' : 'live';
-    return [revision, `stored ${state} [${keysOf(object).join(' ')}] ${JSON.stringify(object.status ?? {})}`];
+    const rest = JSON.stringify({ ...object.status, ...object.metadata.annotations });
+    return [revision, `stored ${state} [${keysOf(object).join(' ')}] ${rest}`];
   });
   const called = calls.map(({ revision, verb, key = 'all', outcome, term, startedAt }) => [
     revision,
     `${verb} ${key}: ${outcome} (term ${term}, begun at ${Math.round(startedAt)} ms)`,
   ]);
   const moments = [
-    [goneAt, whySkipped ? `gone; skipped: ${whySkipped}` : 'gone'],
+    [goneAt, 'gone'],
+    [force?.basis, `the next write forces ${force?.keys.join(' ')}`],
+    ...(secret?.versions ?? []).map(({ revision, uids }) => [
+      revision,
+      `its Secret stored, ${uids.includes(uid) ? 'with' : 'without'} its claim`,
+    ]),
     [deleteSentAt, 'DELETE sent'],
     [secret?.goneAt, 'its Secret gone'],
     [child?.createdAt, 'its child created'],
@@ -21,5 +28,10 @@ export function timeline({ name, uid, versions, calls, deleteSentAt, goneAt, sec
     .filter(([revision]) => revision)
     .sort(([one], [other]) => one - other)
     .map(([revision, text]) => `  ${revision}  ${text}`);
-  return [`${name} (${uid})`, ...lines].join('\n');
+  const reports = skipped.map(
+    ({ key, message, term, at }) => `  skipped ${key}: ${message} (term ${term}, at ${Math.round(at)} ms)`,
+  );
+  return [`${name} (${uid}) ${JSON.stringify(versions.at(-1).object.spec ?? {})}`, ...lines, ...reports].join(
+    '\n',
+  );
 }

@@ -22,9 +22,8 @@ export function startFleet(settings, kubeconfigs, cloud, { signal, fail }) {
     });
     child.on('message', (message) => {
       if (message.type === 'ready') return void (replica.ready = true);
-      if (message.type) return void reports.push({ ...message, at: clock() });
-      replica.calls++;
-      busy = replica;
+      if (message.type) return void reports.push(message);
+      if (message.request.uid) (busy = replica).calls++;
       // The callback takes the error of a reply to a replica that has just been killed.
       cloud.call(message.request).then((outcome) => child.send({ id: message.id, outcome }, () => {}), fail);
     });

@@ -1,6 +1,8 @@
 import { BACKUP, DNS, pollMsOf, VOLUME } from './keys';
 import { cloud } from './line';
 
+export const DNS_IS_DOWN = 'the DNS provider is down';
+
 export const provision = async (widget, signal?) =>
   void (await cloud('provision', widget, undefined, signal));
 
@@ -15,7 +17,6 @@ export const handlers = {
     await cloud('remove', widget, VOLUME, signal);
   },
   async [DNS](widget, { signal }) {
-    if ((await cloud('remove', widget, DNS, signal)) === 'failed')
-      throw new Error('the DNS provider is down');
+    if ((await cloud('remove', widget, DNS, signal)) === 'failed') throw new Error(DNS_IS_DOWN);
   },
 };

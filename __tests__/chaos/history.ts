@@ -11,13 +11,15 @@ import { CHILD_NAMESPACE, NAMESPACE } from './keys';
 import { clock } from './wait';
 
 const PREFIX = `/registry/${GROUP}/widgets`;
+const UID = /[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}/g;
 const encode = (text) => Buffer.from(text).toString('base64');
 const decode = (text) => Buffer.from(text, 'base64').toString();
 
 /**
  * A life is one uid: { uid, name, isNamesake, versions: [{ revision, object }], goneAt?, goneTime? }. The
- * workload adds `deleteSentAt` to it, and the rival `rivalEmptiedAt`. Each `At` is an etcd revision. Of Secrets
- * and children only { createdAt, goneAt?, deletions } is kept, by name.
+ * workload adds `deleteSentAt`, `nameReusedAt` and `force` to it, and the rival `rivalEmptiedAt`. `goneTime` and
+ * `nameReusedAt` are times, and the rest etcd revisions. Of Secrets and children only { createdAt, goneAt?,
+ * deletions, versions: [{ revision, uids }] } is kept, by name, where `uids` are all that the version mentions.
  */
 export async function watchHistory(plane, fail) {
   const log = readFileSync(path.join(path.dirname(plane.kubeconfigPath), 'etcd.log'), 'utf8');
@@ -25,7 +27,7 @@ export async function watchHistory(plane, fail) {
   if (!etcd) throw new Error("The log of the control plane's etcd does not give its address.");
   const agent = new http.Agent({ keepAlive: true });
   const lives = [];
-  const [byName, secrets, children] = [new Map(), new Map(), new Map()];
+  const [byName, byUid, secrets, children] = [new Map(), new Map(), new Map(), new Map()];
 
   async function post(route, body) {
     const request = http.request(`${etcd}/v3/${route}`, { method: 'POST', agent });
@@ -38,8 +40,10 @@ export async function watchHistory(plane, fail) {
     (objects) =>
     (name, revision, { type, kv }) => {
       const deletions = objects.get(name)?.deletions ?? [];
-      if (type === 'DELETE') deletions.push((objects.get(name).goneAt = revision));
-      else if (kv.version === '1') objects.set(name, { createdAt: revision, deletions });
+      if (type === 'DELETE') return void deletions.push((objects.get(name).goneAt = revision));
+      if (kv.version === '1') objects.set(name, { createdAt: revision, deletions, versions: [] });
+      // The value is protobuf, in which text stands as it is.
+      objects.get(name).versions.push({ revision, uids: decode(kv.value).match(UID) ?? [] });
     };
 
   function recordWidget(name, revision, { type, kv }) {
@@ -50,6 +54,7 @@ export async function watchHistory(plane, fail) {
     if (kv.version === '1') {
       lives.push({ uid: object.metadata.uid, name, versions: [], isNamesake: byName.has(name) });
       byName.set(name, lives.at(-1));
+      byUid.set(object.metadata.uid, lives.at(-1));
     }
     // etcd counts each key's writes, which shows that none was missed.
     if (byName.get(name).versions.push({ revision, object }) !== Number(kv.version))
@@ -84,6 +89,7 @@ export async function watchHistory(plane, fail) {
     secrets,
     children,
     latestNamed: (name) => byName.get(name),
+    withUid: (uid) => byUid.get(uid),
     now,
     close: () => agent.destroy(),
   };

@@ -12,6 +12,7 @@ import {
   leakedKeys,
   mistaken,
   raced,
+  removals,
   storedAt,
   withCalls,
   writes,
@@ -19,12 +20,6 @@ import {
 
 const claimOf = (object) => object.metadata.annotations?.[RIVAL_CLAIM]?.split(',').filter(Boolean) ?? [];
 const shared = (one, other) => keysOf(one).filter((key) => holds(other, key));
-
-/** The writes that took a key away. A live object's deletion is the server's doing, and is judged apart. */
-const removals = (life, key) =>
-  writes(life).filter(
-    ({ before, after }) => holds(before, key) && !holds(after, key) && (after || !isLive(before)),
-  );
 
 const cleanedBefore = (life, key, revision) =>
   life.calls.some((call) => ends(key)(call) && call.revision < revision);
@@ -55,6 +50,8 @@ export const VIOLATIONS = {
   'keys removed before their status': (life) =>
     removals(life, BACKUP).some(({ before }) => !before.status?.backedUp),
   'cleanups out of order': (life) =>
+    // A finished key may stay to keep the object for a forced key that is being caught up.
+    !life.force?.keys.includes(VOLUME) &&
     cleanups(life).some(({ key, revision }) => key === VOLUME && holds(storedAt(life, revision), BACKUP)),
   'cleanups of a live object': (life) =>
     cleanups(life).some(({ revision }) => isLive(storedAt(life, revision))),

@@ -22,6 +22,8 @@ export const rivalKeysOf = (object) => keysOf(object).filter((key) => key.starts
 export const CHILDREN = 'chaos.example.com/children';
 /** Comes after all of OURS. */
 export const CREDENTIALS = 'chaos.example.com/credentials';
+/** The keys that every object needs, which the admission policy adds. */
+export const BORN_WITH = [VOLUME, DNS];
 /** What a needed Secret holds. */
 export const IN_USE = 'chaos.example.com/in-use';
 
@@ -29,6 +31,9 @@ export const SECRETS = `/api/v1/namespaces/${NAMESPACE}/secrets`;
 /** Each child is a ConfigMap that is named by its owner's uid. */
 export const CHILD_NAMESPACE = 'children';
 export const CHILD_COLLECTION = `/api/v1/namespaces/${CHILD_NAMESPACE}/configmaps`;
+
+/** The annotation that goes with each write to our records by someone else. */
+export const MEDDLED = 'meddled';
 
 /** The label that has admission stage one of the server's races on an object. */
 export const STAGE = 'chaos.example.com/stage';

@@ -17,12 +17,22 @@ let terms = 0;
 export const currentTerm = () => `${process.pid}/${terms}`;
 export const beginTerm = () => void terms++;
 
+/** Tells the judge what has just happened. */
+export const report = (type, fields) => send({ type, at: clock(), term: currentTerm(), ...fields });
+
+export function ask(request) {
+  send({ id: ++lastId, request });
+  return new Promise((resolve) => waiting.set(lastId, resolve));
+}
+
 /** Like `fetch`, it sends nothing under an aborted signal. */
-export function cloud(verb, { metadata }, key, signal) {
+export async function cloud(verb, { metadata: { uid, name, resourceVersion } }, key, signal) {
   // Before the check, so that a pause after it counts as time in flight.
   const startedAt = clock();
   signal?.throwIfAborted();
-  const version = Number(metadata.resourceVersion);
-  send({ id: ++lastId, request: { verb, uid: metadata.uid, key, version, startedAt, term: currentTerm() } });
-  return new Promise((resolve) => waiting.set(lastId, resolve));
+  const version = Number(resourceVersion);
+  const outcome = await ask({ verb, uid, name, key, version, startedAt, term: currentTerm() });
+  // A backoff counts from the handler's end, which is before this.
+  if (outcome === 'failed') setImmediate(report, 'run ended', { uid, startedAt });
+  return outcome;
 }

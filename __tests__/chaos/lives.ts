@@ -9,11 +9,36 @@ export const last = ({ versions }) => versions.at(-1);
 export const storedAt = ({ versions, goneAt }, revision) =>
   revision >= goneAt ? undefined : versions.findLast((version) => version.revision <= revision)?.object;
 
-/** Each write, as { before, after, revision }. The deletion has no `after`. */
+/** Each write, as { before, after, revision }, and the revision before as `basis`. The deletion has no `after`. */
 export function writes({ versions, goneAt }) {
   const all = goneAt ? [...versions, { revision: goneAt }] : versions;
-  return all.slice(1).map(({ object, revision }, i) => ({ before: all[i].object, after: object, revision }));
+  return all.slice(1).map(({ object, revision }, i) => ({
+    before: all[i].object,
+    basis: all[i].revision,
+    after: object,
+    revision,
+  }));
 }
+
+export const terminatingAt = ({ versions }) => versions.find(({ object }) => !isLive(object))?.revision;
+
+/** The server deletes an object some time after a write has emptied its list, and other writes can come between. */
+const isForce = ({ force }, { after, basis }) => (force?.empties ? !after : basis === force?.basis);
+
+/** The writes that took a key away, but for a user's force. A live object's deletion is the server's doing. */
+export const removals = (life, key) =>
+  writes(life).filter(
+    ({ before, after, basis }) =>
+      holds(before, key) &&
+      !holds(after, key) &&
+      (after || !isLive(before)) &&
+      !isForce(life, { after, basis }),
+  );
+
+/** A user forced this key, or forced others while this one was not on the list and had only them to stand for it. */
+export const waived = (life, key) =>
+  life.force !== undefined &&
+  (life.force.keys.includes(key) || !holds(storedAt(life, life.force.basis), key));
 
 export const cleanups = ({ calls }) => calls.filter(({ verb }) => verb === 'remove');
 export const isProvision = ({ verb, outcome }) => verb === 'provision' && outcome === 'done';
@@ -49,6 +74,16 @@ export function withCalls(lives, calls) {
   const byUid = new Map(lives.map((life) => [life.uid, { ...life, calls: [] }]));
   for (const call of calls) byUid.get(call.uid)?.calls.push(call);
   return [...byUid.values()];
+}
+
+export function groupBy(items, nameOf) {
+  const groups = new Map();
+  for (const item of items) {
+    const name = nameOf(item);
+    if (!groups.has(name)) groups.set(name, []);
+    groups.get(name).push(item);
+  }
+  return groups;
 }
 
 /** For each check, the lives that it holds for. */

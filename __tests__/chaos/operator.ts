@@ -7,9 +7,10 @@ const settings = JSON.parse(process.env.CHAOS_OPERATOR);
 // eslint-disable-next-line @typescript-eslint/no-require-imports
 const library = require(settings.library);
 
-import('@kubernetes/client-node').then((clientNode) => {
-  const kubeConfig = new clientNode.KubeConfig();
-  kubeConfig.loadFromString(settings.kubeconfig);
+async function main() {
+  const clientNode = settings.strict ? undefined : await import('@kubernetes/client-node');
   send({ type: 'ready' });
-  return (settings.strict ? runRecommended : runReleased)(library, kubeConfig, settings, clientNode);
-});
+  await (settings.strict ? runRecommended(library, settings) : runReleased(library, settings, clientNode));
+}
+
+void main();

@@ -24,7 +24,7 @@ const released = {
 const recommended = {
   strict: true,
   replicas: 2,
-  maxLanes: 80,
+  maxLanes: 100,
   rules: [
     WIDGETS,
     EVENTS,
@@ -42,7 +42,13 @@ const recommended = {
   lifecyclesPerRestart: 3_000,
 };
 
-export const PROFILES = { recommended, released, naive: { ...released, naive: true } };
+export const PROFILES = {
+  recommended,
+  /** The same, with an admission policy that creates each object with its keys. */
+  policy: { ...recommended, policy: true },
+  released,
+  naive: { ...released, naive: true },
+};
 
 /** What `--without` can take from the recommended set-up, and the violations that must then be found. */
 export const GUARDS = {
@@ -51,7 +57,8 @@ export const GUARDS = {
   'catch-up': ['leaked resources'],
   reports: ['leaked resources'],
   holds: ['needed Secrets that went early'],
-  pacing: ['keys run early without news'],
+  releases: ['holds that outlived their key'],
+  pacing: ['keys run early without a change'],
   dependents: ['dependents that outlived their owner'],
   sweeps: ['dependents left behind', 'Secrets left behind'],
   marks: ['dependents deleted under a live owner'],

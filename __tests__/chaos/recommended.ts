@@ -1,6 +1,8 @@
+import { readFileSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 import { WIDGET } from '../support/admin';
-import { handlers, provision } from './handlers';
+import { batcher, pool } from '../support/routes';
+import { DNS_IS_DOWN, handlers, provision } from './handlers';
 import {
   BACKUP,
   CHILD_COLLECTION,
@@ -13,7 +15,7 @@ import {
   OURS,
   VOLUME,
 } from './keys';
-import { beginTerm, currentTerm, send } from './line';
+import { ask, beginTerm, report } from './line';
 
 const SECRET = { apiVersion: 'v1', kind: 'Secret' };
 const CONFIG_MAP = { apiVersion: 'v1', kind: 'ConfigMap' };
@@ -21,11 +23,15 @@ const IDLE_TIMEOUT_MS = 2_000;
 const RESYNC_MS = 5_000;
 const SWEEP_MS = 5_000;
 const NAG_MS = 100;
+const BATCH_MS = 50;
+const POOL_SIZE = 4;
+const REQUEST_FAILURES = ['TIMEOUT', 'UNREACHABLE', 'SERVER_ERROR', 'THROTTLED', 'CONFLICT', 'FORBIDDEN'];
 
-/** An operator as the manual recommends it. `without` lists guards to leave out: see GUARDS. */
-export async function runRecommended(library, kubeConfig, { timeoutMs, leaseMs, without }) {
+/** An operator as the manual recommends it, with a hostile reconcile. `without` lists guards to leave out: see GUARDS. */
+export async function runRecommended(library, { kubeconfig, timeoutMs, leaseMs, slots, without }) {
   const has = (guard) => !without?.includes(guard);
-  const client = library.connect(kubeConfig, { timeoutMs });
+  const client = library.connect(library.loadKubeConfig({ path: kubeconfig }), { timeoutMs });
+  const { clusters, users } = JSON.parse(readFileSync(kubeconfig, 'utf8'));
   const lastKey = has('last-key') ? 'update' : 'patch';
   const catchUp = has('catch-up');
   const finalizers = library.createFinalizers({ client, lastKey, observe });
@@ -40,12 +46,44 @@ export async function runRecommended(library, kubeConfig, { timeoutMs, leaseMs, 
   const wants = (name) => ({ when: ({ spec }) => Boolean(spec[name]), unmatched: 'keep', catchUp });
   finalizers.register(BACKUP, handlers[BACKUP], { ...wants('backup'), unmatched: 'drop' });
   finalizers.register(VOLUME, handlers[VOLUME], { after: [BACKUP], catchUp });
-  finalizers.register(DNS, handlers[DNS], { catchUp });
+  finalizers.register(DNS, handlers[DNS], { catchUp, concurrency: slots });
   finalizers.register(CHILDREN, has('dependents') ? dependents : () => {}, wants('child'));
-  finalizers.register(CREDENTIALS, holds, { ...wants('secret'), after: OURS });
+  finalizers.register(CREDENTIALS, has('releases') ? holds : () => {}, { ...wants('secret'), after: OURS });
 
-  function observe({ type, object, key, message }) {
-    if (type === 'skipped' && has('reports')) send({ type, uid: object.uid, key, message });
+  let termSignal;
+  function observe({ type, object: { uid }, key, reason, message }) {
+    if (type === 'skipped' && has('reports'))
+      report(type, { uid, key, message, leads: !termSignal?.aborted });
+    // This key's handler never asks to wait.
+    if (key === DNS && reason === 'waiting') report('queued', { uid });
+    // A call that goes on beside a slow handler does not return the failures that it has got over.
+    if (reason === 'failed' && message !== DNS_IS_DOWN) report('request failed', { uid });
+  }
+
+  function noteFailure(err, widget) {
+    const failed = err?.errors?.some(({ code }) => REQUEST_FAILURES.includes(code));
+    if (failed && widget) report('request failed', { uid: widget.metadata.uid });
+  }
+
+  const routes = { pool: pool(POOL_SIZE), batcher: batcher(() => delay(BATCH_MS)) };
+  /** Each object's spec says how long its reconcile waits first, and what it goes through. */
+  const hostile = (reconcile) => async (widget) => {
+    const { route, waitMs } = widget.spec;
+    if (waitMs) await delay(waitMs);
+    if (route === 'twice') void finalizers.finalize(widget).then(({ err }) => noteFailure(err, widget));
+    const result = await (routes[route] ? routes[route](() => reconcile(widget)) : reconcile(widget));
+    noteFailure(result?.err, widget);
+    return result;
+  };
+
+  async function audit(signal) {
+    const { listedAt, resources } = await ask({ verb: 'list' });
+    const ownerOf = ({ name, uid }) => ({ namespace: NAMESPACE, name, uid });
+    const found = await library.findOrphans({ ...helping, resources, ownerOf, signal });
+    const [uids, orphans, unclaimed] = [resources, found.orphans, found.unclaimed].map((list) =>
+      list.map(({ uid }) => uid),
+    );
+    await ask({ verb: 'audited', listedAt, uids, orphans, unclaimed, errors: found.errors.length });
   }
 
   const withChild = new Set();
@@ -57,11 +95,11 @@ export async function runRecommended(library, kubeConfig, { timeoutMs, leaseMs, 
       metadata: { namespace: CHILD_NAMESPACE, name: uid },
     });
     signal?.throwIfAborted();
-    const reply = await fetch(kubeConfig.getCurrentCluster().server + CHILD_COLLECTION, {
+    const reply = await fetch(clusters[0].cluster.server + CHILD_COLLECTION, {
       method: 'POST',
       body: JSON.stringify(child),
       headers: {
-        authorization: `Bearer ${kubeConfig.getCurrentUser().token}`,
+        authorization: `Bearer ${users[0].user.token}`,
         'content-type': 'application/json',
       },
       signal: AbortSignal.timeout(timeoutMs),
@@ -83,25 +121,29 @@ export async function runRecommended(library, kubeConfig, { timeoutMs, leaseMs, 
     while (await delay(ms, true, { signal }).catch(() => false)) await work();
   }
 
+  // One watch serves every term.
+  const widgets = library.watch(client, WIDGET, { namespace: NAMESPACE, idleTimeoutMs: IDLE_TIMEOUT_MS });
+  widgets.on('delete', ({ metadata: { uid, resourceVersion } }) => {
+    withChild.delete(uid);
+    if (!termSignal?.aborted) report('saw it go', { uid, version: Number(resourceVersion) });
+  });
+
   async function lead(signal?) {
     beginTerm();
-    const term = currentTerm();
-    const widgets = library.watch(client, WIDGET, { namespace: NAMESPACE, idleTimeoutMs: IDLE_TIMEOUT_MS });
-    const reconcile = library.withFinalizers(finalizers, (widget) => apply(widget, signal));
-    const loop = library.reconcileLoop(widgets, reconcile, { signal, resyncMs: RESYNC_MS, onError() {} });
-    widgets.on('delete', ({ metadata: { uid } }) => {
-      withChild.delete(uid);
-      if (!signal?.aborted) send({ type: 'saw it go', uid, term });
-    });
+    termSignal = signal;
+    const reconcile = hostile(library.withFinalizers(finalizers, (widget) => apply(widget, signal)));
+    const options = { signal, resyncMs: RESYNC_MS, onError: noteFailure };
+    const loop = library.reconcileLoop(widgets, reconcile, options);
     const sweep = () => Promise.all([holds.sweep({ signal }), dependents.sweep({ signal })]);
     const nag = () =>
       widgets.list().forEach(({ metadata }) => metadata.deletionTimestamp && loop.enqueue(metadata));
     await Promise.all([
       loop.done,
       has('sweeps') && repeat(SWEEP_MS, signal, sweep),
+      repeat(SWEEP_MS, signal, () => audit(signal)),
       has('pacing') || repeat(NAG_MS, signal, nag),
     ]);
-    send({ type: 'term ended', term });
+    report('term ended');
   }
 
   const lease = { client, namespace: NAMESPACE, name: 'chaos', leaseMs, onError() {} };

@@ -12,7 +12,10 @@ function safeReconcile({ connect, createFinalizers, withFinalizers }, kubeConfig
 }
 
 /** An operator on client-node's informer, with no leader election. */
-export function runReleased(library, kubeConfig, { naive, timeoutMs }, { CustomObjectsApi, makeInformer }) {
+export function runReleased(library, { kubeconfig, naive, timeoutMs }, clientNode) {
+  const { CustomObjectsApi, KubeConfig, makeInformer } = clientNode;
+  const kubeConfig = new KubeConfig();
+  kubeConfig.loadFromFile(kubeconfig);
   const api = kubeConfig.makeApiClient(CustomObjectsApi);
   const list = () =>
     api.listNamespacedCustomObject({ group: GROUP, version: 'v1', namespace: NAMESPACE, plural: 'widgets' });

@@ -1,7 +1,10 @@
 // `npm run chaos -- [--profile recommended] [--lifecycles 2000] [--seed 1] [--without GUARD,...]` tests the built
-// package. Ctrl-C needs no handler: the operators and the control plane end when this process does.
+// package. `--minutes N` ends a run early and judges what ran. `--save FILE` keeps the judge's evidence, for
+// `v8.deserialize`. Ctrl-C needs no handler: the operators and the control plane end when this process does.
+import { writeFileSync } from 'node:fs';
 import os from 'node:os';
 import { parseArgs } from 'node:util';
+import { serialize } from 'node:v8';
 import { ensureBinaries, NO_BINARIES } from '../support/binaries';
 import { timeline } from './evidence';
 import { GUARDS, PROFILES } from './profiles';
@@ -12,8 +15,10 @@ const MIN_LIFECYCLES = 100;
 const SECTIONS = {
   exercised: 'What happened (none may be 0)',
   violations: 'Objects with a violation (all must be 0, unless a guard is off or the operator is naive)',
+  leaks: 'Objects that leaked, apart from the leaked resources above',
   open: 'Objects that met what cannot be closed',
-  reasons: 'Why the reported leaks were skipped',
+  reasons: 'What the operators said of each leak',
+  found: 'What the last audit said of each leak',
   limits: 'Objects that met a known limit of this set-up',
   seconds: 'Seconds',
 };
@@ -31,7 +36,14 @@ function oneOf(name, text, choices) {
 function readOptions() {
   const text = (fallback?) => ({ type: 'string', default: fallback });
   const { values } = parseArgs({
-    options: { profile: text('recommended'), lifecycles: text('2000'), seed: text('1'), without: text() },
+    options: {
+      profile: text('recommended'),
+      lifecycles: text('2000'),
+      seed: text('1'),
+      without: text(),
+      minutes: text(),
+      save: text(),
+    },
   });
   if (values.without !== undefined && values.profile !== 'recommended')
     throw new Error('--without needs the recommended profile. Leave --profile out.');
@@ -40,12 +52,14 @@ function readOptions() {
     without: values.without?.split(',').map((guard) => oneOf('without', guard, GUARDS)),
     lifecycles: wholeNumber('lifecycles', values.lifecycles, MIN_LIFECYCLES),
     seed: wholeNumber('seed', values.seed, 0),
+    minutes: values.minutes === undefined ? undefined : wholeNumber('minutes', values.minutes, 1),
+    save: values.save,
   };
 }
 
 function print(report) {
-  for (const [name, [life]] of Object.entries(report.open ?? report.limits))
-    if (life) console.log(`\nOne of the ${name}: ${timeline(life)}`);
+  for (const [name, [life]] of Object.entries({ ...report.leaks, ...report.open, ...report.limits }))
+    if (life) console.log(`\nAn example of "${name}": ${timeline(life)}`);
   for (const [section, title] of Object.entries(SECTIONS)) {
     if (!report[section]) continue;
     console.log(`\n${title}`);
@@ -63,11 +77,15 @@ async function main() {
   const options = readOptions();
   const { profile, without, lifecycles, seed } = options;
   if (!ensureBinaries()) throw new Error(NO_BINARIES);
+  // The control plane inherits this, and spends memory in place of time on its garbage.
+  process.env.GOGC ??= '800';
   console.log(`Node ${process.version}, ${os.availableParallelism()} cores, ${os.cpus()[0]?.model}`);
   console.log(
     `Running ${lifecycles} lifecycles, seed ${seed}: ${profile}${without ? `, without ${without}` : ''}`,
   );
-  const report = await runChaos(options);
+  const onProgress = (begun) => console.log(`${begun} begun after ${Math.round(process.uptime())} s`);
+  const report = await runChaos({ ...options, onProgress });
+  if (options.save) writeFileSync(options.save, serialize(report.record));
   print(report);
   const problems = problemsOf(report, options);
   const success = without || profile === 'naive' ? 'CAUGHT, as it must be' : 'PASSED';

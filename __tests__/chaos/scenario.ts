@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import { writeFileSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 import { startControlPlane } from 'kube-finalizers/testing';
 import { adminFor, WIDGET } from '../support/admin';
@@ -10,28 +11,45 @@ import { watchHistory } from './history';
 import { judge } from './judge';
 import { CHILD_NAMESPACE, rivalKeysOf } from './keys';
 import { startNetwork } from './network';
+import { installPolicy, POLICY_FLAGS } from './policy';
 import { PROFILES } from './profiles';
 import { seeded } from './random';
 import { judgeStrictly } from './strict-judge';
-import { waitFor } from './wait';
+import { clock, waitFor } from './wait';
 import { runWorkload } from './workload';
 
 const LAST_LIFECYCLES = 20;
+/** So few slots that a backlog has to queue for them. */
+const LANES_PER_SLOT = 20;
 /** How many more lifecycles a run may take for everything to have happened once. */
 const MAX_EXTRA_LIFECYCLES = 1_000;
 /** How long objects may take to finish once the faults have stopped. With a guard off, some never will. */
 const SETTLE_MS = { guarded: 180_000, unguarded: 20_000 };
 /** The violations that time may still mend. */
-const UNSETTLED = ['stuck objects', 'leaked resources', 'Secrets left behind', 'dependents left behind'];
+const UNSETTLED = [
+  'stuck objects',
+  'leaked resources',
+  'Secrets left behind',
+  'dependents left behind',
+  'leaks that an audit missed',
+];
 
 /** A run that lasts longer than this is stopped, and fails. */
 export const timeLimitMs = (lifecycles) => 360_000 + 500 * lifecycles;
 
 /**
  * One run on a control plane of its own. `library` is the module that the operators load, and `without` any guards
- * that they leave out.
+ * that they leave out. After `minutes` no further lifecycle starts. The report's `record` is all that the judge read.
  */
-export async function runChaos({ lifecycles, seed, profile: name, without, library = 'kube-finalizers' }) {
+export async function runChaos(options) {
+  const {
+    lifecycles,
+    seed,
+    profile: name,
+    without,
+    minutes = Infinity,
+    library = 'kube-finalizers',
+  } = options;
   const profile = PROFILES[name];
   const ending = new AbortController();
   const { signal } = ending;
@@ -40,28 +58,39 @@ export async function runChaos({ lifecycles, seed, profile: name, without, libra
   const closers = [];
   const closing = (part) => (closers.unshift(part.close), part);
 
-  const plane = await startControlPlane({ controllers: false });
+  const plane = await startControlPlane({
+    controllers: false,
+    apiServerArgs: profile.policy ? POLICY_FLAGS : [],
+  });
   const timer = setTimeout(() => fail(new Error('The run passed its time limit.')), timeLimitMs(lifecycles));
   try {
     let calm = false;
     const faulty = () => !calm;
     const admin = closing(adminFor(plane.kubeconfigPath));
     await Promise.all([admin.installCrd(WIDGET), admin.namespace(CHILD_NAMESPACE)]);
+    if (profile.policy) await installPolicy(admin);
     const user = { token: await admin.tokenWith(profile.rules) };
     const history = closing(await watchHistory(plane, fail));
     const cloud = createCloud(history, { random: seeded(seed, 'cloud'), faulty, fenced: !profile.strict });
     const run = { admin, history, cloud, seed, profile, faulty, signal, fail };
     const admission = profile.strict ? closing(await startAdmission(run)) : undefined;
     const network = closing(await startNetwork(admin, { ...run, random: seeded(seed, 'network') }));
-    const kubeconfigs = network.links.map(({ cluster }) => admin.kubeconfig({ user, cluster }));
-    const fleet = closing(startFleet({ ...profile, library, without }, kubeconfigs, cloud, run));
+    const kubeconfigs = network.links.map(({ cluster }, slot) => {
+      const file = `${plane.kubeconfigPath}-${slot}`;
+      writeFileSync(file, admin.kubeconfig({ user, cluster }));
+      return file;
+    });
+    const lanes = Math.min(profile.maxLanes, Math.ceil(lifecycles / 5));
+    const slots = Math.ceil(lanes / LANES_PER_SLOT);
+    const fleet = closing(startFleet({ ...profile, library, without, slots }, kubeconfigs, cloud, run));
     const { lives } = history;
     const done = Object.fromEntries([...profile.disruptions, 'API server restarts'].map((kind) => [kind, 0]));
 
     /** Acts at even steps of the workload's progress, so that a slow machine gets as many faults. */
     async function spread(times, act) {
       for (let n = 0; n < times; n++) {
-        await waitFor(() => lives.length >= (lifecycles * (n + 1)) / (times + 1), signal);
+        await waitFor(() => timeIsUp() || lives.length >= (lifecycles * (n + 1)) / (times + 1), signal);
+        if (timeIsUp()) return;
         await act(n);
       }
     }
@@ -71,11 +100,12 @@ export async function runChaos({ lifecycles, seed, profile: name, without, libra
       const kind = profile.disruptions[n % profile.disruptions.length];
       await DISRUPTIONS[kind](await fleet.atWork(), { fleet, network, random, signal });
       done[kind]++;
+      options.onProgress?.(lives.length);
     }
 
     function assess() {
       const verdict = profile.strict
-        ? judgeStrictly(history, cloud.calls, fleet.reports)
+        ? judgeStrictly(history, cloud.calls, fleet.reports, { audits: cloud.audits, policy: profile.policy })
         : judge(lives, cloud.calls);
       const answered = (outcome) => cloud.calls.filter((call) => call.outcome === outcome).length;
       const versions = lives.flatMap((life) => life.versions);
@@ -98,13 +128,16 @@ export async function runChaos({ lifecycles, seed, profile: name, without, libra
 
     await fleet.ready();
     const startedAt = performance.now();
-    const workload = runWorkload(run, Math.min(profile.maxLanes, Math.ceil(lifecycles / 5)), () => calm);
+    const timeIsUp = () => performance.now() - startedAt > minutes * 60_000;
+    const workload = runWorkload(run, lanes, () => calm);
     workload.catch(fail);
     const fewest = profile.rounds * profile.disruptions.length;
     await Promise.all([
       spread(Math.max(fewest, Math.ceil(lifecycles / profile.lifecyclesPerDisruption)), disrupt),
       spread(Math.ceil(lifecycles / profile.lifecyclesPerRestart), async () => {
+        const since = clock();
         await plane.restartApiServer();
+        fleet.reports.push({ type: 'outage', since, at: clock() });
         done['API server restarts']++;
       }),
     ]);
@@ -112,8 +145,8 @@ export async function runChaos({ lifecycles, seed, profile: name, without, libra
     const hasGap = () => !without && Object.values(assess().exercised).includes(0);
     do {
       const target = Math.max(lifecycles, lives.length + LAST_LIFECYCLES);
-      await waitFor(() => lives.length >= target, signal);
-    } while (lives.length < lifecycles + MAX_EXTRA_LIFECYCLES && hasGap());
+      await waitFor(() => timeIsUp() || lives.length >= target, signal);
+    } while (!timeIsUp() && lives.length < lifecycles + MAX_EXTRA_LIFECYCLES && hasGap());
 
     calm = true;
     const calmAt = performance.now();
@@ -121,6 +154,10 @@ export async function runChaos({ lifecycles, seed, profile: name, without, libra
     await workload;
     const deadline = performance.now() + SETTLE_MS[without ? 'unguarded' : 'guarded'];
     const mendable = profile.strict ? UNSETTLED : ['stuck objects'];
+    // Judging is costly, so it waits until there is a chance of a clean verdict.
+    const objects = () => [...lives, ...history.secrets.values(), ...history.children.values()];
+    while (performance.now() < deadline && objects().some(({ goneAt }) => !goneAt))
+      await delay(250, undefined, { signal });
     let report;
     do {
       await delay(1_000, undefined, { signal });
@@ -132,7 +169,16 @@ export async function runChaos({ lifecycles, seed, profile: name, without, libra
       'under faults': Math.round((calmAt - startedAt) / 1000),
       'to finish afterwards': Math.round((performance.now() - calmAt) / 1000),
     };
-    return { ...report, seconds };
+    const { secrets, children } = history;
+    const record = {
+      lives,
+      secrets,
+      children,
+      calls: cloud.calls,
+      audits: cloud.audits,
+      reports: fleet.reports,
+    };
+    return { ...report, seconds, record };
   } finally {
     clearTimeout(timer);
     ending.abort();

@@ -1,28 +1,29 @@
-// The verdict on the recommended set-up. Nothing is excused: what is no violation is `open`, under an exact
-// condition, and belongs in the headline. Like judge.ts, it does no I/O.
+// The verdict on the recommended set-up. Nothing is excused: what is no violation is counted under an exact
+// condition, as one of the `leaks` or as `open`, and belongs in the headline. Like judge.ts, it does no I/O.
 import { VIOLATIONS as COMMON } from './judge';
-import { BACKUP, owedBy, pollMsOf, rivalKeysOf, VOLUME } from './keys';
+import { auditsByUid, listedWithOwner, listedWrongly, missedByAudit } from './judge-audits';
+import { claimOutlivedItsKey, lostItsSecret } from './judge-holds';
+import { causeOfLeak, falselySkipped, falseReason, idled, leaked } from './judge-leaks';
+import { earlyRuns, reranFinished } from './judge-pace';
+import { BACKUP, BORN_WITH, CHILDREN, MEDDLED, owedBy, VOLUME } from './keys';
 import {
   apply,
   cleanups,
+  deletedPastKeys,
   ends,
   goneWhileLive,
+  groupBy,
   holds,
   isLive,
   isProvision,
   last,
-  leakedKeys,
   mistaken,
   raced,
   storedAt,
+  terminatingAt,
+  waived,
   withCalls,
 } from './lives';
-
-const FIRST_BACKOFF_MS = 500;
-/** A timer can fire a little before the clock says so. */
-const SLACK_MS = 10;
-/** A leader that lasts this long after an object has gone has had the time to repair or report it. */
-const REPAIR_MS = 20_000;
 
 /**
  * Marks each call that overlaps a later leader's work: `usurps` if it was begun after that leader's first call,
@@ -41,131 +42,157 @@ function markOverlaps(calls) {
   });
 }
 
-/** All that someone other than the operators writes. */
-const othersPart = ({ metadata, spec }) =>
-  JSON.stringify([spec, metadata.labels, metadata.deletionTimestamp, rivalKeysOf({ metadata })]);
-
-/** Each run of a handler that began before its delay was over, with no news since its last run. */
-function earlyRuns(life) {
-  const runs = cleanups(life).sort((one, other) => one.startedAt - other.startedAt);
-  const previous = (run) => runs.slice(0, runs.indexOf(run)).findLast(({ key }) => key === run.key);
-  const hasNews = (before, run) => {
-    const shown = life.versions.filter(
-      ({ revision }) => revision >= before.version && revision <= run.version,
-    );
-    return new Set(shown.map(({ object }) => othersPart(object))).size > 1;
-  };
-  /** The earliest that the key is due after this run. A failure on news may have left the due time as it was. */
-  const dueAfter = (run) => {
-    if (run.outcome === 'waiting') return run.startedAt + pollMsOf(last(life).object);
-    const before = previous(run);
-    const kept = before && !['done', 'waiting'].includes(before.outcome) && hasNews(before, run);
-    return kept ? dueAfter(before) : run.startedAt + FIRST_BACKOFF_MS;
-  };
-  return runs.flatMap((run) => {
-    const before = previous(run);
-    if (!before || before.outcome === 'done' || run.startedAt >= dueAfter(before) - SLACK_MS) return [];
-    return hasNews(before, run) ? [] : [{ sameTerm: run.term === before.term }];
-  });
-}
-
 const provisioned = ({ calls }) => calls.some(isProvision);
-const leaked = (life) => leakedKeys(life).length > 0;
-const reported = (life) =>
-  raced(life) && leaked(life) && leakedKeys(life).every((key) => life.skipped.includes(key));
-
-/** All that was left of a passed delete was in one leader's memory, which went before it could be acted on. */
-function forgotten(life) {
-  if (!raced(life) || !leaked(life) || reported(life)) return false;
-  const { endedAt, killedAt, sawItGo } = life.lastProvider;
-  return (sawItGo ? killedAt : Math.min(endedAt, killedAt)) < life.goneTime + REPAIR_MS;
-}
-
-/** The only provisions to follow a cleanup were sent by a leader in its own term, and reached the cloud late. */
-const provisionedLate = (life) =>
-  leaked(life) &&
-  !leaked({ ...life, calls: life.calls.filter((call) => !(isProvision(call) && call.inFlight)) });
-
-/** The Secret was gone before the end of a cleanup that needs it. */
-const lostItsSecret = (life) =>
-  provisioned(life) &&
-  owedBy(last(life).object).some((key) => life.secret?.goneAt <= life.calls.find(ends(key))?.revision);
-
-const terminatingAt = ({ versions }) => versions.find(({ object }) => !isLive(object))?.revision;
 const backupCameLate = (life) =>
   owedBy(last(life).object).includes(BACKUP) && !life.versions.some(({ object }) => holds(object, BACKUP));
 
+/** A caught-up key is on no list, so this goes by the calls: each backup, and a finished one, before the volume. */
+function outOfOrder(life) {
+  const volume = life.calls.find(({ key }) => key === VOLUME);
+  if (!volume || !owedBy(last(life).object).includes(BACKUP) || waived(life, BACKUP)) return false;
+  const backedUp = life.calls.slice(0, life.calls.indexOf(volume)).some(ends(BACKUP));
+  return !backedUp || cleanups(life).some(({ key, startedAt }) => key === BACKUP && startedAt > volume.at);
+}
+
 const VIOLATIONS = {
   ...COMMON,
-  'leaked resources': (life) => leaked(life) && !reported(life) && !forgotten(life) && !provisionedLate(life),
-  // A caught-up key is on no list, so this goes by the calls.
-  'cleanups out of order': (life) =>
-    COMMON['cleanups out of order'](life) ||
-    (owedBy(last(life).object).includes(BACKUP) &&
-      life.calls.some(({ key }, index) => key === VOLUME && !life.calls.slice(0, index).some(ends(BACKUP)))),
+  'leaked resources': (life) => causeOfLeak(life) === 'unexplained',
+  'cleanups out of order': (life) => COMMON['cleanups out of order'](life) || outOfOrder(life),
   'namesakes deleted': mistaken,
   'two leaders at work': ({ calls }) => calls.some(({ usurps }) => usurps),
-  'keys run early without news': (life) => earlyRuns(life).some(({ sameTerm }) => sameTerm),
-  'needed Secrets that went early': (life) => lostItsSecret(life) && !raced(life),
+  'keys run early without a change': (life) => earlyRuns(life).some(({ sameTerm }) => sameTerm),
+  'finished handlers run again without cause': reranFinished,
+  'repairs that a leader left idle': idled,
+  'cleanups reported as skipped that were not': falselySkipped,
+  'skipped cleanups with a false reason': falseReason,
+  'needed Secrets that went early': (life) => lostItsSecret(life, raced(life) ? life.goneAt : Infinity),
+  'holds that outlived their key': claimOutlivedItsKey,
   'Secrets left behind': ({ secret }) => secret && !secret.goneAt,
   'dependents deleted under a live owner': (life) =>
     life.child?.deletions.some((at) => isLive(storedAt(life, at))),
   'dependents that outlived their owner': (life) =>
-    life.child?.createdAt < terminatingAt(life) && life.goneAt && !(life.child.goneAt < life.goneAt),
+    life.child?.createdAt < terminatingAt(life) &&
+    life.goneAt &&
+    !(life.child.goneAt < life.goneAt) &&
+    !waived(life, CHILDREN),
   'dependents left behind': ({ child }) => child && !child.goneAt,
 };
 
+const AUDIT_VIOLATIONS = {
+  'leaks that an audit missed': missedByAudit,
+  'resources that an audit listed under their owner': listedWithOwner,
+  'resources that an audit put in the wrong list': listedWrongly,
+};
+
+const POLICY_VIOLATIONS = {
+  'objects born without their keys': ({ versions }) =>
+    !BORN_WITH.every((key) => holds(versions[0].object, key)),
+  'deletes that passed a key': deletedPastKeys,
+};
+
+/** With 'leaked resources', these count each leak once. */
+const LEAKS = {
+  'by a forced key': (life) => causeOfLeak(life) === 'forced',
+  'by a provision in flight at a change of leader': (life) => causeOfLeak(life) === 'in flight',
+  'by a passed delete, reported as skipped': (life) => causeOfLeak(life) === 'reported',
+  'by a passed delete, unreported as its leader went': (life) => causeOfLeak(life) === 'forgotten',
+};
+
 const OPEN = {
-  'leaks reported as skipped': reported,
-  'unreported leaks: a passed delete, and then its leader went': forgotten,
-  'unreported leaks: a provision in flight at a change of leader': (life) =>
-    !reported(life) && !forgotten(life) && provisionedLate(life),
   'calls in flight at a change of leader': ({ calls }) => calls.some(({ inFlight }) => inFlight),
-  'Secrets that went before the repair of a passed delete': (life) => lostItsSecret(life) && raced(life),
+  'Secrets that went before the repair of a passed delete': (life) =>
+    raced(life) && lostItsSecret(life) && !lostItsSecret(life, life.goneAt),
   'keys run early by a new leader': (life) => earlyRuns(life).some(({ sameTerm }) => !sameTerm),
 };
 
+const audited = (verdict) => (life) => life.audits.some((audit) => audit.verdict === verdict);
+const routed = (route) => (life) => last(life).object.spec?.route === route && cleanups(life).length > 0;
+
 const EXERCISED = {
-  'deletes that passed a provisioned object': (life) => raced(life) && provisioned(life),
-  'passed deletes repaired': (life) => raced(life) && provisioned(life) && !leaked(life),
   'backups caught up': (life) =>
     !goneWhileLive(life) && backupCameLate(life) && life.calls.some(ends(BACKUP)),
   'owners provisioned with a Secret': (life) => provisioned(life) && life.secret,
   'owners with a dependent': ({ child }) => child,
+  'objects cleaned up through a pool': routed('pool'),
+  'objects cleaned up through a batcher': routed('batcher'),
+  'objects with calls that were not awaited': routed('twice'),
+  'objects that queued for a slot': ({ queued }) => queued,
+  'objects with a forced key': ({ force }) => force,
+  'objects whose records were meddled with': ({ versions }) =>
+    versions.some(({ object }) => object.metadata.annotations?.[MEDDLED]),
+  'owners whose hold was meddled with': ({ secret }) => secret?.meddled,
 };
 
-function tally(texts) {
-  return Object.fromEntries(texts.map((text) => [text, texts.filter((other) => other === text).length]));
-}
+const EXERCISED_BY_AUDITS = {
+  'resources audited under their owner': ({ audits, goneAt }) =>
+    audits.some(({ complete, answeredAt }) => complete && answeredAt < goneAt),
+  'resources audited as orphans or unclaimed': (life) =>
+    audited('orphan')(life) || audited('unclaimed')(life),
+};
 
-/** `secrets` and `children` are maps by name, from history.ts. `reports` are the fleet's. */
-export function judgeStrictly({ lives, secrets, children }, calls, reports) {
-  const told = new Map();
-  for (const report of reports) {
-    const id = `${report.type} ${report.uid ?? report.term ?? report.pid}`;
-    told.set(id, [...(told.get(id) ?? []), report]);
-  }
-  const all = (type, subject) => told.get(`${type} ${subject}`) ?? [];
-  const full = withCalls(lives, markOverlaps(calls)).map((life) => {
+const EXERCISED_WITHOUT_POLICY = {
+  'deletes that passed a provisioned object': (life) => raced(life) && provisioned(life),
+  'passed deletes repaired': (life) => raced(life) && provisioned(life) && !leaked(life),
+};
+
+const EXERCISED_WITH_POLICY = {
+  'objects deleted before an operator wrote to them': ({ versions }) => !isLive(versions[1]?.object),
+};
+
+const sizes = (groups) => Object.fromEntries(groups.map(([name, members]) => [name, members.length]));
+
+/** Gives each life what the other records say of it. */
+function gather({ lives, secrets, children }, calls, reports, audits) {
+  const told = groupBy(reports, (report) => `${report.type} ${report.uid ?? report.term ?? report.pid}`);
+  const all = (type, subject?) => told.get(`${type} ${subject}`) ?? [];
+  const byName = groupBy(lives, ({ name }) => name);
+  const auditsOf = auditsByUid(audits);
+  return withCalls(lives, markOverlaps(calls)).map((life) => {
     const term = life.calls.findLast(isProvision)?.term;
+    const sightings = all('saw it go', life.uid);
+    const endOf = (call) => all('run ended', life.uid).find(({ startedAt }) => startedAt === call.startedAt);
     return {
       ...life,
+      calls: life.calls.map((call) => ({ ...call, endedAt: endOf(call)?.at })),
       secret: secrets.get(last(life).object.spec?.secret),
       child: children.get(life.uid),
-      skipped: all('skipped', life.uid).map(({ key }) => key),
-      whySkipped: all('skipped', life.uid)[0]?.message,
+      namesakes: byName.get(life.name).filter(({ uid }) => uid !== life.uid),
+      audits: auditsOf.get(life.uid) ?? [],
+      skipped: all('skipped', life.uid),
+      failedRequests: all('request failed', life.uid),
+      queued: all('queued', life.uid).length > 0,
+      outages: all('outage'),
+      // The server's own DELETED event has the revision of the deletion, and a copy from a cache an earlier one.
+      witnesses: sightings.filter(({ version }) => version === life.goneAt).map((report) => report.term),
       lastProvider: {
         endedAt: all('term ended', term)[0]?.at ?? Infinity,
         killedAt: all('killed', term?.split('/')[0])[0]?.at ?? Infinity,
-        sawItGo: all('saw it go', life.uid).some((report) => report.term === term),
+        sawItGoAt: sightings.find((report) => report.term === term)?.at ?? Infinity,
       },
     };
   });
-  const counts = Object.entries(apply(EXERCISED, full)).map(([name, found]) => [name, found.length]);
+}
+
+/** `history` is from history.ts, `reports` are the fleet's, and `audits` the cloud's, if the run made any. */
+export function judgeStrictly(history, calls, reports, { audits, policy = false } = {}) {
+  const full = gather(history, calls, reports, audits ?? []);
+  const violations = { ...VIOLATIONS, ...(audits && AUDIT_VIOLATIONS), ...(policy && POLICY_VIOLATIONS) };
+  const exercised = {
+    ...EXERCISED,
+    ...(audits && EXERCISED_BY_AUDITS),
+    ...(policy ? EXERCISED_WITH_POLICY : EXERCISED_WITHOUT_POLICY),
+  };
+  const leaks = full.filter(leaked);
+  const finalVerdict = (life) => life.audits.find(({ final }) => final)?.verdict ?? 'not listed';
   return {
-    violations: apply(VIOLATIONS, full),
+    violations: apply(violations, full),
+    leaks: apply(LEAKS, leaks),
     open: apply(OPEN, full),
-    reasons: tally(full.filter(reported).map(({ whySkipped }) => whySkipped)),
-    exercised: { ...Object.fromEntries(counts), terms: new Set(calls.map(({ term }) => term)).size },
+    reasons: sizes([...groupBy(leaks, ({ skipped }) => skipped[0]?.message ?? 'not reported')]),
+    found: sizes([...groupBy(leaks, finalVerdict)]),
+    exercised: {
+      ...sizes(Object.entries(apply(exercised, full))),
+      terms: new Set(calls.map(({ term }) => term)).size,
+    },
   };
 }

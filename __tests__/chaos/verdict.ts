@@ -29,8 +29,13 @@ export const unguardedProblems = ({ violations }, guards) =>
     .map((name) => `The judge found no ${name}.`);
 
 /** The run in one line, which leaves nothing out. */
-export function headline({ exercised, violations, open, limits }) {
+export function headline({ exercised, violations, leaks, open, limits }) {
   const broken = new Set(Object.values(violations).flat()).size;
-  const rest = Object.entries(open ?? limits).map(([name, lives]) => `${lives.length} ${name}`);
+  const counted = (groups) => Object.entries(groups).map(([name, lives]) => `${lives.length} ${name}`);
+  const causes = { ...leaks, 'with no excuse': violations['leaked resources'] };
+  const leaked = leaks
+    ? [`${Object.values(causes).flat().length} leaks (${counted(causes).join('; ')})`]
+    : [];
+  const rest = [...leaked, ...counted(open ?? limits)];
   return [`${exercised.lifecycles} lifecycles: ${broken} with a violation`, ...rest].join('; ') + '.';
 }

@@ -1,9 +1,10 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { WIDGET } from '../support/admin';
 import { COLLECTION, MERGE, SECRETS, SLOW_DELETE, SLOW_REMOVAL, STAGE } from './keys';
+import { copiedRecords, forceKeys, ON_HOLDS, ON_OWNERS } from './meddling';
 import { seeded } from './random';
 import { runRival } from './rival';
-import { waitFor } from './wait';
+import { clock, waitFor } from './wait';
 
 /** The share of objects that are deleted at once, while keys are being added. */
 const HASTY = 0.25;
@@ -16,6 +17,7 @@ const MAX_TRIES = 240;
 /** What one lifecycle does. Only the recommended set-up has a spec to act on. */
 function draw(random, strict) {
   const chance = (share) => random() < share;
+  const pick = (choices) => choices[Math.floor(random() * choices.length)];
   if (!strict) return { hasty: chance(HASTY), rival: true };
   const stage = chance(0.1) ? (chance(0.7) ? SLOW_DELETE : SLOW_REMOVAL) : undefined;
   const hasty = stage ? stage === SLOW_DELETE : chance(HASTY);
@@ -28,9 +30,15 @@ function draw(random, strict) {
       backup: !lateBackup && chance(0.6),
       child: chance(0.25),
       pollMs: chance(0.05) ? 15_000 : undefined,
+      route: chance(0.3) ? pick(['pool', 'batcher', 'twice']) : undefined,
+      waitMs: chance(0.08) ? pick([20, 200, 700]) : undefined,
     },
     needsSecret: chance(0.25),
     rival: !stage && chance(0.33),
+    forced: !stage && chance(0.04),
+    restored: chance(0.05),
+    onOwner: chance(0.1) ? pick(ON_OWNERS) : undefined,
+    onHold: chance(0.25) ? pick(ON_HOLDS) : undefined,
     // A passed delete is repaired only while its name stays free.
     freesName: stage === SLOW_DELETE && chance(0.7),
   };
@@ -74,6 +82,14 @@ export async function runWorkload({ admin, history, cloud, seed, profile, signal
   const deleteSecret = (secret) =>
     (secret.deleted ??= insist('DELETE', `${SECRETS}/${secret.name}`, {}, [200, 404]));
 
+  async function meddle(life, secret, { onOwner, onHold }, tools) {
+    await onOwner?.(life, tools);
+    const record = history.secrets.get(secret?.name);
+    if (!onHold || !record || record.meddled) return;
+    record.meddled = true;
+    await onHold(life, secret.name, tools);
+  }
+
   async function lifecycle(name, number) {
     const random = seeded(seed, `lifecycle ${number}`);
     const { hasty, labels, rival, needsSecret, lateBackup, freesName, ...plan } = draw(
@@ -84,7 +100,14 @@ export async function runWorkload({ admin, history, cloud, seed, profile, signal
     const spec = plan.spec && { ...plan.spec, secret: secret?.name };
     const namesake = history.latestNamed(name);
     const path = `${COLLECTION}/${name}`;
-    await insist('POST', COLLECTION, { ...WIDGET, metadata: { name, labels }, spec }, [201, 409]);
+    const annotations = plan.restored && namesake ? copiedRecords(namesake) : undefined;
+    if (namesake) namesake.nameReusedAt = clock();
+    await insist(
+      'POST',
+      COLLECTION,
+      { ...WIDGET, metadata: { name, labels, annotations }, spec },
+      [201, 409],
+    );
     await waitFor(() => history.latestNamed(name) !== namesake, signal);
     const life = history.latestNamed(name);
     if (rival) runRival(life, { admin, signal, random: seeded(seed, `rival ${number}`) }).catch(fail);
@@ -92,6 +115,9 @@ export async function runWorkload({ admin, history, cloud, seed, profile, signal
     const provisioned = () => cloud.provisioned.has(life.uid);
     if (!hasty) await waitFor(() => life.goneAt || provisioned() || secret?.deleted, signal, PATIENCE_MS);
     if (!labels || !hasty) await delay(random() * (hasty ? 30 : 500));
+    const tools = { admin, signal, fail, random: seeded(seed, `meddler ${number}`) };
+    if (!hasty && provisioned()) await meddle(life, secret, plan, tools);
+    if (plan.forced) forceKeys(life, tools).catch(fail);
     if (secret && !hasty && provisioned()) await deleteSecret(secret);
     // So that the deletion often overtakes the backup's key.
     if (lateBackup) await insist('PATCH', path, { spec: { backup: true } }, [200, 404], MERGE);

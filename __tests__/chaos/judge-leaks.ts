@@ -1,0 +1,74 @@
+// Why each leak came about, and whether what the operators said of it is true.
+import { pollMsOf } from './keys';
+import { cleanups, ends, isProvision, last, leakedKeys, raced, waived } from './lives';
+
+/** How long a leader may take for the next step of a repair: a few failed requests, each with its deadline. */
+const IDLE_MS = 10_000;
+/** How long a leader's watch may be down before it has shown that an object went. */
+const BLIND_MS = 20_000;
+
+export const leaked = (life) => leakedKeys(life).length > 0;
+
+/** Those that nobody forced, and that are not owed only to a provision that reached the cloud late. */
+function unexcusedKeys(life) {
+  const calls = life.calls.filter((call) => !(isProvision(call) && call.inFlight));
+  return leakedKeys({ ...life, calls }).filter((key) => !waived(life, key));
+}
+
+/** The leader saw the object go, and then left it alone although it could have got on with the repair. */
+export function idled(life) {
+  const { sawItGoAt, killedAt } = life.lastProvider;
+  const keys = unexcusedKeys(life);
+  if (!raced(life) || keys.length === 0 || sawItGoAt === Infinity) return false;
+  const runs = cleanups(life);
+  // The longest that a backoff can be, after so many failures.
+  const backoffMs = 750 * 2 ** runs.filter(({ outcome }) => outcome === 'failed').length;
+  const delayMs = { done: 0, failed: backoffMs, waiting: pollMsOf(last(life).object) };
+  const from = Math.max(sawItGoAt, ...runs.map(({ at, outcome }) => at + delayMs[outcome]));
+  const reportedAt = (key) => life.skipped.find((report) => report.key === key)?.at ?? Infinity;
+  const to = Math.min(killedAt, Math.max(...keys.map(reportedAt)));
+  const overlaps = life.outages.map(({ since, at }) => Math.min(at, to) - Math.max(since, from));
+  return to - from - overlaps.reduce((sum, ms) => sum + Math.max(ms, 0), 0) > IDLE_MS;
+}
+
+/** All that was left of a passed delete was in one leader's memory, which went before it could be acted on. */
+function forgotten(life) {
+  const { endedAt, killedAt, sawItGoAt } = life.lastProvider;
+  if (sawItGoAt < Infinity) return killedAt < Infinity && !idled(life);
+  return Math.min(endedAt, killedAt) < life.goneTime + BLIND_MS;
+}
+
+/** Every leak has one cause. Undefined if nothing leaked. */
+export function causeOfLeak(life) {
+  if (!leaked(life)) return undefined;
+  const keys = unexcusedKeys(life);
+  if (keys.length === 0) return leakedKeys(life).every((key) => waived(life, key)) ? 'forced' : 'in flight';
+  if (!raced(life)) return 'unexplained';
+  if (keys.every((key) => life.skipped.some((report) => report.key === key))) return 'reported';
+  return forgotten(life) ? 'forgotten' : 'unexplained';
+}
+
+/** What each reason that a `skipped` event can give claims. The first that matches counts. */
+const REASONS = [
+  [/its name is in use again/, (life, { at }) => raced(life) && life.nameReusedAt < at],
+  [/the loop stopped/, (life, { key, leads }) => (raced(life) || waived(life, key)) && !leads],
+  [/someone else removed the key|too late to catch up/, (life, { key }) => waived(life, key)],
+  // Every key here has `catchUp`, so this is a reason only if the leader learned of it from a new list.
+  [/without waiting for the key$/, (life, { term }) => raced(life) && !life.witnesses.includes(term)],
+];
+
+function isTrue(life, report) {
+  const [, holds] = REASONS.find(([pattern]) => pattern.test(report.message)) ?? [];
+  return holds?.(life, report);
+}
+
+/** The cleanup was done, and the leader that reports it as skipped must know that. */
+function wasNotSkipped(life, { key, term, leads, at }) {
+  const done = life.calls.filter((call) => ends(key)(call) && call.at < at);
+  if (raced(life)) return leads && done.some((call) => call.term === term);
+  return !waived(life, key) || (done.length > 0 && !life.force.keys.includes(key));
+}
+
+export const falselySkipped = (life) => life.skipped.some((report) => wasNotSkipped(life, report));
+export const falseReason = (life) =>
+  life.skipped.some((report) => !wasNotSkipped(life, report) && !isTrue(life, report));

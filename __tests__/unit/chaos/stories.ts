@@ -1,0 +1,33 @@
+// Made-up histories for the chaos run's judges.
+import { BACKUP, DNS, OURS, RIVAL, RIVAL_CLAIM, VOLUME } from '../../chaos/keys';
+
+export const X = `${RIVAL}x`;
+export const live = (finalizers, claim = '') => ({
+  metadata: { finalizers, annotations: { [RIVAL_CLAIM]: claim } },
+});
+export const dying = (finalizers, { claim = '', status = { backedUp: 'uid' } } = {}) => ({
+  metadata: { ...live(finalizers, claim).metadata, deletionTimestamp: '2026-01-01T00:00:00Z' },
+  status,
+});
+export const provision = (outcome = 'done') => ({ verb: 'provision', outcome });
+export const clean = (key) => ({ verb: 'remove', key, outcome: 'done' });
+export const [DELETE, GONE] = ['deleteSentAt', 'goneAt'];
+export const START = [live([]), live(OURS), provision(), DELETE];
+export const MIDDLE = [dying(OURS), clean(BACKUP), clean(DNS), dying([VOLUME])];
+export const END = [clean(VOLUME), GONE];
+
+/** One object's story, a step for each revision and millisecond: its stored versions, calls and moments. */
+export function recordOf(story, notes) {
+  const life = { uid: 'uid', versions: [], goneTime: 0, ...notes };
+  const calls = [];
+  for (const [index, step] of story.entries()) {
+    const revision = index + 1;
+    const timing = { revision, version: life.versions.at(-1)?.revision, startedAt: revision, at: revision };
+    if (step.metadata) life.versions.push({ revision, object: { ...step, spec: notes.spec } });
+    else if (step.verb) calls.push({ uid: life.uid, term: '1/1', ...timing, ...step });
+    else life[step] = revision;
+  }
+  return { life, calls };
+}
+
+export const namesOf = (checks) => Object.entries(checks).flatMap(([name, lives]) => lives.map(() => name));
