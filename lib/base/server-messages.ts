@@ -5,6 +5,8 @@ import { field } from './json';
 
 const FORBIDDEN = String.raw`\S+ (?:"[^"]*" )?is forbidden: `;
 const BINDING = String.raw`(?:with binding '[^']*' )?`;
+/** How the watch cache, and a server that can delete unreadable objects, wrap the failure of a read. */
+const STORAGE = String.raw`(?:Internal error occurred: )?(?:storage is \(re\)initializing|failed to read one or more|StorageError: corrupt object).*?: `;
 
 /** Each pattern captures a name, and ends where the words for people begin. */
 const BLOCKERS: readonly [Blocker['type'], boolean, RegExp][] = [
@@ -20,7 +22,11 @@ const BLOCKERS: readonly [Blocker['type'], boolean, RegExp][] = [
     new RegExp(`^(?:${FORBIDDEN})?policy ['"]([\\w.-]+)['"] ${BINDING}denied request:`),
   ],
   ['webhook', false, /^Internal error occurred: failed calling webhook "([\w.-]+)":?/],
-  ['conversion', false, /^(?:[\w ()]+: ){0,3}conversion webhook for \S+ Kind=(\w+) (?:failed:)?/],
+  [
+    'conversion',
+    false,
+    new RegExp(`^(?:${STORAGE}|(?:[\\w ()]+: ){0,3})conversion webhook for \\S+ Kind=(\\w+) (?:failed:)?`),
+  ],
 ];
 const BUILT_IN_DENIAL = new RegExp(`^${FORBIDDEN}(?!User ")`);
 const TOO_LARGE =
@@ -35,7 +41,9 @@ export function headOf(status: unknown): string {
 
 /** The webhook or policy that the message blames, and what it says of it. */
 export function blockerOf(status: unknown): { blocker: Blocker; words: string } | undefined {
-  const message = headOf(status);
+  // A list of unreadable objects may give the reason only among its causes.
+  const causes = field(status, 'reason') === 'StorageReadError' && field(field(status, 'details'), 'causes');
+  const message = headOf(Array.isArray(causes) ? causes[0] : status);
   for (const [type, denied, pattern] of BLOCKERS) {
     const [lead, name] = pattern.exec(message) ?? [];
     if (lead && name) return { blocker: { type, name, denied }, words: message.slice(lead.length) };
