@@ -18,7 +18,11 @@ type Thrown = Partial<Record<'name' | 'message' | 'code' | 'cause' | 'errors', u
 
 /** What was thrown, in words. Pass it through `publicText` before others read it. */
 export function messageOf(err: unknown): string {
-  return describe(err, 0);
+  try {
+    return describe(err, 0);
+  } catch {
+    return 'a value that cannot be read was thrown';
+  }
 }
 
 function describe(err: unknown, depth: number): string {

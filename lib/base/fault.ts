@@ -1,4 +1,3 @@
-import { releaseFrames } from './frames';
 import { printable } from './text';
 
 /** What went wrong, for programs. A code keeps its meaning; later releases may add codes. */
@@ -14,6 +13,7 @@ export type ErrorCode =
   | 'HANDLER_TIMEOUT'
   | 'INVALID_ANSWER'
   | 'WHEN_FAILED'
+  | 'PAUSE_FAILED'
   | 'STATUS_NOT_STORED'
   | 'HIDDEN_WRAPPER'
   | 'INVALID_MARK'
@@ -78,8 +78,6 @@ interface FaultContext {
   retryAfterMs?: number | undefined;
   /** @internal */
   details?: FaultDetails | undefined;
-  /** @internal */
-  stackless?: boolean;
 }
 
 /** One fault. Its message names the cause and the fix, and never holds a token or an object's contents. */
@@ -102,16 +100,18 @@ export class Fault extends Error {
     if (context.retryAfterMs !== undefined) this.retryAfterMs = context.retryAfterMs;
     // Not enumerable, so that a logged fault does not say everything twice.
     if (context.details) Object.defineProperty(this, 'details', { value: context.details });
-    // A key's fault is made long after its handler has ended. The stack that helps is its cause's.
-    if (context.stackless) this.stack = `${this.name}: ${this.message}`;
-    releaseFrames(this);
   }
 }
 
 // By name, not by class: the client may come from another copy of this package, as after jest.resetModules().
 export function isFault(err: unknown, code?: ErrorCode): err is Fault {
   const fault = err as Partial<Fault> | null | undefined;
-  return fault?.name === 'Fault' && (code === undefined || fault.code === code);
+  try {
+    return fault?.name === 'Fault' && (code === undefined || fault.code === code);
+  } catch {
+    // Anything can be thrown, even a value that throws when it is looked at.
+    return false;
+  }
 }
 
 export function toFault(err: unknown): Fault {

@@ -1,29 +1,5 @@
-import type { Departure, Participant } from '../base/job';
 import type { KubeObject } from '../base/object';
-import type { EchoFilter } from './echo-filter';
-import type { LoopJob } from './job';
-
-/** What the loop knows of one object, from its first event to its last. */
-export class Entry<T extends KubeObject> {
-  /** Whether it needs a reconcile. */
-  due = false;
-  job: LoopJob<T> | undefined;
-  /** Reconciles in a row that asked for a backoff. */
-  failures = 0;
-  /** The faults that `onError` was last told of. */
-  reported: readonly unknown[] = [];
-  enqueued: object | undefined;
-  echoes: EchoFilter | undefined;
-  /** The registries that have been called for it, in that order. */
-  participants: { participant: Participant; held: Departure['held']; nested: boolean }[] = [];
-  /** Called when the next reconcile has ended, or never will happen. */
-  afterNext: (() => void)[] = [];
-
-  constructor(
-    readonly id: string,
-    public object: T,
-  ) {}
-}
+import { Entry } from './entry';
 
 /** The objects that the informer sees, by name. */
 export class Cache<T extends KubeObject> {

@@ -1,53 +1,78 @@
-import type { Repair } from '../base/job';
-import type { KubeObject } from '../base/object';
-import { backoffMs } from '../base/time';
-import type { Entry } from './cache';
+import type { Loop, Repair } from '../base/job';
+import { finalizersOf, isTerminating, type KubeObject } from '../base/object';
+import { backoffMs, timestamp } from '../base/time';
+import type { Entry, Member } from './entry';
+
+/** How often a reconcile may fail before it reaches `finalize` with a posthumous copy. */
+const MAX_POSTHUMOUS_TRIES = 8;
 
 export interface DepartureListeners<T> {
   onGone: ((last: T) => unknown) | undefined;
   onError: (err: unknown, object: T) => void;
 }
 
-interface Step {
-  repair: Repair;
-  nested: boolean;
+/** Whether the last copy shows that a deletion did not wait for the object's keys. */
+export function wentWithItsKeys(last: KubeObject): boolean {
+  return !isTerminating(last) && finalizersOf(last).length > 0;
 }
 
 /** What is left to do for an object that the informer no longer sees: the registries' repairs, and `onGone`. */
 export class Departed<T extends KubeObject> {
-  private repairs: Step[] | undefined;
+  private readonly repairs = new Map<Member, Repair>();
   /** A nested wrapper's key was skipped, and the outer wrappers' keys come after it. */
   private innerSkipped = false;
-  private told = false;
+  private onGoneDone = false;
   private failures = 0;
+  private posthumousTries = MAX_POSTHUMOUS_TRIES;
 
   constructor(
     readonly entry: Entry<T>,
-    private readonly witnessed: boolean,
+    private readonly loop: Loop,
     private readonly listeners: DepartureListeners<T>,
   ) {}
 
-  /** One try. Resolves to the delay before the next, if one is needed. Never rejects. */
-  async run(): Promise<number | undefined> {
+  /**
+   * Only the reconcile knows which registries look after an object. If the object went with its keys before any
+   * of them had been called, the reconcile is shown this terminating copy, on which nothing is provisioned.
+   */
+  posthumousCopy(): T | undefined {
+    const { object, presence, members } = this.entry;
+    if (members.length > 0 || presence !== 'deleted' || !wentWithItsKeys(object)) return undefined;
+    if (this.posthumousTries-- <= 0) return undefined;
+    this.entry.posthumous = true;
+    return { ...object, metadata: { ...object.metadata, deletionTimestamp: timestamp() } };
+  }
+
+  /** Takes in how the reconcile of the posthumous copy ended. */
+  reconciled(finished: boolean): void {
+    if (finished) this.posthumousTries = 0;
+  }
+
+  /** One try. Resolves to the delay before the next, if one is needed. Never rejects. An abort is no failure. */
+  async run(signal: AbortSignal | undefined): Promise<number | undefined> {
+    const { entry, repairs } = this;
     const delays: (number | undefined)[] = [];
-    const left: Step[] = [];
-    for (const step of this.steps()) {
-      const { repair, nested } = step;
-      if (nested && left.some((inner) => inner.nested)) {
-        left.push(step);
-      } else if (nested && this.innerSkipped) {
+    let innerUnfinished = false;
+    this.tellMembers();
+    for (const [member, repair] of repairs) {
+      const { nested } = member;
+      if (nested && innerUnfinished) continue;
+      if (nested && this.innerSkipped) {
         repair.abandon("an inner wrapper's key was skipped");
       } else {
         const { requeueAfterMs, err } = await repair.run();
-        if (err) this.listeners.onError(err, this.entry.object);
+        if (err && !signal?.aborted) this.listeners.onError(err, entry.object);
         this.innerSkipped ||= nested && repair.skipped;
-        if (requeueAfterMs === undefined && !err) continue;
-        delays.push(requeueAfterMs);
-        left.push(step);
+        if (requeueAfterMs !== undefined || err) {
+          delays.push(requeueAfterMs);
+          innerUnfinished ||= nested;
+          continue;
+        }
       }
+      repairs.delete(member);
     }
-    this.repairs = left;
-    if (!this.told && !(this.told = await this.tell())) delays.push(undefined);
+    if (!this.onGoneDone && !(this.onGoneDone = await this.callOnGone())) delays.push(undefined);
+    if (entry.posthumous && entry.members.length === 0 && this.posthumousTries > 0) delays.push(undefined);
     if (delays.includes(undefined)) this.failures++;
     return delays.length > 0
       ? Math.min(...delays.map((delay) => delay ?? backoffMs(this.failures)))
@@ -55,25 +80,31 @@ export class Departed<T extends KubeObject> {
   }
 
   abandon(): void {
-    for (const { repair } of this.steps().splice(0))
+    this.tellMembers();
+    for (const repair of this.repairs.values())
       repair.abandon('the loop stopped before its cleanup had finished');
+    this.repairs.clear();
   }
 
-  /** Last to first, which is the order of nested wrappers' cleanup. */
-  private steps(): Step[] {
-    const { object: last, participants } = this.entry;
-    return (this.repairs ??= participants.toReversed().flatMap(({ participant, held, nested }) => {
+  /** Last to first, which is the order of nested wrappers' cleanup. A call that was not awaited may join late. */
+  private tellMembers(): void {
+    const { entry, loop, repairs } = this;
+    const { object: last, presence } = entry;
+    for (const member of entry.members.toReversed()) {
+      const { participant, held, told } = member;
+      member.told = 'yes';
       try {
-        const repair = participant.departed({ last, held, witnessed: this.witnessed });
-        return repair ? { repair, nested } : [];
+        const repair =
+          told === 'no' && participant.departed({ last, held, witnessed: presence === 'deleted', loop });
+        if (repair) repairs.set(member, repair);
+        if (told === 'outdated' && !repairs.has(member)) entry.forget(member, loop);
       } catch (err) {
         this.listeners.onError(err, last);
-        return [];
       }
-    }));
+    }
   }
 
-  private async tell(): Promise<boolean> {
+  private async callOnGone(): Promise<boolean> {
     try {
       await this.listeners.onGone?.(this.entry.object);
       return true;

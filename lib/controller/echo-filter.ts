@@ -15,7 +15,7 @@ export class EchoFilter implements Echoes {
   private undecided: (string | undefined)[] = [];
   private timer: NodeJS.Timeout | undefined;
 
-  constructor(private readonly onNews: () => void) {}
+  constructor(private readonly onOthersChange: () => void) {}
 
   get statuses(): Map<string, string> {
     return (this.ownStatuses ??= new Map());
@@ -37,7 +37,7 @@ export class EchoFilter implements Echoes {
     for (const key of keys) (this.awaited ??= new Set()).add(key);
   }
 
-  /** Calls `onNews`, now or soon, unless the change is our own. Its event may come before its reply. */
+  /** Calls `onOthersChange`, now or soon, unless the change is our own. Its event may come before its reply. */
   check(object: KubeObject): void {
     this.undecided.push(object.metadata?.resourceVersion);
     if (this.inFlight === 0) this.decide();
@@ -51,8 +51,8 @@ export class EchoFilter implements Echoes {
   }
 
   private decide(): void {
-    const news = this.undecided.some((version) => !version || !this.versions.includes(version));
+    const others = this.undecided.some((version) => !version || !this.versions.includes(version));
     this.close();
-    if (news) this.onNews();
+    if (others) this.onOthersChange();
   }
 }

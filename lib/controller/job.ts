@@ -1,50 +1,59 @@
 // The loop's side of the contract in base/job.ts.
-import type { Departure, Echoes, Job, Participant } from '../base/job';
+import type { Departure, Echoes, Job, Loop, Participant } from '../base/job';
+import type { JobV1 } from '../base/job-v1';
 import type { KubeObject } from '../base/object';
-import type { Entry } from './cache';
-import type { WorkQueue } from './work-queue';
+import type { Entry, Member } from './entry';
+import type { Worker } from './work-queue';
 
-/** What all the jobs of one loop share. */
-export interface LoopState<T extends KubeObject> {
+/** What a job needs of the dispatcher. */
+export interface JobHost<T extends KubeObject> {
+  readonly loop: Loop;
   readonly signal: AbortSignal | undefined;
   readonly stopping: boolean;
-  /** A key's lane is named by the key. */
-  readonly queue: WorkQueue<string>;
-  /** The keys whose handlers were slow lately, with how many slow runs each has in flight. */
-  readonly slowKeys: Map<string, number>;
   echoesOf(entry: Entry<T>): Echoes;
-  wakeFor(entry: Entry<T>, key: string): Promise<void>;
+  /** Has the object reconciled again. True if a resting call has resumed. */
+  callAgain(entry: Entry<T>, urgent: boolean): boolean;
+  dueIn(entry: Entry<T>, delayMs: number): void;
+  joined(entry: Entry<T>, member: Member): void;
+  afterBacklog(entry: Entry<T>, callback: () => void): void;
   track(work: Promise<unknown>): void;
 }
 
-export class LoopJob<T extends KubeObject> implements Job {
-  /** The object changed while the job ran, and whether that was someone else's doing. */
-  changed = false;
-  news = false;
-  /** When a registry asked to be called again. */
-  dueAt = Infinity;
-  private active = true;
-  private unheard = false;
-  private listener: (() => void) | undefined;
-  private readonly turns: string[];
-  private slow: string[] = [];
+export class LoopJob<T extends KubeObject> implements Job, JobV1 {
+  /** Handlers of release 0.2 that are slow. Such a registry does not rest, but is not hanging either. */
+  slowV1: Set<string> | undefined;
+  private heardV1 = false;
 
-  /** `uid` is undefined for the work that follows an object's end. */
+  /** `subject` is the object's uid, and undefined in a repair. */
   constructor(
-    private readonly loop: LoopState<T>,
+    private readonly host: JobHost<T>,
     private readonly entry: Entry<T>,
-    lane: string,
-    public uid: string | undefined,
-  ) {
-    this.turns = [lane];
+    private worker: Worker | undefined,
+    private readonly subject: string | undefined,
+  ) {}
+
+  get loop(): Loop {
+    return this.host.loop;
+  }
+
+  get active(): boolean {
+    return this.worker !== undefined;
   }
 
   get signal(): AbortSignal | undefined {
-    return this.loop.signal;
+    return this.host.signal;
   }
 
-  get stopping(): boolean {
-    return this.active && this.loop.stopping;
+  get startsHandlers(): boolean {
+    return !this.host.stopping;
+  }
+
+  get latest(): KubeObject {
+    return this.entry.object;
+  }
+
+  get gone(): boolean {
+    return this.entry.presence === 'deleted';
   }
 
   get enqueued(): object | undefined {
@@ -52,83 +61,101 @@ export class LoopJob<T extends KubeObject> implements Job {
   }
 
   get echoes(): Echoes {
-    return this.loop.echoesOf(this.entry);
+    return this.host.echoesOf(this.entry);
   }
 
-  get inSlowHandler(): boolean {
-    return this.slow.length > 0;
-  }
-
-  /** A slow key's handlers start only in its own lane's turn, so that they cannot take every worker. */
-  admit(key: string): boolean {
-    const { queue, slowKeys } = this.loop;
-    const admitted = !slowKeys.has(key) || this.turns.includes(key) || queue.isFree(key);
-    if (admitted) queue.withdraw(this.entry.id, key);
-    else queue.add(this.entry.id, key);
-    // A key that polls beside a slow one runs on the worker that this job holds anyway.
-    if (admitted && !this.turns.includes(key)) this.turns.push(key);
-    return admitted;
-  }
-
-  handlerSlow(key: string): void {
-    const { queue, slowKeys } = this.loop;
-    slowKeys.set(key, (slowKeys.get(key) ?? 0) + 1);
-    this.slow.push(key);
-    if (this.active) queue.reassign(this.entry.id, this.slow);
-  }
-
-  handlerEnded(key: string, slow: boolean): void {
-    const { queue, slowKeys } = this.loop;
-    const others = (slowKeys.get(key) ?? 0) - (this.slow.includes(key) ? 1 : 0);
-    if (slow || others > 0) slowKeys.set(key, others);
-    else slowKeys.delete(key);
-    this.slow = this.slow.filter((other) => other !== key);
-    if (this.active && this.inSlowHandler) queue.reassign(this.entry.id, this.slow);
-  }
-
-  track(work: Promise<unknown>): void {
-    this.loop.track(work);
-  }
-
-  wake(key: string): Promise<void> {
-    return this.loop.wakeFor(this.entry, key);
-  }
-
-  onWake(listener: () => void): () => void {
-    this.listener = listener;
-    if (this.unheard) this.notify();
-    return () => (this.listener = undefined);
-  }
-
-  dueIn(delayMs: number): void {
-    this.dueAt = Math.min(this.dueAt, performance.now() + delayMs);
+  serves(uid: string | undefined): boolean {
+    return uid === this.subject && uid !== undefined && (this.active || !this.host.stopping);
   }
 
   join(participant: Participant, held: Departure['held'], nested: boolean): void {
-    const { participants } = this.entry;
-    const joined = participants.find((one) => one.participant === participant);
-    if (!joined) this.entry.participants = [...participants, { participant, held, nested }];
-    else if (held && joined.held !== 'terminating') joined.held = held;
+    const { entry } = this;
+    let member = entry.members.find((one) => one.participant === participant);
+    if (!member) {
+      member = { participant, held: undefined, nested, told: 'no' };
+      // A terminating copy reaches nested registries from the inside out.
+      entry.members = entry.posthumous ? [member, ...entry.members] : [...entry.members, member];
+    }
+    if (held && member.held !== 'terminating' && !entry.posthumous) member.held = held;
+    this.host.joined(entry, member);
   }
 
-  /** The object's turn in this key's lane has come. */
-  giveTurn(key: string): void {
-    this.turns.push(key);
-    this.notify();
+  dueIn(delayMs: number): void {
+    this.host.dueIn(this.entry, delayMs);
   }
 
-  hearNews(): void {
-    this.news = true;
-    this.notify();
+  track(work: Promise<unknown>): void {
+    this.host.track(work);
   }
 
-  private notify(): void {
-    this.unheard = !this.listener;
-    this.listener?.();
+  invite(onOver: () => void, patient: boolean): void {
+    const { entry, host } = this;
+    (entry.invitations ??= []).push(onOver);
+    if (host.callAgain(entry, true)) return;
+    const busy = entry.pass && (!patient || entry.pass.hung || entry.resting?.size || this.slowV1?.size);
+    if (busy || host.stopping) entry.declineInvitations();
+  }
+
+  nudge(): void {
+    this.host.callAgain(this.entry, false);
+  }
+
+  rest(listener: () => boolean): () => void {
+    const { entry } = this;
+    const resume = this.worker?.rest();
+    (entry.resting ??= new Set()).add(listener);
+    entry.declineInvitations();
+    return () => {
+      entry.resting?.delete(listener);
+      entry.restedAt = performance.now();
+      resume?.();
+    };
+  }
+
+  afterBacklog(callback: () => void): void {
+    this.host.afterBacklog(this.entry, callback);
   }
 
   end(): void {
-    this.active = false;
-    this.uid = undefined;
+    this.worker = undefined;
+  }
+
+  // The rest serves registries of release 0.2. Their calls keep their worker, which bounds their handlers.
+
+  get uid(): string | undefined {
+    return this.active ? this.subject : undefined;
+  }
+
+  get stopping(): boolean {
+    return this.active && this.host.stopping;
+  }
+
+  admit(): boolean {
+    return true;
+  }
+
+  handlerSlow(key: string): void {
+    (this.slowV1 ??= new Set()).add(key);
+    this.entry.declineInvitations();
+  }
+
+  handlerEnded(key: string): void {
+    this.slowV1?.delete(key);
+  }
+
+  wake(): Promise<void> {
+    return new Promise((resolve) => this.invite(resolve, true));
+  }
+
+  onWake(listener: () => void): () => void {
+    const { entry } = this;
+    const heard = (): boolean => {
+      this.heardV1 = true;
+      listener();
+      return false;
+    };
+    (entry.resting ??= new Set()).add(heard);
+    if (entry.pass?.again && !this.heardV1) heard();
+    return () => entry.resting?.delete(heard);
   }
 }

@@ -25,7 +25,7 @@ export function supervise<T>(
   informer: InformerLike<T>,
   listeners: InformerListeners<T>,
 ): () => Promise<void> {
-  const { changed, deleted, failed, synced = () => undefined } = withCachedObjects(informer, listeners);
+  const { changed, deleted, failed, synced = (): void => undefined } = withCachedObjects(informer, listeners);
   const hooks = (informer as { [WATCH_HOOKS]?: WatchHooks })[WATCH_HOOKS];
   const runner = hooks ? selfRetrying(informer, hooks, failed, synced) : restarting(informer, failed, synced);
   const onDelete = (object: T): void => deleted(object, hooks?.witnessed(object) ?? false);

@@ -5,11 +5,20 @@ import type { RegistryDescription } from '../base/context';
 const REGISTRY = Symbol.for('kube-finalizers.registry.v1');
 export const WRAPPER = Symbol.for('kube-finalizers.wrapper.v1');
 
+const PAUSES = Symbol.for('kube-finalizers.any-pause.v1');
+const shared = globalThis as { [PAUSES]?: true };
+
 export type Describe = () => RegistryDescription;
 
 export function markAsRegistry<F extends { finalize: object }>(finalizers: F, describe: Describe): F {
+  if (describe().pause) shared[PAUSES] = true;
   Object.defineProperty(finalizers.finalize, REGISTRY, { value: describe });
   return Object.assign(finalizers, { [REGISTRY]: describe });
+}
+
+/** A program in which no registry has `pause` is spared the search for one behind decorators. */
+export function anyRegistryPauses(): boolean {
+  return shared[PAUSES] === true;
 }
 
 /** Undefined for a hand-made mock, and for a decorator that copies nothing. */

@@ -1,24 +1,39 @@
-import { orAbort } from '../base/time';
+import { abortedBy } from '../base/fault';
+import { onAbort } from '../base/time';
 
 /** Lets the calls for one object through one at a time, in the order that they came. */
 export class KeyedMutex {
-  private readonly last = new Map<string, Promise<void>>();
+  /** For each object that has a call in flight, the calls that wait for it. */
+  private readonly queues = new Map<string, (() => void)[]>();
 
   isBusy(id: string): boolean {
-    return this.last.has(id);
+    return this.queues.has(id);
   }
 
-  /** Rejects with ABORTED, and skips the work, if the signal aborts during the wait. */
-  run<R>(id: string, signal: AbortSignal | undefined, work: () => Promise<R>): Promise<R> {
-    const ahead = this.last.get(id);
-    // Even with nothing ahead it starts a tick later, so that it is on record before any user code runs.
-    const result = (ahead ? orAbort(ahead, signal) : Promise.resolve()).then(work);
-    const release = (): void => {
-      if (this.last.get(id) === mine) this.last.delete(id);
-    };
-    // A caller that gives up waiting must not let the next one overtake the call in flight.
-    const mine: Promise<void> = result.then(release, () => Promise.resolve(ahead).then(release));
-    this.last.set(id, mine);
-    return result;
+  waiting(id: string): number {
+    return this.queues.get(id)?.length ?? 0;
+  }
+
+  /** Undefined if the way is free. Rejects with ABORTED, and then needs no `leave`, if the signal aborts first. */
+  enter(id: string, signal: AbortSignal | undefined): Promise<void> | undefined {
+    const queue = this.queues.get(id);
+    if (!queue) return void this.queues.set(id, []);
+    return new Promise((resolve, reject) => {
+      const admit = (): void => {
+        forget();
+        resolve();
+      };
+      queue.push(admit);
+      const forget = onAbort(signal, () => {
+        queue.splice(queue.indexOf(admit), 1);
+        reject(abortedBy(signal as AbortSignal));
+      });
+    });
+  }
+
+  leave(id: string): void {
+    const next = this.queues.get(id)?.shift();
+    if (next) next();
+    else this.queues.delete(id);
   }
 }

@@ -25,6 +25,8 @@ export const registrySchema = z.strictObject({
   annotate: z._default(z.boolean(), true),
   condition: z.optional(textSchema(CONDITION, "must be a condition type, like 'CleanupPending'")),
   lastKey: z._default(z.enum(['patch', 'update']), 'patch'),
+  paced: z._default(z.boolean(), false),
+  pause: z.optional(functionSchema<(object: unknown) => unknown>()),
   describeError: z.optional(functionSchema<(err: unknown) => string>()),
   observe: z.optional(functionSchema<(event: FinalizerEvent) => void>()),
 });

@@ -1,13 +1,15 @@
 import { ignoreRejection } from '../base/callback';
+import type { PauseCheck } from '../base/context';
 import { messageOf } from '../base/describe-error';
 import type { Job } from '../base/job';
 import type { Api } from '../cluster/api';
 import { apiOf } from '../cluster/client';
 import { Announcer } from '../reporting/announcer';
-import { Memory, type ObjectMemory } from './pacing/memory';
+import { SlotsByKey } from './handlers/slots';
 import type { RegistryOptions } from './options';
-import type { Registrations } from './keys/registrations';
-import type { Slots } from './handlers/slots';
+import type { PacedCall } from './pacing/call';
+import { toPauseCheck } from './pacing/pause';
+import { RegistryMemory } from './pacing/registry-memory';
 import type { Store } from './stores/store';
 
 /** What all the calls of one registry share. */
@@ -15,31 +17,23 @@ export interface Services {
   options: RegistryOptions;
   api: Api | undefined;
   announcer: Announcer;
-  memory: Memory;
-  /** By key, for those with `concurrency`. */
-  slots: Map<string, Slots>;
+  memory: RegistryMemory;
+  slots: SlotsByKey;
+  pause: PauseCheck | undefined;
   /** The text that others may read of a user's error. */
   describe: (err: unknown) => string;
 }
 
 /** Everything that one `finalize` call works with. */
-export interface Call<T> extends Services {
-  registrations: Registrations;
-  /** What is remembered of this object. `memory` is the whole registry's. */
-  known: ObjectMemory;
+export interface Call<T> extends Services, PacedCall {
   store: Store<T>;
   signal: AbortSignal | undefined;
-  /** The loop's job that the call runs under, which may be another object's. */
-  job: Job | undefined;
+  /** The job that the call runs under. Unlike `job`, it may be another object's. */
+  host: Pick<Job, 'startsHandlers' | 'track'> | undefined;
   /** Stop on finding the object terminating: a wrapper's inner keys must be cleaned up first. */
   liveOnly: boolean;
-  /** It is no direct call, although no job is its own: it runs no handler ahead of its time. */
-  paced?: boolean;
-}
-
-/** The job, if it is this object's. Otherwise the call is a direct one, and nobody will wake it. */
-export function ownJob<T>({ job, known }: Call<T>): Job | undefined {
-  return job?.uid === known.ref.uid ? job : undefined;
+  /** How many other calls for the object wait for this one. */
+  waitingCalls: () => number;
 }
 
 export function servicesFor(options: RegistryOptions): Services {
@@ -56,5 +50,14 @@ export function servicesFor(options: RegistryOptions): Services {
     }
     return 'an error that describeError could not describe';
   };
-  return { options, api, announcer, memory: new Memory(announcer), slots: new Map(), describe };
+  const pause = options.pause && toPauseCheck(options.pause, describe);
+  return {
+    options,
+    api,
+    announcer,
+    memory: new RegistryMemory(announcer),
+    slots: new SlotsByKey(),
+    pause,
+    describe,
+  };
 }

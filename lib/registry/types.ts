@@ -25,7 +25,8 @@ export interface Finalizer<T> {
    * the same name is never written to.
    *
    * Assumes: you call again after `requeueAfterMs`, and on every change of the object. Each key has its
-   * own due time, but a call outside `reconcileLoop` at which no key is due runs them all. Do your own work only when `proceed` is true, and do it on the result's `object`.
+   * own due time, but outside `reconcileLoop` and without `paced`, a call at which no key is due runs them all.
+   * Do your own work only when `proceed` is true, and do it on the result's `object`.
    *
    * Caveats: a live copy that holds its keys is believed without a request. Someone with `patch` can
    * remove a key by force, and then no handler runs.
@@ -57,7 +58,7 @@ export type Stored<T> = T & { metadata: ObjectMeta & { name: string; uid: string
 /** What a handler gets. A type of your own is passed on exactly as it is. */
 export type Handled<T> = T & ([keyof T] extends [keyof KubeObject] ? Stored<unknown> : unknown);
 
-export interface FinalizersOptions {
+export interface FinalizersOptions<T = KubeObject> {
   /** Without it the registry is detached: it makes no request, and you store the `object` that it returns. */
   client?: KubeClient | undefined;
   /** The kind of objects that carry none, such as the first ones from client-node's informer. */
@@ -85,7 +86,22 @@ export interface FinalizersOptions {
    * @default 'patch'
    */
   lastKey?: 'patch' | 'update' | undefined;
-  /** What others may read of an error that a handler or `when` threw. Default: its message. */
+  /**
+   * Keep each key's due time in a loop of your own, as under `reconcileLoop`. A handler then runs only when it is
+   * due or someone else has changed the object, however often you call. You must call again after `requeueAfterMs`.
+   * @default false
+   */
+  paced?: boolean | undefined;
+  /**
+   * Asked about the server's copy whenever a handler would start or a key would go. While it returns a message,
+   * none does, and the keys are `blocked`. It is asked again on any change, and after `requeueAfterMs` (5 s).
+   * A running handler finishes, and keys are still added. If it throws, everything stops too, as `failed`.
+   *
+   * @example
+   * pause: ({ metadata }) => (metadata?.labels?.protected ? { message: 'remove the label "protected"' } : undefined)
+   */
+  pause?: ((object: T) => { message: string; requeueAfterMs?: number | undefined } | undefined) | undefined;
+  /** What others may read of an error that a handler, `when` or `pause` threw. Default: its message. */
   describeError?: ((err: unknown) => string) | undefined;
   /** Told of each handler run and each unfinished key. What it throws is ignored. */
   observe?: ((event: FinalizerEvent) => void) | undefined;

@@ -1,25 +1,20 @@
 // Wrappers nest. This walks the layers: outside in on a live object, inside out on a terminating one.
-import { currentContext, inContext } from '../base/context';
+import { inLentNesting, inNesting } from '../base/context';
 import { isRecord } from '../base/json';
 import type { KubeObject } from '../base/object';
 import { backoffMs } from '../base/time';
-import { SOON_MS } from '../registry/handlers/answer';
+import { readReconcileAnswer } from '../registry/handlers/answer';
+import { SOON_MS } from '../registry/pacing/schedule';
+import { pausedResult } from '../registry/results/result';
 import type { FinalizeResult, Finalizer, HandlerResult, Reconcile } from '../registry/types';
-import type { ClashCheck } from './clashes';
 import { asPlainApply } from './hidden';
-import { verdictOf } from '../registry/handlers/verdict';
-
-/** A wrapper taken apart, so that an outer one can drive it. */
-export interface Layer<T> {
-  finalizers: Finalizer<T>;
-  steps: (Layer<T> | Reconcile<T>)[];
-}
+import type { Layer, Nest } from './nest';
 
 /** One walk over the layers with a live object. */
-export interface Walk<T> {
+export interface Walk<T extends KubeObject> {
   object: T;
   /** Set if there is more than one layer, so that the order of cleanup matters. */
-  nest: ClashCheck<T> | undefined;
+  nest: Nest<T> | undefined;
   /** The soonest requeue from a registry that let us proceed, as one with a cleanup under way does. */
   requeue?: FinalizeResult<T>;
 }
@@ -75,46 +70,42 @@ async function runPlain<T extends KubeObject>(
   object: T,
 ): Promise<HandlerResult | undefined> {
   const answer: unknown = await asPlainApply(object, () => apply(object));
-  const verdict = verdictOf(answer);
-  if (verdict.kind === 'done') return undefined;
-  const usable = verdict.kind === 'waiting' || (isRecord(answer) && answer.err === verdict.cause);
-  return usable ? (answer as HandlerResult) : { requeue: true, err: verdict.cause };
+  const meant = readReconcileAnswer(answer);
+  if (meant.kind === 'done') return undefined;
+  const usable = meant.kind === 'waiting' || (isRecord(answer) && answer.err === meant.cause);
+  return usable ? (answer as HandlerResult) : { requeue: true, err: meant.cause };
 }
 
 /** Inner layers first, last to first. Stops at one whose keys are not all gone from the stored object. */
 export async function tearDown<T extends KubeObject>(
   { finalizers, steps }: Layer<T>,
   terminating: T,
-  nest: ClashCheck<T>,
-): Promise<FinalizeResult<T>> {
+  nest: Nest<T>,
+): Promise<{ result: FinalizeResult<T>; from: Finalizer<T> }> {
   let object = terminating;
   for (const step of steps.toReversed()) {
     if (typeof step === 'function') continue;
-    const result = await tearDown(step, object, nest);
-    if (result.requeue || result.state === 'finalizing') return result;
-    object = result.object;
+    const inner = await tearDown(step, object, nest);
+    if (inner.result.requeue || inner.result.state === 'finalizing') return inner;
+    object = inner.result.object;
   }
-  return finalizeIn(nest, finalizers, object, false);
+  return { result: await finalizeIn(nest, finalizers, object, false), from: finalizers };
 }
 
-/** The nest goes in the context, not in an argument, which a decorator could drop. */
-function finalizeIn<T extends KubeObject>(
-  nest: ClashCheck<T> | undefined,
+export function finalizeIn<T extends KubeObject>(
+  nest: Nest<T> | undefined,
   finalizers: Finalizer<T>,
   object: T,
   liveOnly: boolean,
 ): Promise<FinalizeResult<T>> {
   if (!nest) return finalizers.finalize(object);
-  const nesting = { object, liveOnly, introduce: nest.introduce.bind(nest, finalizers) };
-  return inContext({ ...currentContext(), nesting }, () => finalizers.finalize(object));
-}
-
-/** Every registry, in the order in which `tearDown` reaches it. */
-export function registriesOf<T>({ finalizers, steps }: Layer<T>): Finalizer<T>[] {
-  return [
-    ...steps.toReversed().flatMap((step) => (typeof step === 'function' ? [] : registriesOf(step))),
-    finalizers,
-  ];
+  const pause = nest.pauseAround(finalizers);
+  // A registry that does not know of `pause` is not called while it answers.
+  const paused = !liveOnly && !nest.isCurrent(finalizers) && pause?.(object);
+  if (paused) return Promise.resolve(pausedResult(object, paused));
+  const nesting = { object, liveOnly, pause, introduce: nest.introduce.bind(nest, finalizers) };
+  if (pause) return inLentNesting(nesting, (copy) => finalizers.finalize(copy));
+  return inNesting(nesting, () => finalizers.finalize(object));
 }
 
 /** The answer, with the other's delay if that is shorter. An error keeps its own backoff. */

@@ -110,7 +110,12 @@ describe("a key's `concurrency`", () => {
       reached.add(firstAt > removedAt ? 'forced while queued' : 'queued');
       if (giveUpAfterMs === 0) reached.add('queued past the deadline');
       if (touched.has(name) || sibling !== 'none') continue;
-      const early = timeline.requests.find((request) => request.name === name && request.at < to);
+      const requests = timeline.requests.filter((request) => request.name === name && request.at < to);
+      // Behind handlers that are all past their timeout, one annotation says why.
+      const explains = ({ request: { verb }, at }) =>
+        verb === 'patch' &&
+        inFlight(runs, at).filter(({ startedAt }) => at - startedAt > 5_000).length === slots;
+      const [early] = requests.slice(requests[0] && explains(requests[0]) ? 1 : 0);
       timeline.demand(!early, 'waiting for a slot costs no request', early);
       const busy = timeline.reconciles.find(
         (job) => job.name === name && job.startedAt < Math.min(job.endedAt, to),

@@ -3,7 +3,7 @@ import { Schedule, Spreader, WritePace } from '../../../lib/registry/pacing/sche
 const pass = (ms) => jest.advanceTimersByTime(ms);
 let spreader, schedule;
 /** What is left of a delay. */
-const left = (name = 'a') => (schedule.age(), schedule.delayMs(name));
+const left = (name = 'a') => (schedule.startCountdown(), schedule.delayMs(name));
 
 beforeEach(() => {
   jest.useFakeTimers();
@@ -39,7 +39,7 @@ test('each name falls due at its own time, or as little before it as a timer may
 test.each([
   ['wait', () => schedule.wait('a', 500)],
   ['fail', () => schedule.fail('a')],
-  ['cap', () => (schedule.wait('a', 9000), pass(50), schedule.age(), schedule.cap('a', 500))],
+  ['cap', () => (schedule.wait('a', 9000), pass(50), schedule.startCountdown(), schedule.cap('a', 500))],
 ])(
   'a delay from `%s` is given whole to the call that set it, and to later ones less what has passed',
   (_name, set) => {
@@ -70,7 +70,7 @@ test('failures on time double the backoff, until a wait', () => {
 test('an early failure keeps the due time, unless it names a later one', () => {
   schedule.fail('a');
   pass(200);
-  schedule.age();
+  schedule.startCountdown();
   schedule.fail('a');
   schedule.fail('a', { floorMs: 300 });
   pass(100);
@@ -98,7 +98,7 @@ test('a cap only ever brings a due time forward, and keeps the count of failures
   schedule.cap('none', -1);
   schedule.fail('a');
   pass(100);
-  schedule.age();
+  schedule.startCountdown();
   schedule.cap('a', 400);
   pass(100);
   expect([schedule.has('none'), schedule.delayMs('a')]).toEqual([false, 300]);

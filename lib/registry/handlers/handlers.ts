@@ -1,32 +1,17 @@
-// The handlers that one call has started.
-import type { JsonObject } from '../../base/json';
 import type { KubeObject } from '../../base/object';
-import type { Admission } from './admission';
-import { type Ending, invoke } from './invoke';
+import { MAX_TIMER_MS } from '../../base/time';
 import type { Registration } from '../keys/registration';
-import { type Call, ownJob } from '../services';
+import type { EndedRun } from '../pacing/settle';
+import type { Call } from '../services';
+import type { SlotClaims } from './claims';
+import { invoke } from './invoke';
+import { reasonFor } from './reasons';
 
-/** A handler that has run for this long is slow, and its siblings no longer wait for it. */
-const SLOW_MS = 900;
-
-export interface HandlerRun {
-  registration: Registration;
-  /** The copy that it was shown. */
-  given: KubeObject;
-  /** The loop's mark for the last `enqueue` before it started. */
-  enqueued: object | undefined;
-  ending: Ending;
-  /** Its next delay counts from here, though it may then have waited for its siblings. */
-  endedAt: number;
-  /** The merge patches given to `setStatus`, in order. */
-  status: JsonObject[];
-}
-
+/** The handlers that one call has started. */
 export class Handlers<T extends KubeObject> {
   private readonly running = new Map<string, { slow: boolean; first: boolean; since: number }>();
-  private ended: HandlerRun[] = [];
-  private readonly started = new Set<string>();
-  /** Each key's longest slow run. */
+  private ended: EndedRun[] = [];
+  /** For each key that has been started, its longest slow run. */
   private readonly longestMs = new Map<string, number>();
   private notify: (() => void) | undefined;
 
@@ -38,12 +23,20 @@ export class Handlers<T extends KubeObject> {
 
   /** There is nothing to do but wait for slow handlers. */
   get onlySlow(): boolean {
-    return this.ended.length === 0 && !this.anyPrompt();
+    return this.running.size > 0 && this.ended.length === 0 && !this.anyPrompt;
   }
 
-  isRunning(key: string): boolean {
-    return this.running.has(key);
+  get anyPrompt(): boolean {
+    for (const { slow } of this.running.values()) if (!slow) return true;
+    return false;
   }
+
+  /** False once the loop is stopping, or the caller of a detached registry has something to store first. */
+  get mayStart(): boolean {
+    return this.call.store.acceptsHandlers && this.call.host?.startsHandlers !== false;
+  }
+
+  readonly isRunning = (key: string): boolean => this.running.has(key);
 
   /**
    * How long until the key may run once more beside a slow one. Two slow keys must not keep a call open by turns,
@@ -57,44 +50,43 @@ export class Handlers<T extends KubeObject> {
     return Math.max(0, Math.min(...waits));
   }
 
-  start(registrations: readonly Registration[], object: T, admission: Admission<T>): void {
-    const job = ownJob(this.call);
-    if (registrations.length > 0) this.call.store.handlersStarted();
+  start(registrations: readonly Registration[], given: T, claims: SlotClaims<T>): void {
+    const { call, running, longestMs } = this;
+    if (registrations.length > 0) call.store.handlersStarted();
     for (const registration of registrations) {
       const { key } = registration;
       // A sibling's first lines may have called `stop()`.
-      if (this.call.job?.stopping) return;
-      const run = { slow: false, first: !this.started.has(key), since: performance.now() };
-      const enqueued = job?.enqueued;
-      this.started.add(key);
-      this.running.set(key, run);
-      const timer = setTimeout(() => {
-        run.slow = true;
-        job?.handlerSlow(key);
-        this.notify?.();
-      }, SLOW_MS);
-      void invoke(registration, object, this.call, admission.takeSlot(key)).then(({ ending, status }) => {
-        const endedAt = performance.now();
-        clearTimeout(timer);
-        this.running.delete(key);
-        if (run.slow) this.longestMs.set(key, Math.max(this.longestMs.get(key) ?? 0, endedAt - run.since));
-        this.ended.push({ registration, given: object, enqueued, ending, endedAt, status });
-        if (ending.kind !== 'still running') job?.handlerEnded(key, run.slow || ending.kind === 'timeout');
-        this.notify?.();
+      if (call.host?.startsHandlers === false) return;
+      const run = { slow: false, first: !longestMs.has(key), since: performance.now() };
+      const enqueued = call.job?.enqueued;
+      if (run.first) longestMs.set(key, 0);
+      running.set(key, run);
+      call.known.of(key).started ||= call.known.terminating;
+      invoke(registration, given, call, claims.use(key), {
+        slow: () => {
+          run.slow = true;
+          this.notify?.();
+        },
+        ended: (answer, status) => {
+          const endedAt = performance.now();
+          running.delete(key);
+          if (run.slow) longestMs.set(key, Math.max(longestMs.get(key) ?? 0, endedAt - run.since));
+          const reason = reasonFor(answer, registration, call.describe);
+          const delayMs = 'delayMs' in answer ? answer.delayMs : undefined;
+          const premature = answer.kind === 'still running' && !answer.overdue;
+          this.ended.push({ registration, given, enqueued, endedAt, reason, delayMs, premature, status });
+          this.notify?.();
+        },
       });
     }
   }
 
   /** In the order of registration. */
-  takeEnded(): HandlerRun[] {
+  takeEnded(): EndedRun[] {
     const { all } = this.call.registrations;
     const { ended } = this;
     this.ended = [];
     return ended.sort((a, b) => all.indexOf(a.registration) - all.indexOf(b.registration));
-  }
-
-  async untilEndedOrSlow(): Promise<void> {
-    while (this.anyPrompt()) await this.nextChange();
   }
 
   /** Resolves when a handler ends or turns slow. Only the latest caller is told. */
@@ -102,8 +94,15 @@ export class Handlers<T extends KubeObject> {
     return new Promise((resolve) => (this.notify = resolve));
   }
 
-  private anyPrompt(): boolean {
-    for (const { slow } of this.running.values()) if (!slow) return true;
-    return false;
+  /** Waits until a slow handler ends, the delay is over, or the loop has something to which `resumes` says yes. */
+  async rest(delayMs: number | undefined, resumes: (notified: boolean) => boolean): Promise<void> {
+    if (!this.onlySlow || resumes(false)) return;
+    const changed = this.nextChange();
+    const resume = (): void => this.notify?.();
+    const timer = delayMs === undefined ? undefined : setTimeout(resume, Math.min(delayMs, MAX_TIMER_MS));
+    const endRest = this.call.job?.rest(() => resumes(true) && (resume(), true));
+    await changed;
+    clearTimeout(timer);
+    endRest?.();
   }
 }

@@ -3,23 +3,29 @@
 import { builtin } from '../../base/builtin';
 import { field, isRecord, sameJson } from '../../base/json';
 import { finalizersOf, type KubeObject } from '../../base/object';
+import { usersAnnotations } from '../../reporting/own-annotations';
 
-const OUR_ANNOTATIONS = /^(pending\.|catch-up\.|needs\.|holders\.)[^/]+\//;
 const MAX_OWN_STATUSES = 32;
 
 /** What a handler was shown, in a few bytes. */
 export interface Fingerprint {
   version: number;
+  generation: number | undefined;
+  metadata: string | undefined;
   status: string;
-  rest: string;
+  /** Everything else, such as `spec`. Undefined if there is nothing else, as in a copy of the metadata alone. */
+  content: string | undefined;
 }
+
+/** `more` is any change beyond the status. */
+export type News = 'none' | 'status' | 'more';
 
 /** `ours` are the registry's own keys, whose coming and going is no news. */
 export function fingerprintOf(object: KubeObject, ours: ReadonlySet<string>): Fingerprint {
-  const { labels, annotations = {}, deletionTimestamp, generation } = object.metadata ?? {};
+  const { labels, deletionTimestamp, generation } = object.metadata ?? {};
   const metadata = [
     labels,
-    Object.entries(annotations).filter(([name]) => !OUR_ANNOTATIONS.test(name)),
+    usersAnnotations(object, ours),
     finalizersOf(object).filter((key) => !ours.has(key)),
     field(object.metadata, 'ownerReferences'),
     Boolean(deletionTimestamp),
@@ -31,10 +37,13 @@ export function fingerprintOf(object: KubeObject, ours: ReadonlySet<string>): Fi
     metadata: undefined,
     status: undefined,
   };
+  const isBare = Object.values<unknown>(content).every((value) => value === undefined);
   return {
     version: versionOf(object),
+    generation,
+    metadata: digest(metadata),
     status: statusDigest(object),
-    rest: `${digest(metadata) ?? ''} ${digest(content) ?? String(generation)}`,
+    content: isBare ? undefined : (digest(content) ?? String(generation)),
   };
 }
 
@@ -48,8 +57,11 @@ export function newsBetween(
   seen: Fingerprint,
   now: Fingerprint,
   ownStatuses: ReadonlyMap<string, string>,
-): 'none' | 'status' | 'more' {
-  if (seen.rest !== now.rest) return 'more';
+): News {
+  if (seen.metadata !== now.metadata) return 'more';
+  // A copy of the metadata alone shows by its generation whether more than the status may have changed.
+  const sameGeneration = now.generation !== undefined && now.generation === seen.generation;
+  if (seen.content !== now.content) return now.content === undefined && sameGeneration ? 'status' : 'more';
   let status: string | undefined = now.status;
   for (let steps = 0; status !== undefined && steps <= ownStatuses.size; steps++) {
     if (status === seen.status) return 'none';
@@ -84,7 +96,7 @@ function statusDigest(object: KubeObject): string {
 }
 
 /** NaN, which compares with nothing, where the server's versions are not numbers. */
-function versionOf({ metadata }: KubeObject): number {
+export function versionOf({ metadata }: KubeObject): number {
   const version = Number(metadata?.resourceVersion || NaN);
   return Number.isSafeInteger(version) ? version : NaN;
 }

@@ -1,10 +1,24 @@
-// The one owner of "when next" for an object: absolute due times, on a monotonic clock.
+// An object's due times, on a monotonic clock. settle.ts, obstacles.ts and pause.ts set them, and due.ts reads them.
 import { BoundedMap } from '../../base/bounded-map';
 import type { Fault } from '../../base/fault';
-import { backoffMs } from '../../base/time';
+import { releaseFrames } from '../../base/frames';
+import { backoffMs, MAX_TIMER_MS } from '../../base/time';
+
+/** What "at once" means, so that a delay of 0 cannot spin. */
+export const SOON_MS = 100;
+/** The delay for a handler or a pause that names none, and between looks at another controller's key. */
+export const WAIT_MS = 5_000;
+
+/** The due times that are no one key's: for trying a failed request again, and for asking `pause` again. */
+export const [REQUESTS, PAUSE] = ['(requests)', '(pause)'];
+
+/** A delay that the user has named, within what a timer can do. */
+export function toDelay(ms: number): number {
+  return ms < 1 ? SOON_MS : Math.min(ms, MAX_TIMER_MS);
+}
 
 /** A timer can fire a little before the clock says so. */
-const SLACK_MS = 5;
+export const SLACK_MS = 5;
 /** How many writes may go ahead of their time. Each is a watch event, which may bring the next early call. */
 const MAX_EARLY_WRITES = 4;
 
@@ -66,7 +80,7 @@ export class Schedule {
   }
 
   /** From now on, the delays that have been set count as partly over. */
-  age(): void {
+  startCountdown(): void {
     for (const clock of this.clocks.values()) clock.fresh = false;
   }
 
@@ -106,7 +120,9 @@ export class Schedule {
 
   /** The server's Retry-After is a floor under every due time. */
   obey(fault: Fault): void {
-    if (fault.retryAfterMs) this.throttle = { until: performance.now() + fault.retryAfterMs, fault };
+    if (!fault.retryAfterMs) return;
+    releaseFrames(fault);
+    this.throttle = { until: performance.now() + fault.retryAfterMs, fault };
   }
 
   /** The refusal that still forbids any request. */
@@ -132,7 +148,7 @@ export class WritePace {
   private dueAt = 0;
   private early: string[] = [];
 
-  /** For a report. A new set of reasons is news and goes ahead; a new message for the old ones waits. */
+  /** For a report. A new set of reasons goes ahead; a new message for the old ones waits. */
   takeReport(reasons: string, delayMs: number): boolean {
     if (this.isDue()) {
       this.early = [reasons];

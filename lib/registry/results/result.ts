@@ -1,23 +1,25 @@
 // From what a run found and did to what the caller is told. Nothing here has side effects.
+import type { Paused } from '../../base/context';
 import type { Fault } from '../../base/fault';
 import { isRecord } from '../../base/json';
 import { isTerminating, type KubeObject } from '../../base/object';
 import type { PendingKey } from '../../reporting/types';
-import { SOON_MS, WAIT_MS } from '../handlers/answer';
+import { SOON_MS, WAIT_MS } from '../pacing/schedule';
 import { FinalizeError } from './error';
-import type { KeyState } from './key-states';
+import type { UnfinishedKey } from './unfinished';
 import type { ObjectMemory } from '../pacing/memory';
 import type { FinalizeResult } from '../types';
 
 type State = FinalizeResult<unknown>['state'];
 
-export type Outcome<T> = Readonly<{
+/** What one call found and did. */
+export type Summary<T> = Readonly<{
   object: T;
   state: State;
   /** A wrapper asked for the live half only, and the object is terminating. */
   handedOver: boolean;
   /** One for each key that needs another call. */
-  keys: readonly KeyState[];
+  keys: readonly UnfinishedKey[];
   /** The faults and the delay that are no one key's. */
   faults: readonly Fault[];
   delayMs: number | undefined;
@@ -30,14 +32,14 @@ export type Outcome<T> = Readonly<{
   holdsItsKeys: boolean;
 }>;
 
-export function resultOf<T>(outcome: Outcome<T>): FinalizeResult<T> {
-  const { object, state, keys, updated, statusUpdated, stored } = outcome;
-  const faults = [...new Set([...keys.flatMap((key) => key.faults), ...outcome.faults])];
-  const keysReady = outcome.holdsItsKeys && (stored || !updated);
+export function resultOf<T>(summary: Summary<T>): FinalizeResult<T> {
+  const { object, state, keys, updated, statusUpdated, stored } = summary;
+  const faults = [...new Set([...keys.flatMap((key) => key.faults), ...summary.faults])];
+  const keysReady = summary.holdsItsKeys && (stored || !updated);
   const unfinished =
     state === 'finalizing' || (state === 'live' && !keysReady) || (!stored && (updated || statusUpdated));
-  const delays = state === 'live' && !outcome.holdsItsKeys && faults.length === 0 ? [SOON_MS] : [];
-  const delayMs = soonestOf(outcome, ...delays) ?? (unfinished ? SOON_MS : undefined);
+  const delays = state === 'live' && !summary.holdsItsKeys && faults.length === 0 ? [SOON_MS] : [];
+  const delayMs = soonestOf(summary, ...delays) ?? (unfinished ? SOON_MS : undefined);
   return {
     proceed: state === 'live' && keysReady && faults.length === 0,
     requeue: delayMs !== undefined,
@@ -47,19 +49,19 @@ export function resultOf<T>(outcome: Outcome<T>): FinalizeResult<T> {
     object,
     updated,
     statusUpdated,
-    added: [...outcome.added],
-    removed: [...outcome.removed],
-    pending: pendingOf(outcome),
+    added: [...summary.added],
+    removed: [...summary.removed],
+    pending: pendingOf(summary),
   };
 }
 
 /** The time until something falls due, if anything will. */
-export function soonestOf<T>({ keys, delayMs }: Outcome<T>, ...others: number[]): number | undefined {
+export function soonestOf<T>({ keys, delayMs }: Summary<T>, ...others: number[]): number | undefined {
   const soonest = Math.min(delayMs ?? Infinity, ...keys.map((key) => key.delayMs ?? Infinity), ...others);
   return soonest < Infinity ? soonest : undefined;
 }
 
-export function pendingOf<T>({ keys }: Outcome<T>): PendingKey[] {
+export function pendingOf<T>({ keys }: Summary<T>): PendingKey[] {
   return keys.flatMap(({ key, reason, message, heldAs }) =>
     heldAs === undefined ? [] : { key, reason, message },
   );
@@ -85,6 +87,12 @@ export function refusedResult<T extends KubeObject>(object: T, fault: Fault): Fi
   const state = isRecord(object) && isTerminating(object) ? 'finalizing' : 'live';
   const err = new FinalizeError([fault]);
   return { ...quietResult(object, state), proceed: false, requeue: true, requeueAfterMs: WAIT_MS, err };
+}
+
+/** The result for a terminating object that a wrapper's `pause` keeps from its registry. */
+export function pausedResult<T>(object: T, { fault, delayMs = WAIT_MS }: Paused): FinalizeResult<T> {
+  const result = { ...quietResult(object, 'finalizing'), requeue: true, requeueAfterMs: delayMs };
+  return fault ? { ...result, err: new FinalizeError([fault]) } : result;
 }
 
 /** The answer to a live copy of an object that is known to be past that. */
