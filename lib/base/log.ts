@@ -8,6 +8,8 @@ export type Log = (line: () => string) => void;
 export function logger(area: string): Log {
   let debug: createDebug.Debugger | undefined;
   return (line) => {
+    // `debug.enable()` sets this variable too.
+    if (!debug && !process.env.DEBUG) return;
     debug ??= builtin('debug')(`kube-finalizers:${area}`);
     if (debug.enabled) debug('%s', printable(line()));
   };

@@ -32,7 +32,8 @@ export class Api {
 
   /** Whatever object has this name; undefined only if the server says that none has. */
   async get(address: Address, options: CallOptions = {}): Promise<KubeObject | undefined> {
-    return this.objectFrom(await this.locate('get', address, options));
+    const request = await this.locate('get', address, options);
+    return this.objectIn(request, await this.send(request));
   }
 
   /** This very object; undefined if it is gone, also when a namesake has taken its place. */
@@ -54,7 +55,7 @@ export class Api {
     request.body = [{ op: 'test', path: '/metadata/uid', value: ref.uid }, ...ops];
     request.query = writeQuery(options);
     if (options.status && request.kind.hasStatus) request.subresource = 'status';
-    const patched = await this.objectFrom(request);
+    const patched = this.objectIn(request, await this.send(request));
     // A subresource that is no longer served gets the same 404 as a missing object.
     if (!patched && request.subresource && (await this.read(ref, options))) {
       throw new Fault(
@@ -88,7 +89,7 @@ export class Api {
     request.body = { ...object, apiVersion, kind, metadata };
     if (options.source !== undefined) request.bodyText = withMetadata(options.source, metadata);
     request.query = writeQuery(options);
-    return this.objectFrom(request);
+    return this.objectIn(request, await this.send(request));
   }
 
   /**
@@ -113,7 +114,7 @@ export class Api {
       propagationPolicy: 'Background',
       preconditions: { uid: ref.uid, resourceVersion: options.resourceVersion },
     };
-    return (await this.expectSuccess(request)) !== undefined;
+    return isFound(request, await this.send(request));
   }
 
   async create(address: Address, object: object, options: CallOptions = {}): Promise<KubeObject> {
@@ -140,26 +141,26 @@ export class Api {
     const { signal, metadataOnly, report, urgent } = options;
     const name = pathSegment(address.name, 'name');
     const kind = await this.transport.serve(address, signal);
-    return { verb, kind, namespace: namespaceFor(kind, address), name, signal, metadataOnly, report, urgent };
+    const namespace = namespaceFor(kind, address);
+    const keepText = !metadataOnly && verb !== 'create';
+    return { verb, kind, namespace, name, signal, metadataOnly, keepText, report, urgent };
   }
 
-  private async expectSuccess(request: ApiRequest): Promise<Reply | undefined> {
-    const reply = await this.send(request);
-    if (isSuccess(reply)) return reply;
-    if (saysMissing(request, reply)) return undefined;
-    throw refusal(request, reply);
-  }
-
-  private async objectFrom(request: ApiRequest): Promise<KubeObject | undefined> {
-    request.keepText = !request.metadataOnly;
-    const reply = await this.expectSuccess(request);
-    if (!reply) return undefined;
+  private objectIn(request: ApiRequest, reply: Reply): KubeObject | undefined {
+    if (!isFound(request, reply)) return undefined;
     const object = bodyOf(reply, objectSchema, () => actionOf(request));
     if (request.keepText && object.metadata.deletionTimestamp) {
       this.sources.set(object.metadata, reply.text ?? JSON.stringify(object));
     }
     return object as KubeObject;
   }
+}
+
+/** False if the server says that no object has the name. Throws any other refusal. */
+function isFound(request: ApiRequest, reply: Reply): boolean {
+  if (isSuccess(reply)) return true;
+  if (saysMissing(request, reply)) return false;
+  throw refusal(request, reply);
 }
 
 function writeQuery({ fieldManager, dryRun, status }: PatchOptions): ApiRequest['query'] {

@@ -3,28 +3,47 @@ import { Fault } from '../base/fault';
 import { isRecord } from '../base/json';
 import type { Reply } from './transport';
 
-// Checked in place: a record schema would copy every label and annotation of every reply.
-const strings = z.custom<Record<string, string>>(
-  (value) => isRecord(value) && Object.values(value).every((text) => typeof text === 'string'),
-);
+/** The fields that this package relies on. */
+interface Metadata {
+  name: string;
+  uid?: string | undefined;
+  namespace?: string | undefined;
+  resourceVersion?: string | undefined;
+  deletionTimestamp?: string | null | undefined;
+  finalizers?: string[] | null | undefined;
+  labels?: Record<string, string> | null | undefined;
+  annotations?: Record<string, string> | null | undefined;
+}
+
+// Checked in place, because an object schema would copy the metadata of every reply and every listed object.
+function isMetadata(value: unknown): value is Metadata {
+  if (!isRecord(value)) return false;
+  const { name, uid, namespace, resourceVersion, deletionTimestamp, finalizers, labels, annotations } = value;
+  return (
+    isText(name) &&
+    name !== '' &&
+    uid !== '' &&
+    [uid, namespace, resourceVersion, deletionTimestamp ?? undefined].every(
+      (text) => text === undefined || isText(text),
+    ) &&
+    (isAbsent(finalizers) || (Array.isArray(finalizers) && finalizers.every(isText))) &&
+    [labels, annotations].every((map) => isAbsent(map) || (isRecord(map) && Object.values(map).every(isText)))
+  );
+}
+
+const isText = (value: unknown): value is string => typeof value === 'string';
+const isAbsent = (value: unknown): boolean => value === undefined || value === null;
 
 export const objectSchema = z.object({
-  metadata: z.object({
-    name: z.string().check(z.minLength(1)),
-    uid: z.string().check(z.minLength(1)),
-    namespace: z.optional(z.string()),
-    resourceVersion: z.optional(z.string()),
-    deletionTimestamp: z.nullish(z.string()),
-    finalizers: z.nullish(z.array(z.string())),
-    labels: z.nullish(strings),
-    annotations: z.nullish(strings),
-  }),
+  metadata: z.custom<Metadata & { uid: string }>(
+    (value: unknown) => isMetadata(value) && value.uid !== undefined,
+  ),
 });
 
 export const listSchema = z.object({
   metadata: z.object({ continue: z.optional(z.string()) }),
   // Kinds that are computed and never stored, such as ComponentStatus, have no uid.
-  items: z.nullable(z.array(z.object({ metadata: z.partial(objectSchema.shape.metadata, { uid: true }) }))),
+  items: z.nullable(z.array(z.object({ metadata: z.custom<Metadata>(isMetadata) }))),
 });
 
 const statusSchema = z.object({

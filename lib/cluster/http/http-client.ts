@@ -88,9 +88,8 @@ export class HttpClient {
     if (body) headers.push('content-type', contentType, 'content-length', String(body.length));
     const { protocol, host, port } = this.target;
     const options = { protocol, host, port, method, path: this.prefix + path, headers, agent: login.agent };
-    return builtin(protocol === 'https:' ? 'https' : 'http')
-      .request(options)
-      .end(body);
+    // The agent is what speaks TLS. `https.request` would only copy the options once more.
+    return builtin('http').request(options).end(body);
   }
 }
 
