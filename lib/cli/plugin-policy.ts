@@ -1,11 +1,11 @@
 // kubectl's `credentialPluginPolicy`, which says what programs a kubeconfig may run. It is a preference of the
 // person at the command line, kept in their kuberc file, so the library does not read it.
-import { accessSync, constants, statSync } from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import * as z from 'zod/mini';
 import { Fault } from '../base/fault';
 import { field } from '../base/json';
+import { findProgram } from '../cluster/auth/find-program';
 import { credentialsInUse } from '../cluster/kubeconfig/credentials';
 import { checked, readYamlFile } from '../cluster/kubeconfig/file';
 import type { Selection } from '../cluster/kubeconfig/select';
@@ -42,35 +42,14 @@ export function checkPluginPolicy(selection: Selection, env: NodeJS.ProcessEnv =
   }
   if (!policy || policy === 'AllowAll') return;
 
-  const allowed = (allowlist ?? []).map(({ name, command }) => locate(command ?? name ?? '', env));
-  // A PATH in the kubeconfig would choose another program of the same name.
-  const pluginEnv = {
-    ...env,
-    ...Object.fromEntries((exec?.env ?? []).map(({ name, value }) => [name, value])),
-  };
-  const forbidden = commands.find((command) => !allowed.includes(locate(command, pluginEnv)));
+  const allowed = (allowlist ?? []).map(({ name, command }) => findProgram(command ?? name ?? '', env));
+  // A PATH in the kubeconfig could lead to another program of the same name.
+  const pluginEnv = Object.fromEntries((exec?.env ?? []).map(({ name, value }) => [name, value]));
+  const forbidden = commands.find((command) => !allowed.includes(findProgram(command, env, pluginEnv)));
   if (forbidden === undefined) return;
   throw new Fault(
     'LOGIN_FAILED',
     `The credentialPluginPolicy in ${file} is ${policy}, which forbids the login plugin ${forbidden} of ` +
       `${selection.origin}. If you trust it, allow it there in credentialPluginAllowlist.`,
   );
-}
-
-/** The program's full path, or its name if it is not installed. */
-function locate(command: string, env: NodeJS.ProcessEnv): string {
-  if (command !== path.basename(command)) return path.resolve(command);
-  const folders = (env.PATH ?? env.Path ?? '').split(path.delimiter);
-  const names = process.platform === 'win32' ? [command, `${command}.exe`] : [command];
-  const candidates = folders.flatMap((folder) => names.map((name) => path.resolve(folder, name)));
-  return candidates.find(isProgram) ?? command;
-}
-
-function isProgram(file: string): boolean {
-  try {
-    accessSync(file, constants.X_OK);
-    return statSync(file).isFile();
-  } catch {
-    return false;
-  }
 }

@@ -45,6 +45,7 @@ test.each([
     allow('name: login'),
     'is Allowlist',
     { exec: { command: 'login', env: [{ name: 'PATH', value: '~/other' }] } },
+    { PATH: '' },
   ],
   [
     'an auth provider would run it',

@@ -170,6 +170,12 @@ describe('an exec plugin', () => {
     expect(await failureOf(user)).toMatch(expected);
   });
 
+  test('is found in our PATH, though it is given another', async () => {
+    const env = [{ name: 'PATH', value: folder }];
+    await finalize(clientFor(shell(answer({ token: 't' }), { command: 'sh', env })), LIVE);
+    expect(stub.logins).toEqual(['Bearer t']);
+  });
+
   test('runs again only once its credential has expired', async () => {
     const runs = path.join(folder, 'runs');
     const expirationTimestamp = new Date(Date.now() + 600_000).toISOString();

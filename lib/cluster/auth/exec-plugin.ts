@@ -6,6 +6,7 @@ import * as z from 'zod/mini';
 import type { Fault } from '../../base/fault';
 import { publicText } from '../../base/text';
 import type { ClusterEntry, ExecEntry } from '../kubeconfig/entries';
+import { findProgram } from './find-program';
 import { isTerminal, type PluginRun, runPlugin } from './plugin-process';
 import { loginFailed, type LoginLimits } from './source';
 
@@ -66,7 +67,9 @@ export class ExecPlugin {
         spec: { cluster, interactive },
       }),
     };
-    const run = await runPlugin({ command, args: args ?? [], env, interactive }, limits);
+    // Node would look only in the PATH that the kubeconfig gives the plugin. kubectl looks in its own.
+    const program = findProgram(command, process.env, env);
+    const run = await runPlugin({ command: program, args: args ?? [], env, interactive }, limits);
     const credential = run.ending.type === 'succeeded' ? credentialIn(run.stdout) : undefined;
     if (credential) return credential;
     throw this.failure(run, env);
