@@ -1,0 +1,307 @@
+// Where the loop and the registry meet: pools, batchers, ends of terms, and objects that go unasked.
+import { EventEmitter } from 'node:events';
+import { watch, withFinalizers } from 'kube-finalizers';
+import { WATCH_HOOKS } from '../../../lib/controller/types';
+import { A, B, done, throws, waits } from '../../behaviour/world';
+import { WIDGET } from '../../support/admin';
+import { batcher, pool } from '../../support/routes';
+import { takes, tick, timed, useLoop } from './loop-support';
+
+const bed = useLoop();
+const failsForAMinute = () => timed(() => ({ err: 'no', requeueAfterMs: 60_000 }));
+const reads = () => bed.requests().filter(({ verb }) => verb === 'get').length;
+
+async function changeStatusOften(object, each = done) {
+  for (let count = 0; count < 20; count++) {
+    bed.change(object, { status: { count } });
+    await each();
+    await tick(100);
+  }
+}
+
+/** An informer that the test drives. Its deletions count as the server's own. */
+function manualInformer() {
+  const hooks = { witnessed: () => true, onSynced: (listener) => (listener(), done) };
+  return Object.assign(new EventEmitter(), { start: done, stop: done, [WATCH_HOOKS]: hooks });
+}
+
+/** Shows an object that was deleted while it was live and held its keys. */
+function passDelete(informer, name, keys, beforeDeletion = done) {
+  const last = bed.create(name, keys);
+  informer.emit('add', last);
+  const remove = () => {
+    bed.change(last, { metadata: { ...last.metadata, finalizers: [] } });
+    bed.cluster.delete(last);
+    informer.emit('delete', structuredClone(last));
+  };
+  return beforeDeletion === done ? remove() : beforeDeletion().then(remove);
+}
+
+describe('a job reaches `finalize`', () => {
+  test.each([
+    ['a pool', () => pool(1)],
+    ['a batcher', () => batcher(takes(10))],
+  ])('through %s, so a failed key keeps its delay', async (_name, routeOf) => {
+    const objects = bed.many(3, [A]);
+    const [a, route] = [failsForAMinute(), routeOf()];
+    const { finalize } = bed.registry({ [A]: a });
+    await bed.start((object) => route(() => finalize({ ...object })));
+    for (const object of objects) await changeStatusOften(object);
+    expect(a.times).toHaveLength(3);
+  });
+
+  test('after the reconcile has returned, so the loop keeps its time and its signal stops it', async () => {
+    bed.deleted('n', [A]);
+    const [a, term, codes] = [timed(() => ({ requeueAfterMs: 1000 })), new AbortController(), []];
+    const { finalize } = bed.registry({ [A]: a });
+    const later = (object) => finalize(object).then(({ err }) => codes.push(err?.code));
+    await bed.start((object) => void setTimeout(later, 100, object), { signal: term.signal });
+    await tick(2250);
+    term.abort();
+    await tick(5000);
+    expect({ times: a.times, last: codes.at(-1) }).toEqual({ times: [100, 1200], last: 'ABORTED' });
+  });
+
+  test('in its own loop, when two share an informer and one has been aborted', async () => {
+    const informer = manualInformer();
+    const [term, route] = [new AbortController(), pool(1)];
+    const [one, other] = [bed.registry({ [A]: takes(100) }), bed.registry({ [B]: done })];
+    await bed.start((object) => route(() => one.finalize(object)), { informer });
+    await bed.start((object) => takes(1000)().then(() => other.finalize(object)), {
+      informer,
+      signal: term.signal,
+    });
+    for (const object of bed.many(2, [A, B])) informer.emit('add', bed.cluster.get(object));
+    await tick(50);
+    term.abort();
+    await tick(2000);
+    expect({ a: bed.holding(A), b: bed.holding(B) }).toEqual({ a: 0, b: 2 });
+  });
+
+  test('but an ended one that a timer has inherited lends nothing', async () => {
+    bed.create();
+    const [term, { finalize }] = [new AbortController(), bed.registry({ [A]: done })];
+    let open, inherited;
+    const opened = new Promise((resolve) => (open = resolve));
+    await bed.start(() => void (inherited = opened.then(finalize)), { signal: term.signal });
+    term.abort();
+    open(bed.cluster.get(bed.deleted('other', [A])));
+    expect(await inherited).toMatchObject({ state: 'finalized' });
+  });
+});
+
+test.each([
+  [true, 1],
+  [false, 20],
+])('with `paced: %s`, 20 calls from a loop of your own run a failed key %i times', async (paced, runs) => {
+  const object = bed.deleted('n', [A]);
+  const a = failsForAMinute();
+  const { finalize } = bed.registry({ [A]: a }, { paced });
+  await changeStatusOften(object, () => finalize(bed.cluster.get(object)));
+  expect(a.times).toHaveLength(runs);
+});
+
+test('`paced` says what is left of a delay, and runs a key on a change or when it is due', async () => {
+  const object = bed.deleted('n', [A]);
+  const a = failsForAMinute();
+  const { finalize } = bed.registry({ [A]: a }, { paced: true });
+  const call = () => finalize(bed.cluster.get(object));
+  await call();
+  await tick(20_000);
+  expect(await call()).toMatchObject({ requeueAfterMs: 40_000 });
+  bed.change(object, { spec: 1 });
+  await call();
+  await tick(60_000);
+  await call();
+  expect(a.times).toEqual([0, 20_000, 80_000]);
+});
+
+describe('a loop that ends', () => {
+  test.each(['aborted', 'stopped'])(
+    'clears its pending keys when it is %s, and reports none as skipped later',
+    async (how) => {
+      const object = bed.deleted('n', [A]);
+      const [term, { finalize }] = [new AbortController(), bed.registry({ [A]: waits })];
+      const copy = bed.cluster.get(object);
+      await bed.start(finalize, { signal: term.signal });
+      if (how === 'aborted') term.abort();
+      await bed.loop.stop();
+      expect(bed.told('cleared')).toEqual([A]);
+      await bed.registry({ [A]: done }).finalize(copy);
+      expect({ state: (await finalize(copy)).state, skipped: bed.told('skipped') }).toEqual({
+        state: 'gone',
+        skipped: [],
+      });
+    },
+  );
+
+  test('clears those of a call that is in flight', async () => {
+    bed.deleted('n', [A]);
+    await bed.start(bed.registry({ [A]: () => takes(500)().then(waits) }).finalize);
+    void bed.loop.stop();
+    await tick(500);
+    expect({ pending: bed.told('pending'), cleared: bed.told('cleared') }).toEqual({
+      pending: [A],
+      cleared: [A],
+    });
+  });
+
+  test('leaves an object to the loop that has taken it over', async () => {
+    bed.deleted('n', [A]);
+    const { finalize } = bed.registry({ [A]: waits });
+    await bed.start(finalize);
+    await bed.start(finalize);
+    await bed.loops[0].stop();
+    expect(bed.told('cleared')).toEqual([]);
+  });
+});
+
+describe('a delete that passed a key', () => {
+  test("is repaired if it comes before the object's first reconcile, and nothing is provisioned", async () => {
+    const [informer, order, apply] = [manualInformer(), [], jest.fn()];
+    const registry = (key) => bed.registry({ [key]: [() => void order.push(key), { catchUp: true }] });
+    await bed.start(withFinalizers(registry(A), withFinalizers(registry(B), apply)), { informer });
+    passDelete(informer, 'n', [A, B]);
+    await tick();
+    expect({ order, applied: apply.mock.calls }).toEqual({ order: [B, A], applied: [] });
+  });
+
+  test('is reported then, also if the reconcile fails at first', async () => {
+    const [informer, lookUp] = [manualInformer(), jest.fn().mockImplementationOnce(throws)];
+    const { finalize } = bed.registry({ [A]: done });
+    await bed.start((object) => (lookUp(), finalize(object)), { informer });
+    passDelete(informer, 'n', [A]);
+    await tick(60_000);
+    expect({ skipped: bed.told('skipped'), reconciles: lookUp.mock.calls.length }).toEqual({
+      skipped: [A],
+      reconciles: 2,
+    });
+  });
+
+  test('stops a reconcile that is under way from proceeding', async () => {
+    const [informer, states] = [manualInformer(), []];
+    const { finalize } = bed.registry({ [A]: done });
+    await bed.start(
+      (object) => takes(100)().then(async () => void states.push((await finalize(object)).state)),
+      { informer },
+    );
+    await passDelete(informer, 'n', [A], tick);
+    await tick(100);
+    expect({ states, skipped: bed.told('skipped') }).toEqual({ states: ['gone'], skipped: [A] });
+  });
+
+  test('takes its turn for a slot while deletions keep coming', async () => {
+    const [informer, a] = [manualInformer(), timed(takes(100))];
+    await bed.start(bed.registry({ [A]: [a, { concurrency: 1, catchUp: true }] }).finalize, { informer });
+    for (let index = 0; index < 20; index++) {
+      if (index === 3) await passDelete(informer, 'passed', [A], tick);
+      informer.emit('add', bed.cluster.get(bed.deleted(`w${index}`, [A])));
+      await tick(50);
+    }
+    expect(a.mock.calls.findIndex(([{ metadata }]) => metadata.name === 'passed')).toBe(3);
+  });
+
+  test('is reported as skipped after it has been paused for a minute', async () => {
+    const [informer, a] = [manualInformer(), jest.fn()];
+    const outer = bed.registry(
+      { [B]: done },
+      { pause: () => ({ message: 'no', requeueAfterMs: 3_600_000 }) },
+    );
+    await bed.start(
+      withFinalizers(outer, withFinalizers(bed.registry({ [A]: [a, { catchUp: true }] }), done)),
+      { informer },
+    );
+    await passDelete(informer, 'n', [B, A], tick);
+    await tick(59_000);
+    expect(bed.told('skipped')).toEqual([]);
+    await tick(1000);
+    expect({ skipped: bed.told('skipped'), runs: a.mock.calls }).toEqual({ skipped: [A, B], runs: [] });
+  });
+});
+
+describe('20 changes of status cost no read', () => {
+  test('with `metadataOnly`, though a change of the spec does', async () => {
+    const object = bed.deleted('n', [A], { spec: 1 });
+    const a = failsForAMinute();
+    const informer = watch(bed.cluster.client, WIDGET, { metadataOnly: true });
+    await bed.start(bed.registry({ [A]: a }).finalize, { informer });
+    await changeStatusOften(object);
+    expect(reads()).toBe(1);
+    bed.change(object, { spec: 2 });
+    await tick();
+    expect(a.times).toHaveLength(2);
+  });
+
+  test('for a blocked key beside a slow one', async () => {
+    const object = bed.deleted('n', [A, B]);
+    await bed.start(bed.registry({ [A]: takes(20_000), [B]: [done, { after: [A] }] }).finalize);
+    await tick(1000);
+    await changeStatusOften(object);
+    expect(reads()).toBe(1);
+  });
+});
+
+test('backs off from a controller that strips our key, reports it once, and adds the key when that ends', async () => {
+  const object = bed.create();
+  const rival = watch(bed.cluster.client, WIDGET);
+  rival.on('update', ({ metadata }) => {
+    if (metadata.finalizers?.length)
+      setTimeout(bed.change, 10, object, { metadata: { ...object.metadata, resourceVersion: undefined } });
+  });
+  await rival.start();
+  const apply = jest.fn();
+  await bed.start(withFinalizers(bed.registry({ [A]: done }), apply));
+  await tick(60_000);
+  expect({
+    writes: bed.requests().length,
+    errors: bed.onError.mock.calls.map(([{ message }]) => message),
+  }).toEqual({
+    writes: 10,
+    errors: [expect.stringContaining(`Someone keeps removing ${A} from Widget shop/n`)],
+  });
+  await rival.stop();
+  await tick(120_000);
+  expect(bed.keys(object)).toEqual([A]);
+});
+
+test('names the cause when a handler awaits `finalize` for its own object', async () => {
+  bed.deleted('n', [A]);
+  const { finalize } = bed.registry({ [A]: [(object) => finalize(object).then(done), { timeoutMs: 100 }] });
+  await bed.start(finalize);
+  await tick(100);
+  expect(bed.onError.mock.calls[0][0].message).toContain('If its own handler awaits that call');
+});
+
+describe('the default onError', () => {
+  let printed;
+  beforeEach(() => {
+    printed = [];
+    jest.spyOn(console, 'error').mockImplementation((text) => printed.push(text));
+  });
+  const buggy = (object) => object.missing.field;
+
+  test.each([
+    ['a reconcile', () => buggy],
+    ['a handler', () => bed.registry({ [A]: buggy }).finalize],
+  ])('shows where %s has a bug, once', async (_name, reconcileOf) => {
+    bed.many(2, [A]);
+    await bed.start(reconcileOf(), { onError: undefined });
+    await tick(500);
+    expect(printed.map((text) => /\n +at .*seams\.test\.ts:\d+/.test(text))).toEqual([
+      true,
+      false,
+      false,
+      false,
+    ]);
+  });
+
+  test('takes a value that cannot be read for an ordinary failure', async () => {
+    bed.create();
+    const { proxy, revoke } = Proxy.revocable({}, {});
+    revoke();
+    await bed.start(() => Promise.reject(proxy), { onError: undefined });
+    await tick(500);
+    await bed.loop.stop();
+    expect(printed).toEqual(Array(2).fill('kube-finalizers: shop/n: a value that cannot be read was thrown'));
+  });
+});
