@@ -16,7 +16,7 @@ async function heapMb() {
 }
 
 /** `start(cluster, finalizers)` gives the function that takes one new object through its life. */
-async function growth(name, handler, start) {
+async function growth(name, handler, start, heldAtMost?) {
   const cluster = fakeCluster();
   const finalizers = registryOf(cluster.client, {
     handler,
@@ -36,7 +36,7 @@ async function growth(name, handler, start) {
   if (cluster.list(WIDGET).length > 0) throw new Error('objects were left');
   return [
     { name: `${name}: MB more than after 100,000`, value: heaps[2] - heaps[1], atMost: 10 },
-    { name: `${name}: MB held in all`, value: heaps[2] - heaps[0] },
+    { name: `${name}: MB held in all`, value: heaps[2] - heaps[0], atMost: heldAtMost },
   ];
 }
 
@@ -68,7 +68,8 @@ function looped(cluster, finalizers) {
 export async function run() {
   return [
     ...(await growth('clean deletions', undefined, direct)),
-    ...(await growth('vanishing while failing', fails, direct)),
+    // Nobody tells this registry that its objects have gone, so it ends up remembering 50,000.
+    ...(await growth('vanishing while failing', fails, direct, 130)),
     ...(await growth('vanishing while failing, under the loop', fails, looped)),
   ];
 }

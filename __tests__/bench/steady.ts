@@ -29,6 +29,7 @@ export async function run() {
         index
       ],
   });
+  const pausing = registryOf(cluster.client, { pause: () => ({ message: 'protected' }) });
   // A registry that has been running for a while looks uids up in a full memory.
   const seasoned = registryOf(cluster.client);
   for (let index = 0; index < 50_000; index++) {
@@ -53,6 +54,7 @@ export async function run() {
       'a small object': calling(plain.finalize, small),
       'a 500 KB object': calling(plain.finalize, large),
       'with when, formerly and after': calling(policies.finalize, small),
+      'with pause': calling(pausing.finalize, small),
       'with 50,000 uids remembered': calling(seasoned.finalize, small),
     },
     9,
@@ -68,7 +70,7 @@ export async function run() {
       name: 'nanoseconds a call, for a small object',
       value: Math.round((ours['a small object'] * 1e6) / CALLS),
     },
-    { name: 'requests', value: cluster.requests.length, atMost: 0 },
+    { name: 'requests, also with pause', value: cluster.requests.length, atMost: 0 },
     { name: 'copies', value: Number((await plain.finalize(large[0])).object !== large[0]), atMost: 0 },
   ];
 }

@@ -46,8 +46,7 @@ export async function run({ admin }) {
   // eslint-disable-next-line @typescript-eslint/no-require-imports
   const release = require(`${await buildRelease()}/dist`);
   const oldClient = release.connect(kubeConfig);
-  const old = release.createFinalizers({ client: oldClient });
-  for (const key of KEYS) old.register(key, () => {});
+  const old = registryOf(oldClient, { create: release.createFinalizers });
   const rows = [];
   for (const resource of [CONFIG_MAP, WIDGET]) {
     for (const [width, count] of [

@@ -1,5 +1,5 @@
 // Until its `stack` is first read, an error holds on to the functions that were running when it was made, and
-// so to the objects that they were working on. A fault is remembered until its key runs again.
+// so to the objects that they were working on. So whoever remembers an error calls this first.
 
 const MAX_ERRORS = 32;
 

@@ -1,4 +1,5 @@
 // What a reconcile's answer means for its object's next run, and for `onError`.
+import { releaseFrames } from '../base/frames';
 import { field } from '../base/json';
 import type { KubeObject } from '../base/object';
 import { backoffMs } from '../base/time';
@@ -24,6 +25,7 @@ export function nextDelay<T extends KubeObject>(entry: Entry<T>, answer: ClearAn
 export function isRepeatedFailure<T extends KubeObject>(entry: Entry<T>, answer: ClearAnswer): boolean {
   const [faults, { reported }] = [faultsOf(answer), entry];
   if (faults.length === 0) return false;
+  faults.forEach(releaseFrames);
   entry.reported = faults;
   return faults.every((fault) => reported?.includes(fault));
 }

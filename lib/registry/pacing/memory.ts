@@ -1,6 +1,5 @@
 // What a registry remembers of one object between calls. It never holds the object itself. There may be
 // 50,000 of these, so whatever is usually empty is shared or made on first use.
-import { releaseFrames } from '../../base/frames';
 import type { Loop } from '../../base/job';
 import { finalizersOf, isTerminating, type KubeObject, type ObjectRef } from '../../base/object';
 import type { Pruned } from '../../reporting/pruned';
@@ -21,7 +20,8 @@ export class KeyMemory {
   runningSince: number | undefined;
   /** Only with `pause`: when the handler first ran since the deletion or the last pause. */
   firstRunAt: number | undefined;
-  /** What the last run was shown, and the last `enqueue` before it. */
+  /** Why the last run left the key unfinished, what it was shown, and the last `enqueue` before it. */
+  last: Reason | undefined;
   shown: Fingerprint | undefined;
   enqueued: object | undefined;
   /** The handler has been started on the terminating object. */
@@ -35,18 +35,7 @@ export class KeyMemory {
   gaveUp = false;
   /** Each run's changes of status, until they are stored. The handler sees them meanwhile. */
   unstoredStatus: readonly (readonly StatusChange[])[] = NOTHING;
-  private reason: Reason | undefined;
   private pace: WritePace | undefined;
-
-  /** Why the last run left the key unfinished. */
-  get last(): Reason | undefined {
-    return this.reason;
-  }
-
-  set last(reason: Reason | undefined) {
-    reason?.faults.forEach(releaseFrames);
-    this.reason = reason;
-  }
 
   get statusPace(): WritePace {
     return (this.pace ??= new WritePace());

@@ -1,4 +1,5 @@
 import { type ErrorCode, Fault } from '../../base/fault';
+import { releaseFrames } from '../../base/frames';
 import { publicText } from '../../base/text';
 import type { PendingKey } from '../../reporting/types';
 
@@ -11,9 +12,52 @@ export interface Reason {
 
 export const NO_FAULTS: readonly Fault[] = [];
 
+/**
+ * A key's own failure. It is remembered until the key runs again, so it keeps little: an error costs several times
+ * its message, and is made only when someone asks. While anyone holds that error, they are given the same one.
+ */
+class Failure implements Reason {
+  private made: WeakRef<Fault> | undefined;
+
+  constructor(
+    private readonly key: string,
+    private readonly code: ErrorCode,
+    readonly message: string,
+    private readonly cause: unknown,
+  ) {
+    releaseFrames(cause);
+  }
+
+  get reason(): 'failed' {
+    return 'failed';
+  }
+
+  get faults(): readonly Fault[] {
+    const { key, code, message, cause } = this;
+    let fault = this.made?.deref();
+    if (!fault) {
+      fault = new Fault(code, `${key}: ${message}`, { key, cause });
+      // It is made long after the handler has ended. The stack that helps is its cause's.
+      fault.stack = `${fault.name}: ${fault.message}`;
+      this.made = new WeakRef(fault);
+    }
+    return [fault];
+  }
+}
+
 export function failedReason(key: string, code: ErrorCode, text: string, cause?: unknown): Reason {
-  const message = publicText(text);
-  return { reason: 'failed', message, faults: [new Fault(code, `${key}: ${message}`, { key, cause })] };
+  return new Failure(key, code, publicText(text), cause);
+}
+
+/** A failure that is told in these faults. They are remembered, so they must not keep their frames alive. */
+export function reasonOfFaults(message: string, faults: readonly Fault[]): Reason {
+  faults.forEach(releaseFrames);
+  return { reason: 'failed', message, faults };
+}
+
+/** A plain copy, to spread into another object. */
+export function plain({ reason, message, faults }: Reason): Reason {
+  return { reason, message, faults };
 }
 
 export function waitingReason(message: string): Reason {

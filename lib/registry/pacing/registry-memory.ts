@@ -103,7 +103,8 @@ export class RegistryMemory {
     for (const { key } of known.pending) {
       if (!still.has(key)) this.announcer.emit({ type: 'cleared', object: known.ref, key });
     }
-    known.pending = pending;
+    // A copy has no spare room, unlike a list that has grown.
+    known.pending = pending.slice();
   }
 
   private noteEnd(uid: string, state: End, object: KubeObject): void {

@@ -1,6 +1,7 @@
 // Two controllers that undo each other's change of the finalizers would rewrite an object for ever.
 import { BoundedMap } from '../../base/bounded-map';
 import { Fault } from '../../base/fault';
+import { releaseFrames } from '../../base/frames';
 import { describeRef, type ObjectRef } from '../../base/object';
 import { some } from '../../base/text';
 import { backoffMs } from '../../base/time';
@@ -70,5 +71,10 @@ export class Rewrites {
 
 function stripped(ref: ObjectRef, keys: readonly string[]): Fault {
   const fix = 'Look for a controller that rewrites its finalizers. Until then they are added with backoff';
-  return new Fault('CONFLICT', `Someone keeps removing ${some(keys)} from ${describeRef(ref)}. ${fix}.`);
+  const fault = new Fault(
+    'CONFLICT',
+    `Someone keeps removing ${some(keys)} from ${describeRef(ref)}. ${fix}.`,
+  );
+  releaseFrames(fault);
+  return fault;
 }

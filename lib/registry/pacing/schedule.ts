@@ -27,6 +27,8 @@ const WINDOW_MS = 100;
 /** So many of them keep their exact time. */
 const EXACT_PER_WINDOW = 4;
 
+const commonReasons = new BoundedMap<string, string>(256);
+
 interface Clock {
   setAt: number;
   delayMs: number;
@@ -151,7 +153,7 @@ export class WritePace {
   /** For a report. A new set of reasons goes ahead; a new message for the old ones waits. */
   takeReport(reasons: string, delayMs: number): boolean {
     if (this.isDue()) {
-      this.early = [reasons];
+      this.early = [shared(reasons)];
       this.dueAt = dueAfter(delayMs);
       return true;
     }
@@ -180,6 +182,12 @@ export class WritePace {
   private isDue(): boolean {
     return performance.now() >= this.dueAt;
   }
+}
+
+/** Many objects are stuck for the same few reasons, so they share that text. */
+function shared(reasons: string): string {
+  if (!commonReasons.has(reasons)) commonReasons.set(reasons, reasons);
+  return commonReasons.get(reasons) ?? reasons;
 }
 
 // The caller's delay began when the handler ended, which was a write or two ago.

@@ -6,7 +6,7 @@ import type { Registration } from '../keys/registration';
 import type { StatusChange } from '../stores/status';
 import type { PacedCall } from './call';
 import type { DueKeys } from './due';
-import { failedReason, type Reason } from './reason';
+import { failedReason, type Reason, reasonOfFaults } from './reason';
 import { REQUESTS, WAIT_MS } from './schedule';
 
 const MAX_UNSTORED_RUNS = 32;
@@ -87,7 +87,11 @@ export class Settler {
     const ofKey = this.call.known.of(key);
     const refused = failedReason(key, fault.code, fault.message, fault);
     ofKey.dropUnstoredStatus();
-    this.unfinish(key, { ...refused, faults: [...(ofKey.last?.faults ?? []), ...refused.faults] }, object);
+    this.unfinish(
+      key,
+      reasonOfFaults(refused.message, [...(ofKey.last?.faults ?? []), ...refused.faults]),
+      object,
+    );
   }
 
   /** The handlers of the keys that were `leaving` must run again, unless the request was only throttled. */
@@ -105,10 +109,9 @@ export class Settler {
       known.schedule.fail(REQUESTS, { floorMs, due: !paced || known.schedule.isDue(REQUESTS) });
     known.schedule.obey(fault);
     if (known.keepFinished) return;
-    const reason: Reason = { reason: 'failed', message: fault.message, faults: [fault] };
     for (const key of known.finished) {
       if (fault.code === 'ABORTED' || leaving.includes(key) || this.statusDue.has(key))
-        this.unfinish(key, reason, object);
+        this.unfinish(key, reasonOfFaults(fault.message, [fault]), object);
     }
   }
 

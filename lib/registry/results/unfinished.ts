@@ -7,7 +7,7 @@ import type { Handlers } from '../handlers/handlers';
 import type { Registration } from '../keys/registration';
 import type { DueKeys } from '../pacing/due';
 import type { Obstacles } from '../pacing/obstacles';
-import { blockedReason, NO_FAULTS, type Reason, waitingReason } from '../pacing/reason';
+import { blockedReason, NO_FAULTS, plain, type Reason, waitingReason } from '../pacing/reason';
 import { PAUSE, SOON_MS } from '../pacing/schedule';
 import type { Plan } from '../plan/types';
 import type { Call } from '../services';
@@ -69,7 +69,7 @@ export function unfinishedKeys<T extends KubeObject>(call: Call<T>, standing: St
     const obstacle = obstacles.get(key);
     // On a live object an obstacle also stops the caller from proceeding, which a pause must not change.
     if (byPause && pending && !handlers.isRunning(key) && (terminating || !obstacle)) return byPause;
-    if (obstacle) return { ...obstacle, delayMs };
+    if (obstacle) return { ...plain(obstacle), delayMs };
     const blockers = blocked.get(registration);
     if (blockers) {
       // A report's reply can show that the key ahead is to be dropped, which is left to the next call.
@@ -82,7 +82,7 @@ export function unfinishedKeys<T extends KubeObject>(call: Call<T>, standing: St
     if (key === plan.anchor) return blockedReason(`holds the object for ${plan.caughtUp.join(', ')}`);
     if (!runnable.has(registration)) return terminating ? byFault : undefined;
 
-    const last = ofKey?.last;
+    const last = ofKey?.last && plain(ofKey.last);
     const slots = claims.queued.get(key);
     // The last run's reason stands until the next has ended, so that the annotation does not flap.
     if (handlers.isRunning(key)) return { ...running(ofKey?.runningSince), ...last };
