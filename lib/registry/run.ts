@@ -92,7 +92,7 @@ export class Run<T extends KubeObject> {
       );
       const asksPause = pause.mustBeAsked(object, plan, ready.length > 0);
       const unstoredStatus = this.settler.nextStatus();
-      const sharesHandlersPatch = ready.length > 0 && plan.mayWait;
+      const sharesHandlersPatch = ready.length > 0 && plan.canShareHandlersPatch;
       // On a terminating object the fault waits for the read, so that it can be reported there.
       if (registrations.unknown[0] && (this.copy !== 'given' || !isTerminating(object)))
         throw registrations.unknown[0];
@@ -120,7 +120,7 @@ export class Run<T extends KubeObject> {
     if (copy === 'aged') return false;
     return isTerminating(this.object)
       ? changesObject(plan) || this.call.registrations.unknown.length > 0
-      : plan.exact;
+      : plan.needsExactVersion;
   }
 
   private askPause(): void {
@@ -218,7 +218,7 @@ export class Run<T extends KubeObject> {
       this.see(await this.call.store.writeKeys(this.object, planFor, (plan) => this.stored(plan)));
     } catch (err) {
       // A drop loses to any other write. That must not stop the keys that do not depend on it.
-      if (!isFault(err, 'CONFLICT') || !this.plan.exact || !isTerminating(this.object)) throw err;
+      if (!isFault(err, 'CONFLICT') || !this.plan.needsExactVersion || !isTerminating(this.object)) throw err;
       this.keepDropped = true;
       this.replan();
       this.fault = err;

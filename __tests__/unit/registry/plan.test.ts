@@ -47,7 +47,7 @@ test("lets a live cleanup run though an unrelated key's `when` fails", () => {
 test('asks for no exact version once a finished key is gone', () => {
   expect(planOf({ [A]: UNMATCHED, [B]: {} }, [], { finished: [A] })).toMatchObject({
     add: [B],
-    exact: false,
+    needsExactVersion: false,
   });
 });
 
@@ -105,7 +105,7 @@ describe('while paused', () => {
       remove: [C],
       kept: [A, 'old'],
       run: [],
-      exact: false,
+      needsExactVersion: false,
     });
   });
 

@@ -55,7 +55,7 @@ export function makePlan(registrations: Registrations, object: KubeObject, progr
     } else if ((step === 'drop' && !keepDropped) || (step === 'clean' && finished.has(key))) {
       next.remove.push(...names);
       next.leaving.push(key);
-      next.exact ||= step === 'drop' || !terminating;
+      next.needsExactVersion ||= step === 'drop' || !terminating;
     } else if (step === 'clean') {
       cleaning.push(registration);
     }
@@ -70,7 +70,7 @@ export function makePlan(registrations: Registrations, object: KubeObject, progr
   (keepKeys && next.leaving.length === 0 ? next.kept : next.remove).push(...ended);
   if (cleaning.length > 0) order(next, cleaning, registrations, holding, terminating ? list : new Set());
   catchUp?.amend(next);
-  next.mayWait = terminating && next.leaving.length === 0 && next.records.size === 0;
+  next.canShareHandlersPatch = terminating && next.leaving.length === 0 && next.records.size === 0;
   next.keys = edit(finalizersOf(object), next, swaps);
   return next;
 }
@@ -130,8 +130,8 @@ function emptyPlan(): Plan {
     remove: [],
     leaving: [],
     kept: [],
-    exact: false,
-    mayWait: false,
+    needsExactVersion: false,
+    canShareHandlersPatch: false,
     outdated: [],
     run: [],
     blocked: [],

@@ -13,9 +13,9 @@ export interface Plan {
   /** The names that would have been removed, but for `keepKeys`. */
   kept: string[];
   /** Some removal rests on `when`, which may read any field, so it holds only for this exact version. */
-  exact: boolean;
+  needsExactVersion: boolean;
   /** The only change is to retired names on a terminating object, which can share the handlers' patch. */
-  mayWait: boolean;
+  canShareHandlersPatch: boolean;
   /** The former and retired names that a live object holds. */
   outdated: string[];
   /** The handlers that may start, once the changes are stored. */
