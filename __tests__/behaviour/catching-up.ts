@@ -43,6 +43,39 @@ export function catchingUp(world) {
     ]);
   });
 
+  test.each([false, true])(
+    'backs up before a drop that another missing key comes after (whose catchUp is %s)',
+    async (catchUp) => {
+      const finalizers = operator();
+      finalizers.register(OTHER, logged(done), { after: [DROP], catchUp });
+      const { state } = await finalizers.finalize(await world.terminating([DROP], ON));
+      expect({ log, skipped, state }).toEqual({
+        log: catchUp ? [BACKUP, DROP, OTHER] : [BACKUP, DROP],
+        skipped: [],
+        state: 'finalized',
+      });
+    },
+  );
+
+  test('reports a key that it is too late for once, even if the reply to its record is lost', async () => {
+    const object = await world.terminating([OTHER], ON);
+    world.on('patch', { answer: 'lost', times: 1 });
+    const finalizers = operator({ other: waits });
+    await finalizers.finalize(object);
+    await finalizers.finalize(object);
+    expect({ skipped, record: await recordOf(object, BACKUP) }).toEqual({
+      skipped: [BACKUP],
+      record: 'skipped uid',
+    });
+  });
+
+  test('reports a key that it is too late for when the only key left is a retired one', async () => {
+    const finalizers = operator();
+    finalizers.retire(OTHER);
+    const { state } = await finalizers.finalize(await world.terminating([OTHER], ON));
+    expect({ log, skipped, state }).toEqual({ log: [], skipped: [BACKUP], state: 'finalized' });
+  });
+
   test('is off by default', async () => {
     await operator({ catchUp: false }).finalize(await world.terminating([DROP], ON));
     expect(log).toEqual([DROP]);

@@ -1,9 +1,11 @@
 import { catchingUp } from './catching-up';
+import { conditions } from './conditions';
 import { live } from './live';
 import { matching } from './matching';
 import { operator } from './operator';
 import { ordering } from './ordering';
 import { pacing } from './pacing';
+import { records } from './records';
 import { renaming } from './renaming';
 import { reporting } from './reporting';
 import { server } from './server';
@@ -18,9 +20,11 @@ export function describeBehaviour(makeWorld) {
   describe('a live object', () => live(world));
   describe('a terminating object', () => terminating(world));
   describe('setStatus', () => status(world));
+  describe('conditions that keys share', () => conditions(world));
   describe('after, afterExternal and giveUpAfterMs', () => ordering(world));
   describe('due times', () => pacing(world));
   describe('catchUp', () => catchingUp(world));
+  describe('annotations that others write', () => records(world));
   describe('when and unmatched', () => matching(world));
   describe('formerly and retire', () => renaming(world));
   describe('reports', () => reporting(world));

@@ -51,6 +51,24 @@ export function renaming(world) {
     expect([await world.keys(object), world.calls()]).toEqual([[X], ['get', 'patch']]);
   });
 
+  test.each([
+    ['this registry', done],
+    ['someone else', (object) => world.setKeys(object, [X])],
+  ])(
+    'reports no skipped cleanup when a retired key fails to go, and %s removes it',
+    async (_name, between) => {
+      const object = await world.terminating([OLD, X]);
+      const types = [];
+      const finalizers = world.registry({}, { observe: ({ type }) => types.push(type), events: 'off' });
+      finalizers.retire(OLD);
+      world.on('patch', { answer: 403, times: 1 });
+      await finalizers.finalize(object);
+      await between(object);
+      const { state } = await finalizers.finalize(object);
+      expect({ state, types }).toEqual({ state: 'finalized', types: ['pending', 'cleared'] });
+    },
+  );
+
   describe.each([
     ['a former name', () => world.registry({ [A]: [done, { formerly: [OLD] }] })],
     [

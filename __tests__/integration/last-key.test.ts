@@ -87,6 +87,15 @@ describeReal('writes that name a uid', () => {
     },
   );
 
+  test("the last key's update sends no managedFields, and the server keeps them", async () => {
+    const object = await deleted(WIDGET);
+    const { proxy, client } = await proxiedClient();
+    await admin.patch(object, { spec: { size: 1 } });
+    const reply = await release(client, object);
+    expect(JSON.parse(proxy.requests.at(-1).body).metadata).not.toHaveProperty('managedFields');
+    expect(reply.metadata.managedFields.some(({ fieldsV1 }) => 'f:spec' in fieldsV1)).toBe(true);
+  });
+
   test('a removal that has become the last since the read is not sent as a patch', async () => {
     const object = await deleted(WIDGET, [KEY, OTHER]);
     await admin.setKeys(object, [KEY]);

@@ -9,6 +9,11 @@ const objectOf = (properties) => ({ type: 'object', properties });
 const STATUSES = {
   Terse: objectOf({ phase: text, steps: { type: 'array', items: objectOf({ name: text }) } }),
   Reasonless: objectOf({ conditions: { type: 'array', items: objectOf({ type: text, status: text }) } }),
+  Demanding: {
+    ...objectOf({ phase: text }),
+    required: ['phase'],
+    'x-kubernetes-preserve-unknown-fields': true,
+  },
 };
 
 describeReal('a status that the schema prunes', () => {
@@ -78,6 +83,24 @@ describeReal('a status that the schema prunes', () => {
     expect((await admin.get(object)).status).toEqual({ phase: 'Late', steps: [{ name: 'a' }] });
     expect(warning.mock.calls).toEqual([
       [expect.stringContaining('status.steps[].attempt'), { code: 'KUBE_FINALIZERS_STATUS_PRUNED' }],
+    ]);
+  });
+
+  test('a condition that lacks a required field beside it is reported once, and waits for that field', async () => {
+    const { object, finalize, create, writes, events } = await setUp('Demanding', waits, {
+      condition: 'Stuck',
+    });
+    const results = [await finalize(), await finalize(), await finalize()];
+    expect({ errors: results.flatMap(({ err }) => err ?? []), writes: writes() }).toEqual({
+      errors: [],
+      writes: 1,
+    });
+    await finalize(await create());
+    await admin.patch(object, { status: { phase: 'Deleting' } }, '/status');
+    expect((await finalize()).object.status.conditions).toMatchObject([{ type: 'Stuck', status: 'True' }]);
+    await until(async () => (await events()).length > 0);
+    expect(await events()).toMatchObject([
+      { type: 'Warning', message: expect.stringContaining('status.phase: FieldValueRequired') },
     ]);
   });
 
