@@ -2,6 +2,17 @@
 // `PART=lease npx stryker run`. Each part lists its quickest suites first, as one failure is enough.
 import { fileURLToPath } from 'node:url';
 
+const LOOP_SUITES = ['loop', 'pacing', 'running', 'departed', 'fairness'].map(
+  (suite) => `controller/${suite}`,
+);
+const RUN_SUITES = [
+  'registry/handlers',
+  'registry/detached',
+  'reporting/observe',
+  'behaviour',
+  ...LOOP_SUITES,
+];
+
 const PARTS = {
   schedule: { mutate: ['lib/registry/pacing/schedule.ts'], suites: ['registry/schedule'] },
   lease: {
@@ -16,6 +27,13 @@ const PARTS = {
     mutate: ['lib/registry/plan/*.ts', 'lib/registry/stores/status.ts'],
     suites: ['registry/plan', 'registry/detached', 'behaviour', 'properties/steady'],
   },
+  slots: {
+    mutate: ['lib/registry/handlers/{slots,claims}.ts'],
+    suites: LOOP_SUITES,
+  },
+  dispatcher: { mutate: ['lib/controller/{dispatcher,work-queue}.ts'], suites: LOOP_SUITES },
+  pacing: { mutate: ['lib/registry/pacing/{due,settle,obstacles}.ts'], suites: RUN_SUITES },
+  run: { mutate: ['lib/registry/run.ts'], suites: RUN_SUITES },
 };
 
 const name = process.env.PART;
