@@ -65,6 +65,7 @@ export function wrap(text: string, width: number, first = '', rest = ' '.repeat(
 /** A command to paste. Its lines end in a backslash, and no word of it is ever split. */
 export function wrapCommand(command: string, width: number, indent = '    '): string[] {
   if (widthOf(indent + command) <= width) return [indent + command];
+  if (command.startsWith('# ')) return wrap(command.slice(2), width, `${indent}# `, `${indent}# `);
   // A flag stays beside its value.
   const words = command.match(/(?:--?[\w-]+ (?!-))?(?:'[^']*'|\\.|[^ '])+/g) ?? [];
   const lines = fill(words, ' ', width - indent.length - 4);

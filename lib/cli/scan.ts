@@ -98,15 +98,19 @@ export function warnOf(gaps: readonly Gap[]): void {
     );
 }
 
-/** One line for all the look-ups that failed and only cost detail. */
-export function noteUnchecked(unchecked: readonly Gap[]): void {
+/** One line for all the look-ups that failed and only cost detail. Many that a search passed over are only counted. */
+export function noteUnchecked(unchecked: readonly Gap[], passedOver: readonly Gap[] = []): void {
   if (unchecked.length === 0) return;
   const why = unchecked.every(({ code }) => code === 'FORBIDDEN')
     ? 'you lack rights on'
     : 'look-ups failed for';
   // Kubernetes' own kinds are known without their long groups.
-  const types = unchecked.map((gap) => typeOf(gap).replace(/\..*\.k8s\.io$/, ''));
-  tell(`note: Some detail is missing, because ${why} ${some(types, 12)}.`);
+  const folded = passedOver.length > 3 ? passedOver : [];
+  const types = unchecked
+    .filter((gap) => !folded.includes(gap))
+    .map((gap) => typeOf(gap).replace(/\..*\.k8s\.io$/, ''));
+  const all = [some(types, 16), folded.length > 0 && `${folded.length} kinds that may hold dependents`];
+  tell(`note: Some detail is missing, because ${why} ${all.filter(Boolean).join(', and ')}.`);
 }
 
 function typeOf({ apiVersion, kind = '' }: Gap): string {

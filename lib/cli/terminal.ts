@@ -54,19 +54,6 @@ export function showProgress(text: string): void {
   process.stderr.write(`\r\x1b[K${printable(text).slice(0, columns(process.stderr) - 1)}`);
 }
 
-/** True only for an explicit yes. Input that ends is a no. */
-export async function confirm(question: string): Promise<boolean> {
-  process.stderr.write(`${printable(question)} [y/N] `);
-  const lines = createInterface({ input: process.stdin, terminal: false });
-  try {
-    for await (const answer of lines) return /^y(es)?$/i.test(answer.trim());
-    process.stderr.write('\n');
-    return false;
-  } finally {
-    process.stdin.destroy();
-  }
-}
-
 /** The line that the user types, trimmed. Empty if the input ends. */
 export async function ask(prompt: string): Promise<string> {
   process.stderr.write(`${wrap(prompt, columns(process.stderr)).join('\n')} `);

@@ -142,14 +142,17 @@ describeReal("another controller's key", () => {
       await left();
       expect(await key()).toMatchObject({
         controller: { verdict: 'absent', evidence: [expect.stringContaining('no workload may patch')] },
-        next: { advice: expect.stringMatching(/^Install .* again.* deleted by mistake/), commands: [] },
+        next: {
+          advice: expect.stringMatching(/^Unless the deletion is a mistake, install .* again/),
+          commands: [],
+        },
         lastResort: {
           advice: expect.stringContaining('left to you'),
           commands: [expect.stringContaining('remove')],
         },
       });
       expect(await why()).toMatch(
-        /Deleted by mistake\?[^]*Install the controller[^]*kube-finalizers remove /,
+        /Deleted by mistake\?[^]*install the controller[^]*kube-finalizers remove /,
       );
     });
 

@@ -63,7 +63,7 @@ describeReal("the evidence on a key's controller", () => {
   }
   const leads = (name, holder, secondsAgo = 0) => kept(lease(namespace, name, holder, secondsAgo));
   const ask = async (options?) =>
-    (await json(['why', 'ship/s', '-n', namespace], options)).object.finalizers[0];
+    (await json(['why', `ship.${GROUP}/s`, '-n', namespace], options)).object.finalizers[0];
 
   it.each([
     [
@@ -144,7 +144,18 @@ describeReal("the evidence on a key's controller", () => {
       'helmsman',
       async () => {
         await event(await ship(), { type: 'Normal', reason: 'Docking', source: { component: 'helmsman' } });
-        await deploy('helmsman', 'cluster-admin');
+        await deploy('helmsman', ON_SHIPS);
+      },
+    ],
+    [
+      'a policy engine sends Events about the object, and a team may edit it',
+      'down',
+      'qn-controller-manager',
+      async () => {
+        await event(await ship(), { reason: 'PolicyViolation', source: { component: 'warden-scan' } });
+        await deploy('warden', 'cluster-admin');
+        await deploy('qn-controller-manager', AS_CONTROLLER, { replicas: 0 });
+        await grant(namespace, { kind: 'Group', name: 'sailors' }, ON_SHIPS);
       },
     ],
     [
@@ -261,7 +272,7 @@ describeReal("the evidence on a key's controller", () => {
     ],
     [
       'only the GitOps tool that applied the key is left',
-      'has broad rights',
+      'may write it: ',
       async () => {
         await ship({ addedBy: 'sync-controller', statusBy: 'manager', applied: true });
         await deploy('sync-controller', 'cluster-admin');
@@ -317,10 +328,38 @@ describeReal("the evidence on a key's controller", () => {
     ],
     [
       'an operator of that name runs, but has lost its Role',
-      'quillon-operator',
+      'quillon-operator may neither patch nor update',
       async () => {
         await ship();
         await deploy('quillon-operator');
+      },
+    ],
+    [
+      'the part of the product that the key is named after crash-loops',
+      'CrashLoopBackOff',
+      async () => {
+        key = `${GROUP}/hull-defender`;
+        await ship({ addedBy: 'quillon-operator' });
+        await deploy('quillon-operator', AS_CONTROLLER);
+        await deploy('quillon-hulldefender', ON_SHIPS, { status: CRASHING });
+      },
+    ],
+    [
+      'the key names an operator, and only the one that installs it is left',
+      'quillon-cluster-operator',
+      async () => {
+        key = `${GROUP}/cargo-operator`;
+        await ship({ addedBy: 'fabric8-kubernetes-client' });
+        await deploy('quillon-cluster-operator', AS_CONTROLLER);
+      },
+    ],
+    [
+      'nothing signed, and a less likely controller of the project is down',
+      'is scaled to 0',
+      async () => {
+        await ship();
+        await deploy('quillon-operator', AS_CONTROLLER);
+        await deploy('quillon-dock-controller', ON_SHIPS, { replicas: 0 });
       },
     ],
     [
@@ -388,10 +427,11 @@ describeReal("the evidence on a key's controller", () => {
         roleRef: { kind: 'ClusterRole', ...metadata },
       }),
     );
-    const { stdout } = await run(['why', 'ship/s', '-n', namespace]);
+    const { stdout } = await run(['why', `ship.${GROUP}/s`, '-n', namespace]);
     expect(stdout).toMatch(
-      /controller unknown:\n.*east-operator has 1 of 1 Pod ready\n.*west-operator is scaled to 0\n/,
+      /controller unknown.*\n.*west-operator is scaled to 0\n.*east-operator has 1 of 1 Pod ready\n/,
     );
+    expect(stdout).not.toContain('kubectl scale');
     for (const name of names)
       expect(stdout).toContain(`kubectl logs deployment.apps/${name} -n ${namespace}\n`);
   });

@@ -1,17 +1,23 @@
 // A dead APIService or conversion webhook can stop every namespace's deletion, so these tests have a control
-// plane to themselves.
+// plane to themselves. It has two features that later versions turn on by default.
 import { startControlPlane } from 'kube-finalizers/testing';
 import { adminFor } from '../../support/admin';
 import { describeReal } from '../../support/real';
 import { until } from '../../support/until';
 import { A, CONFIG_MAP, json, namespaceNamed, oneLine, proxied, run, stuckObject } from './command';
+import { inNamespace, onConfigMaps } from './staging';
 
 const NAME = 'v1.down.example.com';
 
 describeReal('with an API that does not answer', () => {
   let plane, admin, config, service;
   beforeAll(async () => {
-    plane = await startControlPlane();
+    plane = await startControlPlane({
+      apiServerArgs: [
+        '--feature-gates=AllowUnsafeMalformedObjectDeletion=true,MutatingAdmissionPolicy=true',
+        '--runtime-config=admissionregistration.k8s.io/v1beta1=true',
+      ],
+    });
     admin = adminFor(plane.kubeconfigPath);
     config = admin.kubeconfig();
     // Its Service does not exist, so the server has no address to dial.
@@ -78,6 +84,36 @@ describeReal('with an API that does not answer', () => {
     await until(async () => !(await admin.get(namespace)));
   });
 
+  it('why names a MutatingAdmissionPolicy that denies the removal', async () => {
+    const namespace = await admin.namespace();
+    const object = await stuckObject(CONFIG_MAP, { namespace, name: 'c' }, admin);
+    const [apiVersion, metadata] = ['admissionregistration.k8s.io/v1beta1', { name: 'stamp' }];
+    const matchConstraints = {
+      resourceRules: onConfigMaps('UPDATE'),
+      namespaceSelector: inNamespace(namespace),
+    };
+    const expression = '[JSONPatch{op: "add", path: "/metadata/labels", value: {"team": object.data.team}}]';
+    const mutations = [{ patchType: 'JSONPatch', jsonPatch: { expression } }];
+    const spec = { matchConstraints, mutations, reinvocationPolicy: 'Never' };
+    await admin.create({ apiVersion, kind: 'MutatingAdmissionPolicy', metadata, spec });
+    await admin.create({
+      apiVersion,
+      kind: 'MutatingAdmissionPolicyBinding',
+      metadata,
+      spec: { policyName: 'stamp' },
+    });
+    const dryRun = () => admin.patch(object, { metadata: { finalizers: [] } }, '?dryRun=All');
+    await until(() =>
+      dryRun().then(
+        () => false,
+        () => true,
+      ),
+    );
+    const { stdout } = await run(['why', 'cm/c', '-n', namespace], { config });
+    expect(stdout).toContain("MutatingAdmissionPolicy 'stamp' denies the removal of keys");
+    expect(stdout).toContain('kubectl get mutatingadmissionpolicy/stamp');
+  });
+
   it('names a dead conversion webhook, and reads and frees the objects as they are stored', async () => {
     const resource = { apiVersion: 'old.example.com/v1', kind: 'Crate' };
     const crd = await admin.installCrd(resource);
@@ -106,6 +142,20 @@ describeReal('with an API that does not answer', () => {
       expect(stdout.split(named)).toHaveLength(2);
       expect(stdout).toContain(`Crate ${namespace}/a`);
     }
+
+    // With a newer etcd, lists come from the watch cache, which cannot start. A resourceVersion leads there too.
+    const { proxy, config: throughCache } = await proxied(admin);
+    proxy.intercept = async ({ path }) => {
+      if (!path.includes('/v2/') || !path.includes('/crates?')) return undefined;
+      const reply = await admin.request('GET', path.replace(/\?.*/, '?resourceVersion=0'));
+      expect(reply.status).toBe(429);
+      return { ...reply, headers: { 'content-type': 'application/json' } };
+    };
+    expect(await json(['stuck', 'crates', '-n', namespace], { config: throughCache })).toMatchObject({
+      items: [resource, resource],
+      notes: [{ message: expect.stringContaining(named) }],
+    });
+
     expect((await here('remove', 'crate/a', '--key', A, '-y')).code).toBe(0);
     expect(await admin.get(one)).toBeUndefined();
 

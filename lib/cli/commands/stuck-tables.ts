@@ -3,7 +3,7 @@ import { assessKey, type Controller, describeController } from '../diagnosis/con
 import type { Detailed } from '../diagnosis/details';
 import { podWait } from '../diagnosis/nodes';
 import type { ClusterReader } from '../diagnosis/reader';
-import { bestReason, deleteTime, type Summary } from '../diagnosis/summary';
+import { bestReason, deleteTime, heldFor, type Summary } from '../diagnosis/summary';
 import { groupBy } from '../fields';
 import { isKind, typeName } from '../kinds';
 import { age, fits, fitted, table, wrap } from '../layout';
@@ -23,6 +23,8 @@ export interface KeyTotal {
   /** When the oldest of the objects was deleted. */
   oldest: string;
   controller: Controller;
+  /** For a hold: whom the oldest of the objects is held for. */
+  reason?: string;
 }
 
 /** The key on most objects first. `listed` comes oldest first. Pods that are shutting down do not count. */
@@ -36,8 +38,10 @@ export async function totalsByKey(
     .flatMap((entry) => entry.item.finalizers.map(({ key }) => ({ ...entry, key })))
     .filter(({ key }) => only?.includes(key) ?? true);
   const totals = [...groupBy(holds, ({ key }) => key)].map(async ([key, group]): Promise<KeyTotal> => {
+    const reason = heldFor(group[0].found, key);
     return {
       key,
+      ...(reason && { reason }),
       objects: group.length,
       namespaces: new Set(group.flatMap(({ item }) => item.namespace ?? [])).size,
       types: [...new Set(group.map(({ item }) => typeName(item)))],
@@ -53,12 +57,13 @@ export async function totalsByKey(
 }
 
 export function keyTable(totals: readonly KeyTotal[], width: number): string[] {
-  const rows = totals.map(({ key, objects, namespaces, oldest, controller }) => [
+  const rows = totals.map(({ key, objects, namespaces, oldest, controller, reason }) => [
     key,
     String(objects),
     String(namespaces),
     age(oldest),
-    describeController(controller),
+    // A hold waits for its owners, and seldom for its controller.
+    reason && controller.verdict === 'unknown' ? reason : describeController(controller),
   ]);
   const all = [['KEY', 'OBJECTS', 'NAMESPACES', 'OLDEST', 'CONTROLLER'], ...rows];
   if (fits(table(all), width)) return table(all);
@@ -70,7 +75,7 @@ export function keyTable(totals: readonly KeyTotal[], width: number): string[] {
     ...header,
     ...rows.flatMap((row, at) => [
       ...(heads[at] ?? []),
-      ...wrap(`controller ${row.at(-1) ?? ''}`, width, '  ', '    '),
+      ...wrap(row.at(-1)?.replace(/^(?!held for)/, 'controller ') ?? '', width, '  ', '    '),
     ]),
   ];
 }

@@ -31,7 +31,10 @@ export async function why(target: Target, flags: Flags & { output?: 'json' }): P
   } else {
     print(renderTrace(trace, flags, columns(), gaps.length > 0));
     warnOf(gaps);
-    noteUnchecked(unchecked);
+    noteUnchecked(
+      unchecked,
+      unchecked.filter((gap) => reader.isPassedOver(gap)),
+    );
   }
 }
 

@@ -4,7 +4,8 @@ import type { Flags } from '../arguments';
 import type { Step } from '../layout';
 import { kubectl, removeCommand, whyCommand, wordsFor } from '../suggest';
 import type { Assessment } from './controller/verdict';
-import type { Pause } from './details';
+import type { Workload } from './controller/workloads';
+import type { Detailed, Pause } from './details';
 import type { Note } from './notes';
 import { type KeySummary, reportFor, type Summary } from './summary';
 
@@ -18,14 +19,27 @@ const MAY_BE_LOST =
   'Whatever that would have deleted, saved or released is then left to you, and the object may be the only record of it:';
 
 /** What brings a controller back that cannot do its work. Undefined unless it is shown that it cannot. */
-export function repairOf({ key }: KeySummary, { verdict, fix, denied }: Assessment): Step | undefined {
+export function repairOf(
+  { namespaceClosed }: Detailed,
+  { key }: KeySummary,
+  { verdict, fix, denied }: Assessment,
+): Step | undefined {
   if (verdict === 'down') return fix ?? say(`Start the controller of ${key} again.`);
   if (verdict === 'absent') {
+    const where = namespaceClosed ? ', in a namespace that is not terminating' : '';
     return say(
-      'Install the controller again until its objects have gone. It will then delete what they manage, so do not if they were deleted by mistake.',
+      `Unless the deletion is a mistake, install the controller of ${key} again${where}. It will then run its cleanup.`,
     );
   }
-  return denied ? say(`Give the controller its rights back: ${denied}.`) : undefined;
+  return denied && verdict === 'running'
+    ? say(`Give the controller its rights back: ${denied}.${grantHint(namespaceClosed)}`)
+    : undefined;
+}
+
+function grantHint(namespaceClosed: boolean | undefined): string {
+  return namespaceClosed
+    ? ' Use a ClusterRoleBinding: a terminating namespace takes no new RoleBinding.'
+    : '';
 }
 
 export function lastResortFor(flags: Flags, summary: Summary, key: string): Step {
@@ -36,29 +50,41 @@ export function lastResortFor(flags: Flags, summary: Summary, key: string): Step
 /** For a key whose controller runs, or may, and that nothing else explains. */
 export function inquiryInto(
   flags: Flags,
+  { namespaceClosed }: Detailed,
   summary: Summary,
   { key, reason }: KeySummary,
-  { verdict, workloads, fix, unseen }: Assessment,
+  { verdict, workloads, fix, denied, unseen }: Assessment,
 ): Step {
-  const logs = workloads.map((workload) => kubectl(flags, 'logs', ...wordsFor(workload)));
+  const logs = workloads.map((workload) => logCommand(flags, workload));
   const hasReason = reason !== null || reportFor(summary, key) !== undefined;
   const lead = hasReason ? 'Deal with the reason shown above. ' : '';
+  const controller = `controller of ${key}`;
   if (verdict === 'running') {
     const advice = hasReason
-      ? `${lead}The controller is running, and its log may say more:`
-      : 'The controller is running, and has given no reason. Read its log:';
+      ? `${lead}The ${controller} is running, and its log may say more:`
+      : `The ${controller} is running, and has given no reason. Read its log:`;
     return { advice, commands: logs };
   }
+  const reinstall = 'If it was uninstalled, install it again.';
   if (unseen) {
-    const advice =
-      `${lead}Find out where the controller of ${key} runs: it may be outside the cluster. If it was uninstalled, ` +
-      `install it again, unless the deletion was a mistake.${logs.length > 0 ? ' These could also remove the key:' : ''}`;
+    const check = logs.length > 0 ? ' To rule out those that may write the object, read their logs:' : '';
+    const advice = `${lead}Nothing in the cluster looks like the ${controller}, but it may run outside. ${reinstall}${check}`;
     return { advice, commands: logs };
   }
-  if (logs.length === 0)
-    return say(`${lead}Check that the controller of ${key} is running, and read its log.`);
-  const advice = `${lead}Find the controller of ${key} in the candidates' logs${fix ? ', and bring it back if it is down' : ''}:`;
-  return { advice, commands: [...logs, ...(fix?.commands ?? [])] };
+  if (logs.length === 0) return say(`${lead}Check that the ${controller} is running, and read its log.`);
+  const advice = [
+    `${lead}Look for the ${controller} in the candidates' logs.`,
+    fix && 'If it is the one that is down, bring it back.',
+    denied && `If it lacks the right, give that back.${grantHint(namespaceClosed)}`,
+    'If it is none of them, it runs outside the cluster, or has to be installed again.',
+  ];
+  return { advice: advice.filter(Boolean).join(' '), commands: logs };
+}
+
+function logCommand(flags: Flags, workload: Workload): string {
+  if (workload.kind === 'CronJob') return kubectl(flags, 'describe', ...wordsFor(workload));
+  const command = kubectl(flags, 'logs', ...wordsFor(workload));
+  return workload.wanted > 0 ? command : `# when it has a Pod: ${command}`;
 }
 
 export function pauseNote(flags: Flags, summary: Summary, { place, name }: Pause): Note {

@@ -4,7 +4,7 @@ import { forEachBounded } from '../../base/pool';
 import { publicText } from '../../base/text';
 import type { Address } from '../../cluster/api';
 import { conditionOf, groupBy, listAt, textAt, valueAt } from '../fields';
-import { isAttachment, isCustom, isKind, NAMESPACE, typeName } from '../kinds';
+import { isAttachment, isCrd, isCustom, isKind, NAMESPACE, typeName } from '../kinds';
 import { age } from '../layout';
 import { isPause } from '../pauses';
 import type { Found } from '../session';
@@ -89,10 +89,16 @@ async function addNamespaces(reader: ClusterReader, all: Detailed[]): Promise<vo
     name: object.metadata?.namespace ?? '',
   });
   const namespaced = all.filter(({ object }) => object.metadata?.namespace);
-  const labelsOf = await reader.getMany(namespaced.map(addressOf), ({ metadata }) => metadata?.labels ?? {}, {
-    metadataOnly: true,
+  const pick = (namespace: KubeObject): { labels: Record<string, string>; closed: boolean } => ({
+    labels: namespace.metadata?.labels ?? {},
+    closed: isTerminating(namespace),
   });
-  for (const entry of namespaced) entry.namespaceLabels = labelsOf(addressOf(entry));
+  const namespaceOf = await reader.getMany(namespaced.map(addressOf), pick, { metadataOnly: true });
+  for (const entry of namespaced) {
+    const namespace = namespaceOf(addressOf(entry));
+    entry.namespaceLabels = namespace && namespace.labels;
+    entry.namespaceClosed = namespace?.closed;
+  }
 }
 
 async function addStatus(reader: ClusterReader, group: [Detailed, ...Detailed[]]): Promise<void> {
@@ -127,6 +133,7 @@ function statusReports({ kind, object }: Found): Report[] {
   // A Namespace's other conditions only count what is left in it.
   if (isKind(kind, 'Namespace'))
     return conditionReports(object).filter(({ title }) => title.includes('Failure='));
+  if (isCrd(kind)) return conditionReports(object).filter(({ title }) => !/InProgress|Pending/.test(title));
   const message = isAttachment(kind) && detachError(object);
   return message
     ? [{ source: 'condition', title: 'detachError', message, time: null }]

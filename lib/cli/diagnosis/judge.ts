@@ -47,25 +47,30 @@ function advise(flags: Flags, finding: Finding, assessment: Assessment, sawAll: 
   if (!causes || object.shuttingDown || (causes.manual && isExplained(finding)) || hasStep(causes.notes))
     return {};
   // A controller that is gone stays gone when everything else is mended.
-  const next = repairOf(key, assessment);
+  const next = repairOf(found, key, assessment);
   if (assessment.verdict === 'absent' && key.blockers.length === 0 && sawAll)
     return { next, lastResort: lastResortFor(flags, object, key.key) };
   if (next) return { next };
   if (blocked || found.pauses?.length || isExplained(finding) || waitsForSibling(object, key)) return {};
-  return { next: inquiryInto(flags, object, key, assessment) };
+  return { next: inquiryInto(flags, found, object, key, assessment) };
 }
 
 /** For one of Kubernetes' own keys. */
 function adviseOnOwnKey({ gaps, reader }: Inventory, finding: Finding, assessment: Assessment): Advice {
-  const { object, key, causes, blocked } = finding;
+  const { object, key, causes } = finding;
   const known = knownKey(key.key);
   if (!known || !causes) return {};
   if (assessment.verdict === 'down' && assessment.fix) return { next: assessment.fix };
-  if (blocked || object.shuttingDown || isExplained(finding) || (known === ATTACHER && hasStep(object.notes)))
+  if (
+    hasStep(key.notes) ||
+    object.shuttingDown ||
+    isExplained(finding) ||
+    (known === ATTACHER && hasStep(object.notes))
+  )
     return {};
   if (causes.otherwise) return { next: causes.otherwise };
   if (assessment.verdict === 'running' && assessment.workloads.length > 0) {
-    const { commands } = inquiryInto(reader.session.flags, object, key, assessment);
+    const { commands } = inquiryInto(reader.session.flags, finding.found, object, key, assessment);
     return { next: { advice: known.next, commands } };
   }
   const unread = gaps.length > 0 ? ' What holds it may also be among the kinds that could not be read.' : '';

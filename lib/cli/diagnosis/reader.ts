@@ -30,6 +30,11 @@ export class ClusterReader {
     return [...failed, ...[...this.skipped.values()].filter(({ kind = '' }) => !this.failures.has(kind))];
   }
 
+  /** Whether only a search through every kind missed this one. */
+  isPassedOver(gap: Gap): boolean {
+    return this.failures.get(gap.kind ?? '') !== gap;
+  }
+
   /**
    * Where to list for the sake of one namespace. The first one gets lists of its own, and all others share
    * lists of the whole cluster, so that the look-ups do not grow with the namespaces.

@@ -56,7 +56,9 @@ function branchesOf(root: Trace): Branch {
     );
     const children = [
       ...first.notes.map(ofNote),
-      ...reports.map((report) => ({ text: describeReport(report) })),
+      ...reports.map((report, at) => ({
+        text: example(group, (trace) => trace.reports?.[at]?.message) + describeReport(report),
+      })),
       ...ofKeys(group),
       ...ofObjects(first.wouldWaitFor ?? []),
     ];
@@ -87,16 +89,15 @@ function branchesOf(root: Trace): Branch {
     return [...groupBy(first.finalizers, lineOf).values()].map((keys) => {
       const [trace] = keys;
       const { manager, reason, reasonTime, caughtUp, notes } = trace;
+      const keyOf = (one: Trace): KeyTrace | undefined => one.finalizers.find(({ key }) => key === trace.key);
       const facts = [
         caughtUp && 'caught up',
         manager && `added by ${manager}`,
         reasonTime && `said ${age(reasonTime)} ago`,
       ].filter(Boolean);
       const names = keys.map(({ key }) => key).join(', ');
-      const text = `${names}${facts.length > 0 ? ` (${facts.join(', ')})` : ''}${reason ? `: ${cut(reason)}` : ''}`;
-      const blockers = group.flatMap(
-        ({ finalizers }) => finalizers.find(({ key }) => key === trace.key)?.blockers ?? [],
-      );
+      const text = `${names}${facts.length > 0 ? ` (${facts.join(', ')})` : ''}${reason ? `: ${example(group, (one) => keyOf(one)?.reason)}${cut(reason)}` : ''}`;
+      const blockers = group.flatMap((one) => keyOf(one)?.blockers ?? []);
       const own = isWorthSaying(first, trace) ? [ofController(trace)] : [];
       // What a namespace or a CRD holds needs no second mention once its owner has shown it.
       const listed =
@@ -112,8 +113,11 @@ function branchesOf(root: Trace): Branch {
     const { verdict, evidence } = controller;
     const text = `controller ${describeController(controller)}`;
     if (!isNew(text)) return { text: `controller ${verdict}` };
-    if (verdict !== 'unknown' || evidence.length < 2) return { text };
-    return { text: 'controller unknown:', children: evidence.map((line) => ({ text: line })) };
+    if (verdict !== 'unknown' || (evidence.length < 2 && !evidence[0]?.includes(': '))) return { text };
+    return {
+      text: 'controller unknown, on this evidence:',
+      children: evidence.map((line) => ({ text: line })),
+    };
   }
 
   return ofGroup([root]);
@@ -149,6 +153,11 @@ function isWorthSaying(object: Trace, trace: KeyTrace): boolean {
   if (controller.verdict === 'down') return true;
   if (knownKey(key) ?? reason?.startsWith('held for ')) return false;
   return controller.verdict === 'absent' || !waitsForSibling(object, trace);
+}
+
+/** What goes before a text that is only the first object's. */
+function example(group: Group, textOf: (trace: Trace) => unknown): string {
+  return group.some((trace) => textOf(trace) !== textOf(group[0])) ? 'for example, ' : '';
 }
 
 /** `ConfigMap shop/a, shop/b and 7 more of kind ConfigMap; Secret shop/c`. */

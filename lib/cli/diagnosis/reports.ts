@@ -99,7 +99,9 @@ function isAboutTrouble(message: string): boolean {
 
 function isAllWell(type: string, status: string, reason: string): boolean {
   if (BAD_WHEN_TRUE.test(type) && !GOOD_WHEN_TRUE.test(type)) return status === 'False';
-  return status === 'True' && (GOOD_WHEN_TRUE.test(type) || GOOD_WHEN_TRUE.test(reason));
+  return (
+    status === 'True' && (type.endsWith('ed') || GOOD_WHEN_TRUE.test(type) || GOOD_WHEN_TRUE.test(reason))
+  );
 }
 
 function isTelling(type: string, status: string, reason: string): boolean {

@@ -144,7 +144,7 @@ export class Admission {
     const commands = check
       ? [kubectl(this.reader.session.flags, 'get', configurationName(check), '-o', 'yaml')]
       : [];
-    const advice = `Meet the demand of ${name}, or have its owner exempt this change${check ? ':' : '.'}`;
+    const advice = `Change the object so that ${describeBlocker(blocker)} allows the write, or have that exempt it${check ? ':' : '.'}`;
     return { message: `${name} denies ${subjectOf(write)}, when tried as you`, next: { advice, commands } };
   }
 }

@@ -1,73 +1,52 @@
 // Which workload runs a key's controller. Nothing in Kubernetes records that, so this weighs what is recorded.
-import { groupOf, type ObjectRef, type Resource } from '../../../base/object';
-import { isCustom } from '../../kinds';
+import type { ObjectRef } from '../../../base/object';
+import { type Clues, cluesOf, type Question, type Signature } from './clues';
 import {
   countShared,
-  domainOf,
   Fit,
   fitOf,
   isNamedLikeController,
   isSidePart,
   type Names,
   projectOf,
-  tellingWordsIn,
   wordsIn,
 } from './names';
 import { Aim, type Grant, type Rights } from './rights';
-import { isBystander, type Sign } from './signs';
 import type { Workload } from './workloads';
 
 const NO_GRANT: Grant = { aim: Aim.none, finalizers: false, status: false, atHome: false };
 
-export interface Question {
-  key: string;
-  kind: Resource;
-  signs: readonly Sign[];
-  /** The CSI driver that the key belongs to. The same sidecar runs in the Pods of every driver. */
-  driver?: string | undefined;
-}
-
 /** A workload, or a ServiceAccount that has the right although nothing runs as it. */
-export interface Candidate {
+interface Party {
   ref: ObjectRef;
   workload?: Workload;
   names: Names;
   grant: Grant;
 }
 
-export interface Candidates {
-  /** Those that the evidence points to, and cannot tell apart. */
-  chosen: Candidate[];
-  /** Whether they were chosen because they signed the object. */
-  signed: boolean;
-  /** Every one that may remove the key or is named like its controller, the likeliest first. */
-  possible: Candidate[];
-  /** The words that such a controller's name may have. */
-  words: string[];
-}
-
-interface Weighed extends Candidate {
-  /** How well it fits the names that added the key or sent Events, and those that wrote the status. */
+export interface Candidate extends Party {
+  /** How well its names fit those that added the key or sent Events, and those that wrote the status. */
   asWriter: number;
   asReporter: number;
-  /** Whether it is likely to be the controller although it signed nothing. */
-  fitting: boolean;
-  /** Whether only its name speaks for it. */
-  resembles: boolean;
+  /** Whether its rights and its names make it the likely controller, even if it signed nothing. */
+  likely: boolean;
+  /** Whether anything connects it with the key, other than a right that many have. */
+  connected: boolean;
   /** Each number decides between candidates that the earlier ones leave equal. */
   rank: number[];
 }
 
-/** What the key and the signs say, apart from any workload. */
-interface Clues {
-  /** Whether the key belongs to the project that defines the kind, whose controller also writes the status. */
-  native: boolean;
-  /** The key's words that the kind does not explain: `chains`, for `chains.tekton.dev` on a `tekton.dev` kind. */
-  marks: string[];
+export interface Candidates {
+  /** Those that the evidence points to, and cannot tell apart. */
+  chosen: Candidate[];
+  /** Others that could own the key, so that "running" is in doubt while one of them is down. */
+  rivals: Candidate[];
+  /** Whether they were chosen because they signed the object. */
+  signed: boolean;
+  /** Every one that may remove the key or is named like its controller, the likeliest first. */
+  possible: Candidate[];
+  /** The words that the controller's names may have. */
   words: string[];
-  project: string;
-  signs: (Sign & { words: string[]; telling: boolean })[];
-  driver: boolean;
 }
 
 export function candidatesFor(
@@ -76,89 +55,82 @@ export function candidatesFor(
   rights?: Rights,
 ): Candidates {
   const clues = cluesOf(question);
-  const excused = [
-    ...wordsIn(`${question.key} ${question.kind.kind}`),
-    ...clues.signs.flatMap(({ words }) => words),
-  ];
-  const all = everyCandidate(workloads, rights).map((candidate) => weigh(candidate, clues));
-  const possible = all
-    .filter(({ grant, asWriter, asReporter, resembles }) => grant.aim || asWriter || asReporter || resembles)
+  const possible = partiesOf(workloads, rights)
+    .map((party) => weigh(party, clues))
+    .filter(({ grant, connected }) => grant.aim || connected)
     .sort(byRank);
+  const excused = wordsIn(
+    [question.key, question.kind.kind, ...clues.signatures.map(({ by }) => by)].join(' '),
+  );
   const eligible = possible.filter(({ names }) => !isSidePart(names, excused));
-  const result = { possible, words: clues.words };
-
+  // A program that has a name of its own, and that nothing in the cluster is named after.
+  const missing = clues.signatures.filter(
+    ({ act, telling, words }) =>
+      act !== 'event' && telling && !possible.some(({ names }) => fitOf(words, names)),
+  );
   const signers = eligible.filter(({ asWriter, asReporter }) => asWriter || asReporter);
-  const unmatched = clues.signs.filter(
-    (sign) => sign.telling && !possible.some(({ names }) => fitOf(sign.words, names)) && sign.act !== 'event',
+  const signed = signers.length > 0;
+  const chosen = signed
+    ? amongSigners(signers, clues, missing)
+    : amongOthers(eligible, clues, missing, rights);
+  // One part of a product may add the key for another, which the key is then named after.
+  const rivals = eligible.filter(
+    (other) =>
+      !chosen.includes(other) &&
+      other.likely &&
+      (!signed ||
+        countShared(clues.parts, other.names.own) > countShared(clues.parts, chosen[0]?.names.own ?? [])),
   );
-  const [first] = signers;
-  if (first) {
-    // An API server or a UI can add a key for a controller that has since been deleted.
-    const addedForAnother = !first.asReporter && unmatched.some(({ act }) => act === 'status');
-    if (addedForAnother && !isNamedLikeController(first.names))
-      return { ...result, chosen: [], signed: false };
-    const chosen = tiedWithFirst(signers);
-    // A controller that added the key itself may own it, although another writes the status.
-    const adder = signers.find((candidate) => addedKey(candidate, clues));
-    if (adder?.workload && adder.grant.aim && !chosen.includes(adder) && adder.asWriter > first.asWriter)
-      chosen.push(adder);
-    // An earlier installation can leave its ServiceAccount's bindings behind.
-    const running = chosen.filter(({ workload }) => workload);
-    return { ...result, chosen: running.length > 0 ? running : chosen, signed: true };
-  }
-  // The key is another project's, and its writer has a name of its own, which nothing here has.
-  const stranger = !clues.native && unmatched.some(({ author }) => !author);
-  const outside = rights?.outsiders.some(({ aim }) => aim > Aim.everything);
-  const chosen = stranger || outside ? [] : tiedWithFirst(eligible.filter(({ fitting }) => fitting));
-  // Among several parts of one product, the one that wrote may be the one that is missing.
-  const rivals =
-    eligible.filter(({ fitting }) => fitting).length > 1 && unmatched.some(({ author }) => !author);
-  return { ...result, chosen: rivals && !chosen[0]?.grant.finalizers ? [] : chosen, signed: false };
+  return { chosen, rivals, signed, possible, words: clues.words };
 }
 
-function cluesOf({ key, kind, signs, driver }: Question): Clues {
-  const domain = domainOf(key);
-  const ofKind = wordsIn(`${kind.kind} ${groupOf(kind.apiVersion)}`);
-  const isExplained = (word: string): boolean =>
-    ofKind.includes(word) ||
-    word.replace(/e?s$/, '').startsWith(kind.kind.toLowerCase().replace(/e?s?$/, ''));
-  const marks = tellingWordsIn(driver ?? (domain.includes('.') || !isCustom(kind) ? domain : '')).filter(
-    (word) => !isExplained(word) && !(driver && word === 'csi'),
+function amongSigners(
+  signers: readonly Candidate[],
+  clues: Clues,
+  missing: readonly Signature[],
+): Candidate[] {
+  const chosen = tiedForFirst(signers);
+  const [first] = chosen;
+  if (!first) return [];
+  // An API server or a UI can add a key for a controller that has since been deleted.
+  const isFrontEnd = !first.asReporter && !isNamedLikeController(first.names);
+  if (isFrontEnd && missing.some(({ act }) => act === 'status')) return [];
+  // A controller that added the key by itself may own it, although another writes the status.
+  const added = clues.signatures.find(({ act, author, telling }) => act === 'key' && !author && telling);
+  const fit = ({ names }: Candidate): number => (added ? fitOf(added.words, names) : Fit.none);
+  const adder = signers.find(
+    (other) => other.grant.aim && isNamedLikeController(other.names) && fit(other) > fit(first),
   );
-  const named = signs.map((sign) => ({
-    ...sign,
-    words: wordsIn(sign.by),
-    telling: tellingWordsIn(sign.by).length > 0,
-  }));
-  const adders = new Set(named.flatMap(({ act, by }) => (act === 'key' ? by : [])));
-  // Frameworks use one key for every kind, and then the program that added it also writes the status.
-  const byOneProgram = named.some(({ act, by, telling }) => act === 'status' && telling && adders.has(by));
-  const native = isCustom(kind) && (marks.length === 0 || byOneProgram);
-  const speaksForKey = (sign: Clues['signs'][number]): boolean =>
-    sign.act === 'key' ||
-    sign.act === 'reason' ||
-    native ||
-    adders.has(sign.by) ||
-    countShared(marks, sign.words) > 0;
-  const relevant = named.filter(
-    (sign) => sign.by && sign.act !== 'write' && !isBystander(sign) && speaksForKey(sign),
-  );
-  // Whoever creates an object can write a first status with it.
-  const hasReporter = relevant.some(({ act, author }) => act === 'status' && !author);
-  const ofProject = tellingWordsIn(`${groupOf(kind.apiVersion)} ${kind.kind}`);
-  return {
-    native,
-    marks,
-    words: [...new Set([...marks, ...(native ? ofProject : tellingWordsIn(projectOf(domain)))])].filter(
-      (word) => !driver || marks.includes(word),
-    ),
-    project: projectOf(domain),
-    signs: relevant.filter(({ act, author }) => !(act === 'status' && author && hasReporter)),
-    driver: driver !== undefined,
-  };
+  // An earlier installation can leave the bindings of its ServiceAccount behind.
+  const installed = chosen.filter(({ workload }) => workload);
+  return [
+    ...(installed.length > 0 ? installed : chosen),
+    ...(adder && !chosen.includes(adder) ? [adder] : []),
+  ];
 }
 
-function everyCandidate(workloads: readonly Workload[], rights: Rights | undefined): Candidate[] {
+/** Where no signature fits, as when the manager is only called `manager`, the rights decide. */
+function amongOthers(
+  all: readonly Candidate[],
+  { native, words }: Clues,
+  missing: readonly Signature[],
+  rights: Rights | undefined,
+): Candidate[] {
+  const likely = all.filter((candidate) => candidate.likely);
+  const chosen = tiedForFirst(likely);
+  // The program that wrote may be an add-on, or one of a product's several parts, and the only one that is gone.
+  const hasRivals = !native || (likely.length > 1 && !chosen[0]?.grant.finalizers);
+  if (hasRivals && missing.some(({ author }) => !author)) return [];
+  const runsOutside = rights?.outsiders.some(
+    ({ name, grant }) =>
+      name.startsWith('User ') &&
+      grant.aim > Aim.everything &&
+      ((native && (grant.status || grant.finalizers)) || countShared(words, wordsIn(name)) > 0),
+  );
+  return runsOutside ? [] : chosen;
+}
+
+function partiesOf(workloads: readonly Workload[], rights: Rights | undefined): Party[] {
   const used = new Set(
     workloads.map(({ namespace = '', serviceAccount }) => `${namespace}/${serviceAccount}`),
   );
@@ -180,81 +152,66 @@ function everyCandidate(workloads: readonly Workload[], rights: Rights | undefin
   ];
 }
 
-function weigh(candidate: Candidate, clues: Clues): Weighed {
-  const { names, grant, workload } = candidate;
-  const leases = workload?.leases ?? [];
-  const everyWord = [
-    ...names.own,
-    ...names.aliases.flat(),
-    ...names.context,
-    ...leases.flatMap(({ name }) => wordsIn(name)),
-  ];
-  const inName = countShared(clues.words, names.own);
-  const related = countShared(clues.words, everyWord) > 0;
+function weigh(party: Party, clues: Clues): Candidate {
+  const { names, grant, workload } = party;
+  const leases = workload?.leases.map(({ name }) => name) ?? [];
+  const everyWord = [...names.own, ...names.aliases.flat(), ...names.context, ...leases.flatMap(wordsIn)];
+  const [inName, marks] = [countShared(clues.words, names.own), countShared(clues.marks, everyWord)];
+  const related = countShared(clues.words, everyWord) > 0 || (clues.native && grant.atHome);
   const aimed = grant.aim > Aim.everything;
   const looksLikeOne = isNamedLikeController(names) || leases.length > 0;
-  const leadsProject = leases.some(({ name }) => name.includes('.') && projectOf(name) === clues.project);
+  // Kubebuilder names a Lease `<hash>.<domain>`.
+  const leadsProject = leases.some((name) => name.includes('.') && projectOf(name) === clues.project);
 
-  const fit = (...acts: Sign['act'][]): number =>
-    clues.signs.reduce<number>((best, { act, words, telling }) => {
-      if (!telling || !acts.includes(act) || (clues.driver && !related)) return best;
-      const level = fitOf(words, names);
-      // A tool that applies manifests may write anything, and so adds the keys of other controllers.
-      if (act === 'key' && !related && !(aimed && !appliesManifests(clues))) return best;
-      // Without the right, it takes a close fit: what an operator runs is often named after it.
-      const close = level === Fit.exact || (level >= Fit.contained && looksLikeOne);
-      return grant.aim || close ? Math.max(best, level) : best;
-    }, Fit.none);
-  const [asWriter, asReporter] = [fit('key', 'event'), fit('status', 'reason')];
+  const fitTo = ({ act, author, words, telling }: Signature): number => {
+    // Tools that apply, restore or police objects sign them too, and add the keys of other controllers.
+    const addedItsOwn = (act === 'key' || act === 'reason') && !author && aimed && !clues.ofDriver;
+    const fit = telling && (related || addedItsOwn) ? fitOf(words, names) : Fit.none;
+    // Without the right it takes a close fit, since what an operator runs is often named after it.
+    return grant.aim || fit === Fit.exact || (fit >= Fit.contained && looksLikeOne) ? fit : Fit.none;
+  };
+  const bestFit = (...acts: Signature['act'][]): number =>
+    Math.max(Fit.none, ...clues.signatures.filter(({ act }) => acts.includes(act)).map(fitTo));
+  const [asWriter, asReporter] = [bestFit('key', 'event'), bestFit('status', 'reason')];
 
-  const resembles = looksLikeOne && (inName > 0 || leadsProject);
   // An add-on's key has words of its own, and the project's other controllers do not answer for it.
-  const isOurs = clues.native ? related || grant.atHome : countShared(clues.marks, everyWord) > 0;
-  const fitting =
-    isOurs &&
+  const likely =
+    (clues.native ? related : marks > 0) &&
+    (!clues.namesProgram || countShared(clues.parts, everyWord) === clues.parts.length) &&
     (aimed
       ? looksLikeOne || grant.finalizers || grant.status || inName > 0
       : looksLikeOne && inName > 0 && (grant.aim > Aim.none || leadsProject));
-  // A scaffold's program is called `manager` or `controller`, which still tells it from its webhook.
-  const isProgram = clues.signs.some(({ words, telling }) => !telling && fitOf(words, names) === Fit.exact);
+  const connected =
+    (aimed && (clues.native || related)) ||
+    asWriter + asReporter > 0 ||
+    (looksLikeOne && (inName > 0 || leadsProject));
   const rank = [
-    grant.aim > Aim.none,
+    grant.aim > Aim.none && connected,
     asReporter > Fit.none,
-    clues.driver && countShared(clues.marks, everyWord),
+    clues.ofDriver && marks,
     asReporter,
     asWriter,
-    fitting,
+    likely,
+    connected,
     aimed,
-    !clues.native && countShared(clues.marks, everyWord),
+    !clues.native && marks,
     grant.finalizers,
-    isProgram,
+    // A Deployment may be called just `controller`, like its program, beside a `webhook` and an `autoscaler`.
+    clues.signatures.some(({ words }) => fitOf(words, names) === Fit.exact),
     isNamedLikeController(names),
     grant.status,
     inName,
     looksLikeOne,
     grant.aim,
   ].map(Number);
-  return { ...candidate, asWriter, asReporter, fitting, resembles, rank };
+  return { ...party, asWriter, asReporter, likely, connected, rank };
 }
 
-function appliesManifests({ signs }: Clues): boolean {
-  return signs.some(({ act, author }) => act === 'key' && author);
-}
-
-function addedKey({ names }: Candidate, { signs }: Clues): boolean {
-  return (
-    isNamedLikeController(names) &&
-    signs.some(
-      ({ act, author, telling, words }) => act === 'key' && !author && telling && fitOf(words, names),
-    )
-  );
-}
-
-function byRank(a: Weighed, b: Weighed): number {
+function byRank(a: Candidate, b: Candidate): number {
   return b.rank.map((value, at) => value - (a.rank[at] ?? 0)).find(Boolean) ?? 0;
 }
 
-function tiedWithFirst(sorted: readonly Weighed[]): Weighed[] {
+function tiedForFirst(sorted: readonly Candidate[]): Candidate[] {
   const [first] = sorted;
   return first ? sorted.filter((other) => byRank(first, other) === 0) : [];
 }

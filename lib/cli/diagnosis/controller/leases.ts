@@ -6,6 +6,8 @@ import type { ClusterReader } from '../reader';
 const LEASE = { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease' };
 /** A standby needs a moment to take over, and clocks differ. */
 const SLACK_MS = 15_000;
+/** Some frameworks make a Lease's name from a package's whole path. */
+const MAX_NAME_LENGTH = 40;
 
 export interface Lease extends ObjectRef {
   holder: string;
@@ -48,7 +50,8 @@ function toLease(lease: KubeObject, now: number): Lease {
   let state = 'has no holder';
   if (held) state = 'is held';
   else if (holder) state = `has expired${renewed ? ` (last renewed ${age(renewed, now)} ago)` : ''}`;
-  return { ...ref, holder, held, silentMs: now - renewed, evidence: `${describeRef(ref)} ${state}` };
+  const name = ref.name.length > MAX_NAME_LENGTH ? `a Lease in ${ref.namespace ?? ''}` : describeRef(ref);
+  return { ...ref, holder, held, silentMs: now - renewed, evidence: `${name} ${state}` };
 }
 
 function renewedAt(lease: KubeObject): number {

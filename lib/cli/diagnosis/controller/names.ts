@@ -1,13 +1,15 @@
 // What names can add to the evidence. They choose between workloads that may remove a key, and they cast doubt.
 
-/** Words that any program or key may have in its name. */
-const COMMON = new Set(
-  (
-    'controller controllers manager operator server main app apps api core system finalizer finalizers cleanup ' +
-    'delete deletion protection resources k8s x kubernetes kube sigs example github www com org net io dev sh co'
-  ).split(' '),
-);
 const CONTROLLER = new Set(['controller', 'controllers', 'operator', 'manager']);
+/** Words that any program or key may have in its name, and those with which client libraries sign. */
+const COMMON = new Set([
+  ...CONTROLLER,
+  ...'server main app apps api core system finalizer finalizers cleanup delete deletion protection'.split(
+    ' ',
+  ),
+  ...'resources k8s x kubernetes kube sigs example github www com org net io dev sh co'.split(' '),
+  ...'unknown go http client okhttp fabric8 open generator python requests kopf node fetch undici'.split(' '),
+]);
 /** Parts of a product that often share its ServiceAccount, and stay up while its controller is down. */
 const SIDE_PART = new Set('webhook webhooks admission ui dashboard console exporter metrics'.split(' '));
 /** A shorter word turns up inside others by chance. */
@@ -58,6 +60,11 @@ export function countShared(wanted: readonly string[], words: readonly string[])
   const occurs = (word: string): boolean =>
     words.some((other) => other === word || (word.length >= MIN_LETTERS && other.includes(word)));
   return wanted.filter(occurs).length;
+}
+
+/** Whether a program is called as a project template calls it, and so like hundreds of others. */
+export function isScaffoldName(name: string): boolean {
+  return wordsIn(name).every((word) => CONTROLLER.has(word) || word === 'main');
 }
 
 export function isNamedLikeController({ own }: Names): boolean {

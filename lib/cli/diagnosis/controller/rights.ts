@@ -28,7 +28,7 @@ export interface Rights {
   /** The ServiceAccounts that are given the right by name, apart from those of Kubernetes' own controllers. */
   accounts: { namespace: string; name: string; installed: boolean }[];
   /** The Users and Groups that have it, beyond the defaults. They can work from outside the cluster. */
-  outsiders: { name: string; aim: number }[];
+  outsiders: { name: string; grant: Grant }[];
 }
 
 interface Role {
@@ -97,12 +97,12 @@ export async function rightsOn(
   };
   for (const [name, all] of held) {
     const added = all.filter(({ subject }) => !subject.builtIn);
-    const { aim } = merge(added);
-    if (!aim) continue;
+    const grant = merge(added);
+    if (!grant.aim) continue;
     const [, home, account] = ACCOUNT.exec(all[0].subject.name) ?? [];
     const installed = added.some(({ binding }) => binding.installed);
     if (home && account) rights.accounts.push({ namespace: home, name: account, installed });
-    else rights.outsiders.push({ name, aim: EVERYONE.test(all[0].subject.name) ? Aim.everything : aim });
+    else rights.outsiders.push({ name, grant });
   }
   return rights;
 }

@@ -38,7 +38,7 @@ export async function stateOf(reader: ClusterReader, workload: Workload): Promis
   if (workload.wanted === 0 && workload.kind !== 'DaemonSet') {
     return down(
       [`${name} is scaled to 0`, ...latest(workload.leases.filter((lease) => !lease.held))],
-      `Scale ${name} up, so that it can finish its cleanup:`,
+      `Scale ${name} up, once you know why it was stopped:`,
       kubectl(flags, 'scale', ...wordsFor(workload), '--replicas=1'),
     );
   }

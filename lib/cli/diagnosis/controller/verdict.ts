@@ -1,38 +1,22 @@
 // Is a key's controller alive? A wrong "absent" makes people force a key, so any doubt gives "unknown".
-import { describeRef, type KubeObject, type Resource } from '../../../base/object';
+import { deletedAt, type KubeObject, type Resource } from '../../../base/object';
 import { publicText, some } from '../../../base/text';
 import { groupBy, nameOf } from '../../fields';
 import { isCustom, isKind, pluralName, typeName, versionsOf } from '../../kinds';
-import { age, type Step } from '../../layout';
+import { age } from '../../layout';
 import type { Found } from '../../session';
 import { driverOf, knownKey } from '../known-keys';
 import type { ClusterReader } from '../reader';
-import { type Candidate, type Candidates, candidatesFor, type Question } from './candidates';
+import { type Assessment, type Controller, decide, MAX_SHOWN, undecided } from './assessment';
+import { type Candidate, type Candidates, candidatesFor } from './candidates';
+import type { Question } from './clues';
 import { listLeases } from './leases';
 import { countShared, domainOf, tellingWordsIn, wordsIn } from './names';
 import { Aim, type Rights, rightsOn } from './rights';
 import { eventsAbout, latestOf, latestWrite, RECENT_MS, type Sign, writesTo } from './signs';
-import { type State, stateOf } from './state';
-import { listWithPods, listWorkloads, type Workload } from './workloads';
+import { listWithPods, listWorkloads } from './workloads';
 
-/** Each costs a list of Pods. */
-const MAX_SHOWN = 3;
-
-export interface Controller {
-  verdict: 'running' | 'down' | 'absent' | 'unknown';
-  evidence: string[];
-}
-
-export interface Assessment extends Controller {
-  /** What runs it; under `unknown`, what may. */
-  workloads: Workload[];
-  /** What brings back those that are down. */
-  fix?: Step | undefined;
-  /** Says so if it may not remove the key. */
-  denied?: string | undefined;
-  /** Under `unknown`: nothing that runs in the cluster looks like it. */
-  unseen?: boolean;
-}
+export type { Assessment, Controller };
 
 /** The objects of one kind and namespace whose key one program added. They share a controller. */
 interface Case extends Question {
@@ -143,64 +127,48 @@ async function assess(reader: ClusterReader, one: Case): Promise<Assessment> {
     found = candidatesFor(one, listed.workloads, rights);
   }
   const plural = served ? pluralName(served) : one.kind.kind;
+  const denial = ({ workload, grant }: Candidate): string | undefined => {
+    if (!workload || grant.aim || !rights) return undefined;
+    const account = `ServiceAccount ${workload.namespace ?? ''}/${workload.serviceAccount}`;
+    return `${account} may neither patch nor update ${plural}${one.namespace ? ` in namespace ${one.namespace}` : ''}`;
+  };
   if (!rights || !listed.complete || !one.heard) {
-    const missing = rights ? `not all ${one.heard ? 'workloads and Leases' : 'Events'}` : 'RBAC';
-    return undecided(reader, found, [`${missing} could ${rights ? '' : 'not '}be read`]);
+    const unread = [
+      !rights && 'RBAC',
+      !listed.complete && 'some workloads or Leases',
+      !one.heard && 'Events',
+    ];
+    const facts = [`could not read ${unread.filter(Boolean).join(', ')}`];
+    return { ...(await undecided(reader, found, facts, denial)), unseen: false };
   }
+  const decided = await decide(reader, found, denial);
+  if (decided) return decided;
 
-  const { chosen } = found;
-  const workloads = chosen.flatMap(({ workload }) => workload ?? []);
-  if (workloads.length > 0 && workloads.length === chosen.length && chosen.length <= MAX_SHOWN) {
-    const states = await Promise.all(workloads.map((workload) => stateOf(reader, workload)));
-    const [verdict = 'unknown', ...others] = new Set(states.map((state) => state.verdict));
-    // Two installations in different states: either could be the one.
-    if (verdict !== 'unknown' && others.length === 0) {
-      const denied = chosen.some(({ grant }) => grant.aim) ? undefined : denial(workloads, plural, one);
-      const evidence = [...states.flatMap((state) => state.evidence), ...(denied ? [denied] : [])];
-      return { verdict, evidence, workloads, fix: fixOf(states), denied };
-    }
+  const now = (await listLeases(reader))?.now ?? Date.now();
+  if (found.possible.some(({ workload }) => workload)) {
+    const outsiders = rights.outsiders.flatMap(({ name, grant }) => (grant.aim > Aim.everything ? name : []));
+    const facts = [
+      recently(one.latest, now),
+      outsiders.length > 0 && `${some(outsiders, MAX_SHOWN)} may write it from outside the cluster`,
+    ];
+    return undecided(
+      reader,
+      found,
+      facts.flatMap((fact) => fact || []),
+      denial,
+    );
   }
-  if (found.possible.some(({ workload }) => workload)) return undecided(reader, found, []);
-
   const nothing = `no workload may patch or update ${plural}`;
   const doubt = await reasonToDoubt(reader, one, found, rights);
   if (doubt)
     return { verdict: 'unknown', evidence: [`${nothing}, but ${doubt}`], workloads: [], unseen: true };
   const quiet = `no controller has written or sent an Event for ${RECENT_MS / 60_000} minutes`;
-  return { verdict: 'absent', evidence: [`${nothing}, and ${quiet}`], workloads: [] };
-}
-
-/** Shows the likeliest candidates, each with its state. */
-async function undecided(
-  reader: ClusterReader,
-  { chosen, possible }: Candidates,
-  gaps: string[],
-): Promise<Assessment> {
-  const vacant = chosen.filter(({ workload }) => !workload).map(({ ref }) => describeRef(ref));
-  const likely = [...new Set([...chosen, ...possible])].filter(({ workload }) => workload);
-  const workloads = likely.slice(0, MAX_SHOWN).flatMap(({ workload }) => workload ?? []);
-  const states = await Promise.all(workloads.map((workload) => stateOf(reader, workload)));
-  const isGeneral = (candidate: Candidate | undefined): boolean =>
-    candidate?.grant.aim === Aim.everything && !chosen.includes(candidate);
-  const evidence = [
-    ...gaps,
-    ...(vacant.length > 0 ? [`nothing runs as ${some(vacant, MAX_SHOWN)}, which has its rights`] : []),
-    ...states.map(
-      (state, at) =>
-        `${isGeneral(likely[at]) ? 'has broad rights' : 'candidate'}: ${state.evidence.slice(0, 2).join(', ')}`,
-    ),
-    ...(likely.length > MAX_SHOWN ? [`and ${likely.length - MAX_SHOWN} more`] : []),
-  ];
-  const unseen =
-    gaps.length === 0 &&
-    (vacant.length === chosen.length ? vacant.length > 0 || likely.every(isGeneral) : false);
-  return {
-    verdict: 'unknown',
-    evidence,
-    workloads,
-    fix: fixOf(states.filter((_, at) => !isGeneral(likely[at]))),
-    unseen,
-  };
+  const deleted = one.objects.map(deletedAt).reduce((last, time) => (time > last ? time : last), 0);
+  const outside =
+    now - deleted < RECENT_MS
+      ? `but the deletion is only ${age(deleted, now)} old, and one outside the cluster may yet act`
+      : 'one that runs outside as an administrator would not show';
+  return { verdict: 'absent', evidence: [`${nothing}, and ${quiet}; ${outside}`], workloads: [] };
 }
 
 /** Why a controller that is not in the cluster's workloads may be alive all the same. */
@@ -211,11 +179,8 @@ async function reasonToDoubt(
   { outsiders, accounts }: Rights,
 ): Promise<string | undefined> {
   const { all: leases = [], now = Date.now() } = (await listLeases(reader)) ?? {};
-  const recently = (sign: Sign | null | undefined): string | undefined =>
-    sign && now - sign.time < RECENT_MS
-      ? `${publicText(sign.by) || 'something'} ${sign.act === 'event' ? 'sent an Event' : 'wrote'} ${age(sign.time, now)} ago`
-      : undefined;
-  if (recently(latest)) return recently(latest);
+  const fresh = recently(latest, now);
+  if (fresh) return fresh;
 
   const adder = signs.find(({ act }) => act === 'key')?.by ?? '';
   const wanted = [...words, ...(adder.startsWith('kubectl') ? [] : tellingWordsIn(adder))];
@@ -227,7 +192,7 @@ async function reasonToDoubt(
       namespace === 'kube-system' && !installed && possible.some(({ ref }) => ref.name === name),
   );
   const others = [
-    ...outsiders.toSorted((a, b) => b.aim - a.aim).map(({ name }) => name),
+    ...outsiders.toSorted((a, b) => b.grant.aim - a.grant.aim).map(({ name }) => name),
     ...hidden.map(({ name }) => `ServiceAccount kube-system/${name}`),
   ];
   if (others.length > 0) return `${some(others, MAX_SHOWN)} may, from outside the cluster`;
@@ -237,14 +202,13 @@ async function reasonToDoubt(
 
   const elsewhere = await latestWrite(reader, kind, key);
   if (elsewhere === undefined) return `the other objects of kind ${kind.kind} could not be read`;
-  return recently(elsewhere) && `${recently(elsewhere) ?? ''}, to another object with this key`;
+  const written = recently(elsewhere, now);
+  return written && `${written}, to another object with this key`;
 }
 
-function denial([workload]: readonly Workload[], plural: string, { namespace }: Case): string {
-  const account = `ServiceAccount ${workload?.namespace ?? ''}/${workload?.serviceAccount ?? ''}`;
-  return `${account} may neither patch nor update ${plural}${namespace ? ` in namespace ${namespace}` : ''}`;
-}
-
-function fixOf(states: readonly State[]): Step | undefined {
-  return states.find(({ fix }) => fix)?.fix;
+/** Says what the sign was, unless it is old. */
+function recently(sign: Sign | null | undefined, now: number): string | undefined {
+  if (!sign || now - sign.time >= RECENT_MS) return undefined;
+  const act = sign.act === 'event' ? 'sent an Event' : 'wrote';
+  return `${publicText(sign.by) || 'something'} ${act} ${age(sign.time, now)} ago`;
 }

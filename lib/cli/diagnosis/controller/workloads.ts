@@ -75,7 +75,10 @@ function addLeases(workloads: readonly Workload[], leases: readonly Lease[]): vo
   const byName = groupBy(workloads, ({ name }) => name);
   for (const lease of leases) {
     const isNear = ({ namespace }: Workload): boolean => namespace === lease.namespace;
-    const holders = prefixesOf(lease.holder).flatMap((name) => byName.get(name) ?? []);
+    // `db-operator-7d9f-x2k` was no Pod of `db`, even if that is all that is left.
+    const holders = prefixesOf(lease.holder)
+      .filter((name) => !/^-(controller|operator|manager|webhook)\b/.test(lease.holder.slice(name.length)))
+      .flatMap((name) => byName.get(name) ?? []);
     // Some controllers keep their Lease in kube-system.
     const owner =
       holders.find(isNear) ??
