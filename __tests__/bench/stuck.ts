@@ -1,6 +1,7 @@
 // `stuck -A` against what people do without it: `kubectl api-resources`, then `kubectl get -A` for each kind.
 import assert from 'node:assert/strict';
-import { WIDGET } from '../support/admin';
+import { startControlPlane } from 'kube-finalizers/testing';
+import { adminFor, WIDGET } from '../support/admin';
 import { startProxy } from '../support/proxy';
 import { ownersAndDependents, syntheticConfigMaps } from '../support/synthetic-list';
 import { withCommands } from './commands';
@@ -9,6 +10,8 @@ import { alternate, inParallel, time } from './measure';
 export const needsCluster = true;
 
 const OBJECTS = 5000;
+const BINDINGS = 2000;
+const WORKLOADS = 500;
 const data = { setting: 'x'.repeat(1000) };
 const SHAPES = [
   { apiVersion: 'v1', kind: 'ConfigMap', data },
@@ -66,7 +69,7 @@ async function onOwners(admin) {
   const why = (ours, owners) => () => {
     proxy.intercept = syntheticConfigMaps(owners * 2, ownersAndDependents(name));
     return time(async () =>
-      assert.ok((await ours(['why', `ns/${name}`])).includes(`and ${owners * 2 - 5} more`)),
+      assert.ok((await ours(['why', `ns/${name}`])).includes(`and ${owners - 5} more`)),
     );
   };
   const config = admin.kubeconfig({ cluster: proxy.cluster });
@@ -75,10 +78,84 @@ async function onOwners(admin) {
   ).finally(proxy.close);
 }
 
+/** Bindings and workloads that have nothing to do with the key, spread as in a cluster that many teams share. */
+async function crowd(admin, own) {
+  const RBAC = 'rbac.authorization.k8s.io/v1';
+  const namespaces = [own, ...(await inParallel(Array.from({ length: 49 }), 8, () => admin.namespace()))];
+  const placeOf = (index) => ({
+    namespace: namespaces[index % namespaces.length],
+    name: `app-${index % WORKLOADS}`,
+  });
+  await inParallel(Array.from({ length: WORKLOADS }), 16, async (_, index) => {
+    const { namespace, name } = placeOf(index);
+    await admin.create(deployment(namespace, name));
+    const rules = [
+      { apiGroups: ['', `${name}.example.org`], resources: ['configmaps', 'things'], verbs: ['*'] },
+    ];
+    await admin.create({ apiVersion: RBAC, kind: 'ClusterRole', metadata: { name }, rules });
+  });
+  await inParallel(Array.from({ length: BINDINGS }), 16, (_, index) => {
+    const { namespace, name } = placeOf(index);
+    const everywhere = index < BINDINGS / 4;
+    return admin.create({
+      apiVersion: RBAC,
+      kind: everywhere ? 'ClusterRoleBinding' : 'RoleBinding',
+      metadata: { name: `grant-${index}`, namespace: everywhere ? undefined : namespace },
+      roleRef: { kind: 'ClusterRole', name },
+      subjects: [{ kind: 'ServiceAccount', namespace, name }],
+    });
+  });
+}
+
+function deployment(namespace, name, replicas = 1) {
+  const labels = { app: name };
+  const containers = [{ name: 'main', image: `example.org/${name}:1`, args: ['--port=8080'] }];
+  const template = { metadata: { labels }, spec: { serviceAccountName: name, containers } };
+  const spec = { replicas, selector: { matchLabels: labels }, template };
+  return { apiVersion: 'apps/v1', kind: 'Deployment', metadata: { namespace, name }, spec };
+}
+
+/** `why` on one object, in turns on two control planes of its own, so that the other rows see neither. */
+async function onCrowdedCluster() {
+  const planes = [];
+  const contender = async (fill, next) => {
+    const plane = await startControlPlane({ controllers: false });
+    const admin = adminFor(plane.kubeconfigPath);
+    planes.push({ plane, admin });
+    await admin.installCrd(WIDGET);
+    const namespace = await admin.namespace();
+    const object = await admin.create({ ...WIDGET, metadata: { namespace, name: 'w' }, spec: data });
+    await admin.patch(
+      object,
+      { metadata: { finalizers: ['bench.example.com/held'] } },
+      '?fieldManager=bench-operator',
+    );
+    await admin.delete(object);
+    await admin.create(deployment(namespace, 'bench-operator', 0));
+    await fill?.(admin, namespace);
+    return withCommands(plane, ({ ours }) =>
+      next(() =>
+        time(async () => assert.match(await ours(['why', 'widget/w', '-n', namespace]), /controller down/)),
+      ),
+    );
+  };
+  try {
+    return await contender(undefined, (empty) =>
+      contender(crowd, (crowded) => alternate({ empty, crowded }, 5)),
+    );
+  } finally {
+    for (const { plane, admin } of planes) {
+      admin.close();
+      await plane.stop();
+    }
+  }
+}
+
 export async function run({ admin, kubeconfigPath }) {
   const expected = await populate(admin);
   const ms = await withCommands({ kubeconfigPath }, (commands) => againstKubectl(expected, commands));
   const owners = await onOwners(admin);
+  const why = await onCrowdedCluster();
   return [
     { name: `stuck -A on ${OBJECTS} objects, ms`, value: Math.round(ms.stuck) },
     { name: 'kubectl api-resources, then kubectl get per kind, ms', value: Math.round(ms.perKind) },
@@ -86,5 +163,7 @@ export async function run({ admin, kubeconfigPath }) {
     { name: 'times faster than one kubectl get that names every kind', value: ms.oneGet / ms.stuck },
     { name: 'why on 15,000 foreground owners, ms', value: Math.round(owners.many) },
     { name: 'times as long as on 1,500', value: owners.many / owners.few, atMost: 12 },
+    { name: 'why with 2,000 role bindings and 500 workloads, ms', value: Math.round(why.crowded) },
+    { name: 'times as long as on an empty cluster', value: why.crowded / why.empty, atMost: 3 },
   ];
 }
