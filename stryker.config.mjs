@@ -2,12 +2,13 @@
 // `PART=lease npx stryker run`. Each part lists its quickest suites first, as one failure is enough.
 import { fileURLToPath } from 'node:url';
 
-const LOOP_SUITES = ['loop', 'pacing', 'running', 'departed', 'fairness'].map(
+const LOOP_SUITES = ['slots', 'seams', 'loop', 'pacing', 'running', 'departed', 'fairness'].map(
   (suite) => `controller/${suite}`,
 );
 const RUN_SUITES = [
   'registry/handlers',
   'registry/detached',
+  'registry/pause',
   'reporting/observe',
   'behaviour',
   ...LOOP_SUITES,
@@ -25,7 +26,7 @@ const PARTS = {
   },
   plan: {
     mutate: ['lib/registry/plan/*.ts', 'lib/registry/stores/status.ts'],
-    suites: ['registry/plan', 'registry/detached', 'behaviour', 'properties/steady'],
+    suites: ['registry/catch-up', 'registry/plan', 'registry/detached', 'behaviour', 'properties/steady'],
   },
   slots: {
     mutate: ['lib/registry/handlers/{slots,claims}.ts'],
