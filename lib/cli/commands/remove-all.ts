@@ -62,7 +62,7 @@ export async function removeAll(types: string[], flags: RemoveAllFlags): Promise
   checkCanAsk(flags);
   const writable = await forWriting(session, chosen, key);
   const sample = await withDetails(reader, chosen.slice(0, SAMPLE));
-  const controller = knownKey(key) ? undefined : await controllerOf(reader, key, chosen, sample);
+  const controller = knownKey(key) ? undefined : await assessKey(reader, key, chosen);
   await confirmRemoval(flags, {
     preview: [
       ...describeObjects(session, chosen),
@@ -155,19 +155,6 @@ function whatFollows(chosen: Found[], key: string): string {
   ]
     .filter(Boolean)
     .join(' ');
-}
-
-/** The sample's reports are enough, except for "absent": a report on any of the objects refutes that. */
-async function controllerOf(
-  reader: ClusterReader,
-  key: string,
-  chosen: Found[],
-  sample: Detailed[],
-): Promise<Controller> {
-  const rest = chosen.slice(sample.length);
-  const controller = await assessKey(reader, key, [...sample, ...rest]);
-  if (controller.verdict !== 'absent') return controller;
-  return assessKey(reader, key, [...sample, ...(await withDetails(reader, rest))]);
 }
 
 async function removeEach(
