@@ -43,9 +43,22 @@ export async function run({ admin }) {
   try {
     const [small, large] = [await auditOf(5_000), await auditOf(50_000)];
     const ms = await alternate({ small: () => small(direct), large: () => large(direct) }, 9);
+    // For tuning, with no target: the small run takes only a few milliseconds.
+    const cpuOf = (audit) => async () => {
+      const before = process.cpuUsage();
+      await audit(direct);
+      const { user, system } = process.cpuUsage(before);
+      return (user + system) / 1000;
+    };
+    const cpu = await alternate({ small: cpuOf(small), large: cpuOf(large) }, 9);
     await large(watched);
     return [
       { name: 'findOrphans on 50,000 resources / on 5,000: time', value: ms.large / ms.small, atMost: 12 },
+      {
+        name: 'findOrphans on 50,000 resources / on 5,000: CPU in this process',
+        value: cpu.large / cpu.small,
+      },
+      { name: 'findOrphans on 50,000 resources: ms of CPU in this process', value: cpu.large },
       { name: 'findOrphans on 50,000 resources of 5,000 owners: ms', value: ms.large },
       { name: 'findOrphans on 50,000 resources: requests', value: proxy.requests.length, atMost: 10 },
     ];

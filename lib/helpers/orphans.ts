@@ -16,6 +16,8 @@ import type { RestMapping } from '../cluster/transport';
 
 /** The owner that a resource names. */
 interface Tag {
+  /** The resource's place in `resources`. */
+  index: number;
   namespace: string | undefined;
   name: string;
   uid: string;
@@ -58,22 +60,24 @@ export async function findOrphans<R>(options: {
   const result = { orphans: [] as R[], unclaimed: [] as R[], errors: [] as Error[] };
 
   // Resources first, owners after. One that joins the caller's array later may be newer than the list of owners.
-  const tagged: { resource: R; index: number; tag: Tag }[] = [];
-  for (const [index, resource] of [...options.resources].entries()) {
-    const tag = readTag(() => options.ownerOf(resource), index);
+  const resources = [...options.resources];
+  const tags: Tag[] = [];
+  const ask = (index: number): unknown => options.ownerOf(resources[index] as R);
+  for (let index = 0; index < resources.length; index++) {
+    const tag = readTag(ask, index);
     if (tag instanceof Fault) result.errors.push(tag);
-    else if (tag) tagged.push({ resource, index, tag });
+    else if (tag) tags.push(tag);
   }
-  if (tagged.length === 0) return result;
+  if (tags.length === 0) return result;
 
   try {
     const api = apiOf(client);
     const kind = await api.transport.serve(owner, signal);
     const { uids, names } = await listOwners(api, kind, signal);
-    for (const { resource, index, tag } of tagged) {
+    for (const tag of tags) {
       if (uids.has(tag.uid)) continue;
-      if (kind.namespaced !== Boolean(tag.namespace)) result.errors.push(wrongScope(index, kind));
-      else (names.has(nameOf(tag)) ? result.unclaimed : result.orphans).push(resource);
+      if (kind.namespaced !== Boolean(tag.namespace)) result.errors.push(wrongScope(tag.index, kind));
+      else (names.has(nameOf(tag)) ? result.unclaimed : result.orphans).push(resources[tag.index] as R);
     }
   } catch (err) {
     result.errors.push(toFault(err));
@@ -105,26 +109,31 @@ function nameOf({ namespace = '', name = '' }: ObjectMeta): string {
 }
 
 /** The messages never show the answer, which may be any part of the resource. */
-function readTag(ask: () => unknown, index: number): Tag | Fault | undefined {
-  const unclear = (problem: string): Fault =>
-    notJudged(index, `gave ${problem}. Return { namespace, name, uid }, or undefined if it has no owner.`);
+function readTag(ask: (index: number) => unknown, index: number): Tag | Fault | undefined {
   try {
-    const answer = ask();
+    const answer = ask(index);
     if (answer === undefined) return undefined;
-    if (!isRecord(answer)) return unclear('something other than an object');
+    if (!isRecord(answer)) return unclear(index, 'something other than an object');
     if (typeof answer.then === 'function') {
       ignoreRejection(answer);
       return notJudged(index, 'gave a promise. Fetch the tags first, and do not make it async.');
     }
     const { namespace = '', name, uid } = answer;
-    if (typeof uid !== 'string' || !/^\S+$/.test(uid)) return unclear('no usable `uid`');
-    if (typeof name !== 'string' || !/^[^/%]+$/.test(name)) return unclear('no usable `name`');
+    if (typeof uid !== 'string' || !/^\S+$/.test(uid)) return unclear(index, 'no usable `uid`');
+    if (typeof name !== 'string' || !/^[^/%]+$/.test(name)) return unclear(index, 'no usable `name`');
     if (typeof namespace !== 'string' || (namespace && !NAMESPACE_NAME.test(namespace)))
-      return unclear('no usable `namespace`');
-    return { namespace: namespace || undefined, name, uid };
+      return unclear(index, 'no usable `namespace`');
+    return { index, namespace: namespace || undefined, name, uid };
   } catch (cause) {
     return notJudged(index, `threw: ${publicText(messageOf(cause))}`, { cause });
   }
+}
+
+function unclear(index: number, answer: string): Fault {
+  return notJudged(
+    index,
+    `gave ${answer}. Return { namespace, name, uid }, or undefined if it has no owner.`,
+  );
 }
 
 function wrongScope(index: number, { kind, namespaced }: RestMapping): Fault {
