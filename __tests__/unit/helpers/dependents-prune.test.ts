@@ -130,3 +130,19 @@ test("under a loop, it starts no delete once the loop's signal has aborted", asy
   expect((await until(() => result)).errors).toEqual([fault('ABORTED')]);
   expect(sent('delete')).toHaveLength(1);
 });
+
+test("it keeps the loop's signal when a pool calls it from outside the reconcile", async () => {
+  const { cluster, dependents, bucket, litter, sent } = setUp();
+  litter(bucket(), 50);
+  const controller = new AbortController();
+  cluster.inject({ verb: 'delete', before: () => controller.abort() });
+  let submit;
+  const pooled = new Promise((resolve) => (submit = resolve)).then((owner) => dependents.prune(owner, []));
+  const reconcile = async (owner) => {
+    submit(owner);
+    await pooled;
+  };
+  reconcileLoop(cluster.informer(BUCKET), reconcile, { signal: controller.signal });
+  expect((await pooled).errors).toEqual([fault('ABORTED')]);
+  expect(sent('delete')).toHaveLength(1);
+});

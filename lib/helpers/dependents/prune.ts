@@ -22,7 +22,7 @@ export async function prune(
   keep: unknown,
   options: unknown = {},
 ): Promise<PruneResult> {
-  const { signal = currentSignal() } = parseOptions(optionsSchema, options, 'prune');
+  const { signal = currentSignal(owner) } = parseOptions(optionsSchema, options, 'prune');
   const mark = markFor(settings, owner);
   if (!owner.metadata?.resourceVersion && owner.metadata?.generation === undefined)
     throw invalid("The owner has no metadata.generation or resourceVersion. Pass the server's copy.");
