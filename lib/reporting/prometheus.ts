@@ -91,7 +91,7 @@ export function prometheusObserver(options: PrometheusOptions = {}): (event: Fin
       series.pending.set(uid, {
         reason: event.reason,
         since,
-        paused: 'paused' in event && event.paused === true,
+        paused: event.paused === true,
       });
     }
   };
