@@ -358,6 +358,45 @@ describe("an owner's record", () => {
     expect(warnings()).toEqual([warning('HOLD_IGNORED', 'Database shop/orders')]);
   });
 
+  it('that gives a cluster-scoped object its own namespace decides nothing about that object', async () => {
+    const NODE = { apiVersion: 'v1', kind: 'Node' };
+    const node = cluster.create({ ...NODE, metadata: { name: 'n' } });
+    restart({ kinds: [NODE] });
+    await holds.hold(db, [need(node)]);
+    edit(node, { finalizers: [] });
+    annotate(db, NEEDS, '{');
+    forgeNeeds(owner('far', { namespace: 'tenant' }), [{ ...need(node), namespace: 'tenant' }]);
+    expect(await holds.sweep()).toEqual(NOTHING);
+    expect(isHeld(node)).toBe(false);
+    expect(warnings()).toEqual([warning('HOLD_IGNORED', 'Database tenant/far')]);
+  });
+
+  it.each([
+    ['is being deleted', 'NEEDED_TERMINATING', () => cluster.delete(a)],
+    [
+      'is its child',
+      'INVALID_OBJECT',
+      (parent) => {
+        const dependents = createDependents({ client: cluster.client, owner: DATABASE, kinds: [SECRET] });
+        cluster.update(dependents.mark(parent, cluster.get(a)));
+      },
+    ],
+  ])('does not keep an object that `hold` refused because it %s', async (_, code, spoil) => {
+    const users = owner('users');
+    await Promise.all([holds.hold(db, [need(a)]), holds.hold(users, [need(b)])]);
+    spoil(users);
+    await expect(holds.hold(moved(users), [need(a)])).rejects.toMatchObject(fault(code));
+    cluster.requests.length = 0;
+    await expect(holds.hold(cluster.get(users), [need(a)])).rejects.toMatchObject(fault(code));
+    expect(writes()).toEqual([]);
+    await finish(db);
+    expect(isHeld(a)).toBe(false);
+    // The earlier list counts again.
+    wipe(b);
+    await start().sweep();
+    expect(namesOn(b)).toEqual(['users']);
+  });
+
   it('that was edited is mended by the next `hold`, even at the last revision', async () => {
     await holds.hold(db, [need(a)]);
     for (const revision of [1, 1e14]) {
@@ -409,6 +448,13 @@ describe('namespaces', () => {
     const result = await holds.sweep();
     expect([codesOf(result), isHeld(a)]).toEqual([['INVALID_HOLD'], true]);
     expect(new Set(cluster.requests.map(({ namespace }) => namespace))).toEqual(new Set(['shop', 'cart']));
+  });
+
+  it('leave a claim without a name alone while an owner from outside shares the object', async () => {
+    forgeClaims(a, 'u1 1 tenant/far', 'u2 1');
+    forgeClaims(b, 'u3 1');
+    expect(codesOf(await holds.sweep())).toEqual(['INVALID_HOLD']);
+    expect([holdersOf(a).map(({ uid }) => uid), isHeld(b)]).toEqual([['u1', 'u2'], false]);
   });
 
   it('do not affect cluster-scoped owners and objects, which keep each other by either record', async () => {

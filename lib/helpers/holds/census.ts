@@ -53,7 +53,10 @@ export class Census {
   async goneAmong(claims: Holder[], object: ObjectRef, report: (fault: Fault) => void): Promise<Holder[]> {
     const gone: Holder[] = [];
     let doubt: Fault | undefined;
-    await forEachBounded(claims, IN_FLIGHT, async (claim) => {
+    // A claim without a name may be of any namespace. If one owner is outside ours, those may be too.
+    const isShared = claims.some(({ namespace }) => !covers(this.scope, namespace));
+    const judged = isShared ? claims.filter(({ name }) => name !== undefined) : claims;
+    await forEachBounded(judged, IN_FLIGHT, async (claim) => {
       try {
         if (await this.isGone(claim, object)) gone.push(claim);
       } catch (err) {

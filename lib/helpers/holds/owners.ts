@@ -58,7 +58,9 @@ export class Owners {
         await this.release(ref, record.dropped, record.revision, signal);
       } catch (err) {
         // Some claims may have been stored all the same.
-        await this.confirm(ref, { ...record, dropped: [] }, signal).catch(() => undefined);
+        const owner = await this.confirm(ref, { ...record, dropped: [] }, signal).catch(() => undefined);
+        if (owner && (isFault(err, 'NEEDED_TERMINATING') || isFault(err, 'INVALID_OBJECT')))
+          await this.putBack(ref, owner, record, before?.needs ?? [], signal).catch(() => undefined);
         throw err;
       }
       const owner = await this.confirm(ref, record, signal);
@@ -158,7 +160,11 @@ export class Owners {
     signal: Signal,
   ): Promise<void> {
     const { objects } = this.settings;
-    const unseen = needs.filter((need) => objects.sightings.get(idOf(need))?.terminating !== false);
+    // A dropped one may have been refused. Listing it and putting the list back would wake the owner for ever.
+    const dropped = new Set(before?.dropped.map(idOf));
+    const unseen = needs.filter(
+      (need) => dropped.has(idOf(need)) || objects.sightings.get(idOf(need))?.terminating !== false,
+    );
     const holder = holderOf(ref, 0);
     return each(unseen, (need) =>
       objects.apply(need, { type: 'check', holder, listed: lists(before, need) }, signal),
@@ -194,10 +200,28 @@ export class Owners {
     return owner;
   }
 
+  /** An entry in `needs` is a hold by itself, so one that was refused must not stay there. */
+  private async putBack(
+    ref: ObjectRef,
+    start: KubeObject,
+    ours: NeedsRecord,
+    needs: Need[],
+    signal: Signal,
+  ): Promise<void> {
+    const { key } = this.settings;
+    await this.patch(ref, start, signal, (owner) => {
+      const record = readNeeds(owner, ref, key);
+      if (isTerminating(owner) || record?.revision !== ours.revision) return [];
+      if (sameNeeds(record.needs, needs)) return [];
+      const [revision, dropped] = [nextRevision(record.revision), without(listedIn(record), needs)];
+      return [STILL_LIVE, ...writeNeeds(owner, key, { ...record, revision, needs, dropped })];
+    });
+  }
+
   private release(ref: ObjectRef, needs: readonly Need[], below: number, signal: Signal): Promise<void> {
     const change = { type: 'release', uid: ref.uid, below } as const;
     return each(needs, (listed) =>
-      follow(this.settings, ref, listed, (need) => this.change(ref, need, change, signal)),
+      follow(this.settings, ref, listed, signal, (need) => this.change(ref, need, change, signal)),
     );
   }
 

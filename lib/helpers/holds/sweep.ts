@@ -61,7 +61,7 @@ export async function sweep(
       if (found.has(id) || !surveyed.some((prefix) => id.startsWith(prefix))) return;
       const rebuild = (object: Need): Promise<unknown> =>
         settings.objects.apply(object, { type: 'rebuild' }, signal);
-      await follow(settings, owner, need, rebuild).catch(report);
+      await follow(settings, owner, need, signal, rebuild).catch(report);
     });
   } catch (err) {
     report(err);
