@@ -1,5 +1,8 @@
 const { TestEnvironment } = require('jest-environment-node');
 
+/** These tests look for file names in a stack, and a bundle has only one. */
+const NEEDS_FILES = /shows where .* has a bug/;
+
 /** Ends a mutant's run as soon as its fate is clear. */
 module.exports = class extends TestEnvironment {
   failed = false;
@@ -14,6 +17,6 @@ module.exports = class extends TestEnvironment {
       if (!this.failed && stryker.hitLimit) stryker.hitCount = 0;
     }
     // One failure is enough. Jest's own `bail` would end Stryker's process.
-    if (name === 'test_start' && this.failed) test.mode = 'skip';
+    if (name === 'test_start' && (this.failed || NEEDS_FILES.test(test.name))) test.mode = 'skip';
   }
 };

@@ -30,7 +30,7 @@ export class Announcer {
   emit(event: FinalizerEvent): void {
     const { object, key } = event;
     const { observe } = this.settings;
-    // Messages stay out of the log: a handler may have built one from the object's contents.
+    // A message may quote the object, so only failure-log.ts, which has the object, writes one to the log.
     const detail = event.type === 'handled' ? event.outcome : event.type === 'pending' ? event.reason : '';
     log(() => `${describeRef(object)}: ${key} ${event.type} ${detail}`);
     if (observe) notify(() => observe({ ...event, object: { ...object } }));

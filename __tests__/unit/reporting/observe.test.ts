@@ -100,7 +100,7 @@ test('takes an Event whose reply was lost as stored', async () => {
   warning.mockRestore();
 });
 
-test('the debug log tells decisions as text, and holds no contents or messages', async () => {
+test('the debug log tells decisions as text, and holds no contents', async () => {
   const lines = [];
   const { log } = debug;
   debug.log = (...args) => lines.push(format(...args));
@@ -115,6 +115,24 @@ test('the debug log tells decisions as text, and holds no contents or messages',
   expect(lines.join('\n')).toContain(`${B} removed`);
   expect(lines.join('\n')).not.toContain('private');
 });
+
+test.each([true, false])(
+  "the debug log gives a failure's reason, redacted (with a client: %s)",
+  async (attached) => {
+    const lines = [];
+    const { log } = debug;
+    debug.log = (...args) => lines.push(format(...args));
+    debug.enable('kube-finalizers:decision');
+    const finalizers = createFinalizers({ client: attached ? cluster.client : undefined });
+    finalizers.register(A, ({ spec }) => new Error(`no quota for ${spec.users[1]} on n, token=s3cret`));
+    await finalizers.finalize(deleted('n', [A], { spec: { users: ['anna', 'anna-maria'], mode: 'on' } }));
+    debug.disable();
+    debug.log = log;
+    expect(lines.join('\n')).toContain(
+      `Widget shop/n: ${A} failed: no quota for [redacted] on n, token=[redacted]`,
+    );
+  },
+);
 
 describe('Prometheus metrics', () => {
   let registry, finalizers;

@@ -4,6 +4,7 @@ import { type KubeObject, withFinalizerList } from '../../base/object';
 import { recordAnnotations } from '../../reporting/catch-up';
 import { withCondition } from '../../reporting/condition';
 import type { Explained, Explanation } from '../../reporting/explain';
+import { logFailures } from '../../reporting/failure-log';
 import { changesObject, type Plan } from '../plan/plan';
 import { applyStatus, type StatusChange } from './status';
 import type { Store } from './store';
@@ -53,6 +54,7 @@ export class DetachedStore<T extends KubeObject> implements Store<T> {
 
   explain(object: T, { unfinished }: Explanation): Promise<Explained<T>> {
     const { condition } = this.options;
+    logFailures(object, unfinished);
     const explained = condition ? withCondition(object, condition, unfinished) : object;
     return Promise.resolve({ object: explained, statusUpdated: explained !== object });
   }
