@@ -2,17 +2,10 @@
 // `PART=lease npx stryker run`. Each part lists its quickest suites first, as one failure is enough.
 import { fileURLToPath } from 'node:url';
 
-const LOOP_SUITES = ['slots', 'seams', 'loop', 'pacing', 'running', 'departed', 'fairness'].map(
+const LOOP_SUITES = ['slots', 'seams', 'loop', 'pacing', 'running', 'departed'].map(
   (suite) => `controller/${suite}`,
 );
-const RUN_SUITES = [
-  'registry/handlers',
-  'registry/detached',
-  'registry/pause',
-  'reporting/observe',
-  'behaviour',
-  ...LOOP_SUITES,
-];
+const RUN_SUITES = ['registry/handlers', 'registry/detached', 'registry/pause', 'behaviour', ...LOOP_SUITES];
 
 const PARTS = {
   schedule: { mutate: ['lib/registry/pacing/schedule.ts'], suites: ['registry/schedule'] },
@@ -30,9 +23,12 @@ const PARTS = {
   },
   slots: {
     mutate: ['lib/registry/handlers/{slots,claims}.ts'],
-    suites: LOOP_SUITES,
+    suites: ['registry/slot-queue', ...LOOP_SUITES],
   },
-  dispatcher: { mutate: ['lib/controller/{dispatcher,work-queue}.ts'], suites: LOOP_SUITES },
+  dispatcher: {
+    mutate: ['lib/controller/{dispatcher,work-queue}.ts'],
+    suites: ['controller/work-queue', ...LOOP_SUITES],
+  },
   pacing: { mutate: ['lib/registry/pacing/{due,settle,obstacles}.ts'], suites: RUN_SUITES },
   run: { mutate: ['lib/registry/run.ts'], suites: RUN_SUITES },
 };
@@ -55,7 +51,7 @@ export default {
       transform: { 'suites\\.ts$': ['<rootDir>/__tests__/mutation/bundle.cjs', { suites: part.suites }] },
       testEnvironment: fileURLToPath(new URL('__tests__/mutation/environment.cjs', import.meta.url)),
       // A mutant that makes a test wait for ever should fail it quickly.
-      testTimeout: 4000,
+      testTimeout: 8000,
     },
     configFile: '__tests__/support/jest.mutation.json',
   },

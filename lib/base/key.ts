@@ -45,6 +45,7 @@ const CONTROL_PLANE_KEYS = [
   'batch.kubernetes.io/job-tracking',
   'networking.k8s.io/service-cidr-finalizer',
   'resource.kubernetes.io/delete-protection',
+  'scheduling.k8s.io/podgroup-protection',
 ];
 
 /** Throws unless the key is legal and may be removed without its controller's say. */

@@ -135,3 +135,9 @@ test('owes a cleanup for the keys that run, wait or are undecided, and for no ot
   const { plan } = planWith(rules, [A, B, C, X, 'old'], { retired: ['old'] });
   expect([A, B, C, X, 'old'].filter((key) => owesCleanup(plan, key))).toEqual([A, B, C]);
 });
+
+test("refuses to retire the scheduler's key on a PodGroup", () => {
+  expect(() => new Registrations().withRetired('scheduling.k8s.io/podgroup-protection')).toThrow(
+    'belongs to Kubernetes',
+  );
+});
