@@ -7,7 +7,8 @@ import path from 'node:path';
 import { findBinary } from '../../../lib/testing/binaries';
 import { unique } from '../../support/admin';
 import { admin, afterTest, describeReal, kubeconfigPath } from '../../support/real';
-import { A, CONFIG_MAP, folderWith, json, oneLine, ROOT, run, stuckObject } from './command';
+import { A, CONFIG_MAP, folderWith, json, oneLine, ROOT, run } from './command';
+import { abandoned, newController } from './staging';
 
 const PROBE = ['why', 'ns/default'];
 const works = async (options, ...args) =>
@@ -249,7 +250,7 @@ describeReal('starting the command', () => {
       env: { PATH: [bin, path.dirname(process.execPath)].join(path.delimiter) },
     };
     const namespace = await admin.namespace();
-    const object = await stuckObject(CONFIG_MAP, { namespace, name: 'held' });
+    const object = await abandoned(newController(), { namespace, name: 'held' }, { resource: CONFIG_MAP });
 
     expect((await run(['why', '--help'], options)).stdout).toMatch(/^Usage: kubectl finalizers why /);
     expect((await json(['stuck', '-n', namespace], options)).items).toMatchObject([{ name: 'held' }]);
