@@ -234,6 +234,16 @@ describe('the list before a key goes', () => {
     expect([isHeld(a), namesOn(b), isHeld(c)]).toEqual([false, ['users'], true]);
   });
 
+  it('reads a record again that has changed since the list before', async () => {
+    const [carts, users] = [owner('carts'), owner('users')];
+    await Promise.all([holds.hold(db, [need(a)]), holds.hold(carts, [need(b)])]);
+    forgeNeeds(users, []);
+    await finish(db);
+    forgeNeeds(users, [need(b)]);
+    await finish(carts);
+    expect(namesOn(b)).toEqual(['users']);
+  });
+
   it('cannot undo a claim that is made while it runs, on an object with no annotations', async () => {
     await holds.hold(db, [need(a)]);
     wipe(a);

@@ -19,7 +19,8 @@ type Signal = AbortSignal | undefined;
  */
 export class WhoNeeds {
   private readonly lists: SharedOwnerLists;
-  private readonly claims = new BoundedMap<string, { id: string; holder: Holder }>();
+  /** By the object's id, and then by the owner's uid. */
+  private readonly claims = new BoundedMap<string, Map<string, Holder>>();
   private readonly finished = new BoundedMap<string, true>();
 
   constructor(
@@ -31,11 +32,12 @@ export class WhoNeeds {
 
   claimed(need: Need, holder: Holder): void {
     const id = idOf(need);
-    this.claims.set(`${holder.uid} ${id}`, { id, holder });
+    this.claims.set(id, (this.claims.get(id) ?? new Map<string, Holder>()).set(holder.uid, holder));
   }
 
   released(need: Need, uid: string): void {
-    this.claims.delete(`${uid} ${idOf(need)}`);
+    const claims = this.claims.get(idOf(need));
+    if (claims?.delete(uid) && claims.size === 0) this.claims.delete(idOf(need));
   }
 
   /** For a terminating owner that has let go, but whose record could not be changed to say so. */
@@ -50,14 +52,13 @@ export class WhoNeeds {
     const id = idOf(object);
     const found = new Map(list.needed.get(id)?.holders.map((holder) => [holder.uid, holder]));
     const earlier = new Map([...known].map((holder) => [holder.uid, holder]));
-    for (const claim of this.claims.values())
-      if (claim.id === id) earlier.set(claim.holder.uid, claim.holder);
+    for (const [uid, holder] of this.claims.get(id) ?? []) earlier.set(uid, holder);
     await forEachBounded(earlier.values(), IN_FLIGHT, async (holder) => {
       if (found.has(holder.uid)) return;
       const isBeside = holder.namespace === object.namespace;
       const owner = isBeside ? list.owners.get(holder.uid) : await readOwner(this.scope, holder, signal);
       if (this.stillNeeds(owner, holder, object)) found.set(holder.uid, holder);
-      else if (this.claims.get(`${holder.uid} ${id}`)?.holder === holder) this.released(object, holder.uid);
+      else if (this.claims.get(id)?.get(holder.uid) === holder) this.released(object, holder.uid);
     });
     return [...found.values()].filter(({ uid }) => !this.finished.has(uid));
   }
