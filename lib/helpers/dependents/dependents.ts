@@ -1,16 +1,11 @@
 import * as z from 'zod/mini';
 import type { AnyObject, KubeObject, ObjectRef, Resource } from '../../base/object';
-import {
-  functionSchema,
-  NAMESPACE_NAME,
-  parseOptions,
-  resourceSchema,
-  textSchema,
-} from '../../base/validate';
+import { functionSchema, parseOptions, resourceSchema } from '../../base/validate';
 import { apiOf, clientSchema, type KubeClient } from '../../cluster/client';
 import type { Handler } from '../../registry/types';
 import type { PruneResult, SweepResult } from '../results';
 import { mayBe } from '../arguments';
+import { KINDS_HINT, namespacesSchema } from '../options';
 import { createCleanup } from './cleanup';
 import { markChild, ownerOf, unmarkChild } from './marking';
 import { prune } from './prune';
@@ -90,9 +85,6 @@ export interface FullDependents extends Dependents {
   }) => Promise<SweepResult>;
 }
 
-const NAMESPACES_HINT = "must be a list of at least one namespace's name; leave it out for every namespace";
-const KINDS_HINT = 'must be a list of at least one { apiVersion, kind }';
-
 const optionsSchema = z.strictObject({
   client: clientSchema,
   ownerClient: z.optional(clientSchema),
@@ -104,14 +96,7 @@ const optionsSchema = z.strictObject({
       'must name each kind once, in one API version',
     ),
   ),
-  namespaces: z.optional(
-    z.pipe(
-      z
-        .array(textSchema(NAMESPACE_NAME, "must be a namespace's name"), NAMESPACES_HINT)
-        .check(z.minLength(1, NAMESPACES_HINT)),
-      z.transform((names) => [...new Set(names)]),
-    ),
-  ),
+  namespaces: namespacesSchema,
   retain: z.optional(functionSchema<(owner: KubeObject) => unknown>()),
 });
 

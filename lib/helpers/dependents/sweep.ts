@@ -3,12 +3,13 @@ import { currentSignal } from '../../base/context';
 import { Fault, toFault } from '../../base/fault';
 import { describeRef, groupOf } from '../../base/object';
 import { forEachBounded } from '../../base/pool';
-import { integerSchema, parseOptions, signalSchema } from '../../base/validate';
+import { integerSchema, parseOptions } from '../../base/validate';
 import { repairsOn } from '../../cluster/repairs';
 import type { RestMapping } from '../../cluster/transport';
 import type { SweepResult } from '../results';
 import { mayBe } from '../arguments';
 import { IN_FLIGHT } from '../limits';
+import { sweepEntries } from '../options';
 import { firstFew } from '../names';
 import { type Child, deleteChild, keptChanging, ROUNDS, withOneAbort } from './children';
 import { listChildren } from './listing';
@@ -16,11 +17,7 @@ import { addressOf, kindSelector, malformed, type Mark } from './marks';
 import { ownerFinder } from './owners';
 import type { Settings } from './settings';
 
-const optionsSchema = z.strictObject({
-  dryRun: z._default(z.boolean(), false),
-  maxDeletes: z.optional(integerSchema(0)),
-  signal: z.optional(signalSchema),
-});
+const optionsSchema = z.strictObject({ ...sweepEntries, maxDeletes: z.optional(integerSchema(0)) });
 
 export async function sweep(settings: Settings, options: unknown = {}): Promise<SweepResult> {
   const result: SweepResult = { deleted: [], unclaimed: [], errors: [] };

@@ -4,19 +4,17 @@ import { currentSignal } from '../../base/context';
 import { toFault } from '../../base/fault';
 import { type KubeObject, type ObjectRef, refTo } from '../../base/object';
 import { forEachBounded } from '../../base/pool';
-import { parseOptions, signalSchema } from '../../base/validate';
+import { parseOptions } from '../../base/validate';
 import { patchUntilSettled } from '../../cluster/guarded';
 import type { PatchOp } from '../../cluster/patches';
 import { IN_FLIGHT } from '../limits';
+import { sweepEntries } from '../options';
 import { unmarkOps, withOneAbort } from './children';
 import { scanKind } from './listing';
 import { malformed, markPaths, namesKind } from './marks';
 import type { Settings } from './settings';
 
-const optionsSchema = z.strictObject({
-  dryRun: z._default(z.boolean(), false),
-  signal: z.optional(signalSchema),
-});
+const optionsSchema = z.strictObject(sweepEntries);
 
 /** It never asks about an owner, so it also works once their CRD is gone. */
 export async function unmarkAll(

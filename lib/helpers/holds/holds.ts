@@ -4,9 +4,10 @@ import { Fault } from '../../base/fault';
 import { assertKey, assertRemovable, keyProblem } from '../../base/key';
 import type { KubeObject, Resource } from '../../base/object';
 import { quote } from '../../base/text';
-import { NAMESPACE_NAME, parseOptions, resourceSchema, textSchema } from '../../base/validate';
+import { parseOptions, resourceSchema } from '../../base/validate';
 import { apiOf, clientSchema, type KubeClient } from '../../cluster/client';
 import type { Handler } from '../../registry/types';
+import { KINDS_HINT, namespacesSchema } from '../options';
 import type { HoldsSweepResult } from '../results';
 import { holdersAnnotation } from '../../reporting/holds';
 import { Calls } from './batches';
@@ -67,19 +68,12 @@ export interface Holds {
   }) => Promise<HoldsSweepResult>;
 }
 
-const KINDS_HINT = 'must be a list of at least one { apiVersion, kind }';
-const NAMESPACES_HINT = 'must be a list of at least one namespace; leave it out for all';
-
 const optionsSchema = z.strictObject({
   client: clientSchema,
   owner: resourceSchema,
   kinds: z.array(resourceSchema, KINDS_HINT).check(z.minLength(1, KINDS_HINT)),
   key: z.string('must be a finalizer key, like "db.example.com/in-use"'),
-  namespaces: z.optional(
-    z
-      .array(textSchema(NAMESPACE_NAME, "must be a namespace's name"), NAMESPACES_HINT)
-      .check(z.minLength(1, NAMESPACES_HINT)),
-  ),
+  namespaces: namespacesSchema,
   lastKey: z._default(z.enum(['patch', 'update']), 'patch'),
 });
 
@@ -99,7 +93,7 @@ export function createHolds(options: HoldsOptions): Holds {
     'createHolds',
   );
   assertHoldKey(key);
-  const scope = { api: apiOf(client), owner, kinds, key, namespaces: namespaces && [...new Set(namespaces)] };
+  const scope = { api: apiOf(client), owner, kinds, key, namespaces };
   const writeOptions = { metadataOnly: true, fieldManager: 'kube-finalizers', lastKey };
   const [calls, warnings] = [new Calls(), new Warnings(key)];
   const whoNeeds = new WhoNeeds(scope, calls);

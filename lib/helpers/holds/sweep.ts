@@ -3,10 +3,11 @@ import * as z from 'zod/mini';
 import { type Fault, toFault } from '../../base/fault';
 import { groupOf, hasFinalizer, type ObjectRef, refTo, type Resource } from '../../base/object';
 import { forEachBounded } from '../../base/pool';
-import { parseOptions, signalSchema } from '../../base/validate';
+import { parseOptions } from '../../base/validate';
 import { listMetadata } from '../../cluster/list';
 import { type Holder, readHolders } from '../../reporting/holds';
 import { IN_FLIGHT } from '../limits';
+import { sweepEntries } from '../options';
 import type { HoldsSweepResult } from '../results';
 import { Census } from './census';
 import { type Change, type Flaw, unusable } from './claims';
@@ -29,10 +30,7 @@ interface Run {
   report: (err: unknown) => void;
 }
 
-const optionsSchema = z.strictObject({
-  dryRun: z._default(z.boolean(), false),
-  signal: z.optional(signalSchema),
-});
+const optionsSchema = z.strictObject(sweepEntries);
 
 export async function sweep(
   settings: Settings,
