@@ -46,8 +46,8 @@ export class Run<T extends KubeObject> {
     call.known.schedule.startCountdown();
     this.due = new DueKeys(call, object);
     this.claims = new SlotClaims(call);
-    this.pause = new Pause(call);
     this.handlers = new Handlers(call);
+    this.pause = new Pause(call, this.handlers.isRunning);
     this.settler = new Settler(call, this.due, call.store.storesAtOnce);
     this.reporter = new Reporter(call);
     this.plan = this.replan();

@@ -3,6 +3,7 @@
 import { toFault } from '../base/fault';
 import { isTerminating, type KubeObject } from '../base/object';
 import type { End } from './pacing/registry-memory';
+import { WAIT_MS } from './pacing/schedule';
 import { stateOf } from './plan/plan';
 import { lastKnownResult, quietResult, refusedResult } from './results/result';
 import type { Call } from './services';
@@ -34,7 +35,8 @@ export async function checkStale<T extends KubeObject>(
   } catch (err) {
     const fault = toFault(err);
     schedule.obey(fault);
-    return { result: { ...refusedResult(object, fault), state: 'finalizing' } };
+    const requeueAfterMs = Math.max(WAIT_MS, fault.retryAfterMs ?? 0);
+    return { result: { ...refusedResult(object, fault), state: 'finalizing', requeueAfterMs } };
   }
   const state = fresh ? stateOf(registrations, fresh) : 'gone';
   if (!fresh || state === 'finalized')

@@ -3,6 +3,7 @@ import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { createFinalizers } from 'kube-finalizers';
 import { fakeCluster, terminating } from 'kube-finalizers/testing';
+import { RegistryMemory } from '../../../lib/registry/pacing/registry-memory';
 import { A, waits } from '../../behaviour/world';
 
 test('remembers 50,000 objects, then forgets the oldest and tells observers', async () => {
@@ -55,4 +56,35 @@ describe('a remembered failure does not keep the object in memory', () => {
     expect(held.deref()).toBeUndefined();
     expect((await finalizers.finalize(stored)).state).toBe('finalizing');
   });
+});
+
+test('a stale copy does not make a finished object pending again', async () => {
+  const [cluster, told] = [fakeCluster(), []];
+  const finalizers = createFinalizers({ client: cluster.client, observe: ({ type }) => told.push(type) });
+  finalizers.register(A, () => undefined);
+  const stored = cluster.create({
+    apiVersion: 'v1',
+    kind: 'ConfigMap',
+    metadata: { namespace: 'n', name: 'w', finalizers: [A] },
+  });
+  cluster.delete(stored);
+  const stale = cluster.get(stored);
+  await finalizers.finalize(stale);
+  cluster.inject({ verb: 'get', answer: 403, times: 1 });
+  await finalizers.finalize(stale);
+  expect({ state: (await finalizers.finalize(stale)).state, told }).toEqual({
+    state: 'gone',
+    told: ['handled'],
+  });
+});
+
+test('forgets only the surplus when more objects than fit are visited in turn', () => {
+  const memory = new RegistryMemory({ emit() {} });
+  const visitAll = () =>
+    Array.from({ length: 51_000 }, (_, index) => {
+      const [uid, remembered] = [`u${index}`, memory.find(`u${index}`)];
+      memory.remember(memory.recall(uid, { uid }), { state: 'live', requeue: true });
+      return remembered;
+    }).filter((remembered) => !remembered).length;
+  expect([visitAll(), visitAll(), visitAll()]).toEqual([51_000, 1000, 1000]);
 });

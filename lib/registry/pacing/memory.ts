@@ -1,5 +1,6 @@
 // What a registry remembers of one object between calls. It never holds the object itself. There may be
 // 50,000 of these, so whatever is usually empty is shared or made on first use.
+import { newTable, sharedList } from '../../base/compact';
 import type { Loop } from '../../base/job';
 import { finalizersOf, isTerminating, type KubeObject, type ObjectRef } from '../../base/object';
 import type { Pruned } from '../../reporting/pruned';
@@ -60,6 +61,7 @@ export class ObjectMemory {
   terminating = false;
   /** `pause` held it up when it was last asked. */
   paused = false;
+  /** What observers were last told. */
   pending: readonly PendingKey[] = NOTHING;
   requeueAfterMs: number | undefined;
   pruned: Pruned | undefined;
@@ -67,7 +69,7 @@ export class ObjectMemory {
   private held: readonly string[] = NOTHING;
   private pace: WritePace | undefined;
   private statuses: Map<string, string> | undefined;
-  private readonly keys = new Map<string, KeyMemory>();
+  private readonly keys = newTable<KeyMemory>();
 
   /** `id` is the uid where there is one, and empty if nothing tells this object from another. */
   constructor(
@@ -88,7 +90,7 @@ export class ObjectMemory {
   }
 
   get handlerRunning(): boolean {
-    for (const { runningSince } of this.keys.values()) if (runningSince !== undefined) return true;
+    for (const { runningSince } of Object.values(this.keys)) if (runningSince !== undefined) return true;
     return false;
   }
 
@@ -101,13 +103,11 @@ export class ObjectMemory {
   }
 
   of(key: string): KeyMemory {
-    let ofKey = this.keys.get(key);
-    if (!ofKey) this.keys.set(key, (ofKey = new KeyMemory()));
-    return ofKey;
+    return (this.keys[key] ??= new KeyMemory());
   }
 
   peek(key: string): KeyMemory | undefined {
-    return this.keys.get(key);
+    return this.keys[key];
   }
 
   finish(key: string): void {
@@ -133,35 +133,35 @@ export class ObjectMemory {
       this.unfinishAll();
       this.held = NOTHING;
       this.forgetRuns();
-      for (const ofKey of this.keys.values()) ofKey.started = ofKey.removalSent = false;
+      for (const ofKey of Object.values(this.keys)) ofKey.started = ofKey.removalSent = false;
     }
     const isNew = (name: string): boolean => !this.held.includes(name);
     if (this.terminating && finalizersOf(object).some(isNew))
-      this.held = this.held.concat(finalizersOf(object).filter(isNew));
+      this.held = sharedList(this.held.concat(finalizersOf(object).filter(isNew)));
     return changed;
   }
 
   /** Forgets the due time and the last run of every other key. */
   keepOnly(keys: ReadonlySet<string>): void {
     this.schedule.keepOnly((name) => keys.has(name));
-    for (const [key, ofKey] of this.keys) if (!keys.has(key)) ofKey.last = ofKey.shown = undefined;
+    for (const [key, ofKey] of Object.entries(this.keys)) if (!keys.has(key)) ofKey.last = ofKey.shown = undefined;
   }
 
   /** Every key is due, and none counts as unfinished, until a call says otherwise. */
   forgetRuns(): void {
     this.keepOnly(NO_KEYS);
     this.restartGiveUpClocks();
-    for (const ofKey of this.keys.values()) ofKey.owed = false;
+    for (const ofKey of Object.values(this.keys)) ofKey.owed = false;
   }
 
   restartGiveUpClocks(): void {
-    for (const ofKey of this.keys.values()) ofKey.firstRunAt = undefined;
+    for (const ofKey of Object.values(this.keys)) ofKey.firstRunAt = undefined;
   }
 
   /** The keys whose cleanup the terminating object was still owed, and that we did not remove. */
   unfinishedKeys(): string[] {
     if (!this.terminating) return [];
-    return [...this.keys]
+    return Object.entries(this.keys)
       .filter(
         ([key, { owed, last, removalSent }]) => (owed || last) && !removalSent && !this.finished.has(key),
       )

@@ -16,7 +16,7 @@ export class Pause {
   reason: Reason | undefined;
   private askedAbout: KubeObject | undefined;
 
-  constructor(private readonly call: PacedCall) {}
+  constructor(private readonly call: PacedCall, private readonly isRunning: (key: string) => boolean) {}
 
   /** Whether handlers may start, and keys go, on the word of this copy. */
   permits(copy: KubeObject): boolean {
@@ -39,7 +39,7 @@ export class Pause {
     const { known, pause } = this.call;
     if (!pause) return false;
     const heldUp = (key: string): boolean =>
-      known.finished.has(key) || (known.paused && known.peek(key)?.runningSince === undefined);
+      known.finished.has(key) || (known.paused && !this.isRunning(key));
     return handlersReady || plan.kept.length > 0 || plan.run.some(({ key }) => heldUp(key));
   }
 

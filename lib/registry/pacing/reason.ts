@@ -16,11 +16,11 @@ export const NO_FAULTS: readonly Fault[] = [];
  * A key's own failure. It is remembered until the key runs again, so it keeps little: an error costs several times
  * its message, and is made only when someone asks. While anyone holds that error, they are given the same one.
  */
-class Failure implements Reason {
+export class Failure implements Reason, PendingKey {
   private made: WeakRef<Fault> | undefined;
 
   constructor(
-    private readonly key: string,
+    readonly key: string,
     private readonly code: ErrorCode,
     readonly message: string,
     private readonly cause: unknown,

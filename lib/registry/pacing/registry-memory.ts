@@ -6,6 +6,7 @@ import type { PendingKey } from '../../reporting/types';
 import type { FinalizeResult } from '../types';
 import { ObjectMemory } from './memory';
 import { versionOf } from './news';
+import { Failure } from './reason';
 import { Rewrites } from './rewrites';
 import { Spreader } from './schedule';
 
@@ -103,8 +104,11 @@ export class RegistryMemory {
     for (const { key } of known.pending) {
       if (!still.has(key)) this.announcer.emit({ type: 'cleared', object: known.ref, key });
     }
-    // A copy has no spare room, unlike a list that has grown.
-    known.pending = pending.slice();
+    known.pending = pending.map((entry) => {
+      // A key's own failure usually says the same, and is remembered anyway.
+      const last = known.peek(entry.key)?.last;
+      return last instanceof Failure && entry.reason === 'failed' && last.message === entry.message ? last : entry;
+    });
   }
 
   private noteEnd(uid: string, state: End, object: KubeObject): void {

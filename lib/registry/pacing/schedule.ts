@@ -1,5 +1,6 @@
 // An object's due times, on a monotonic clock. settle.ts, obstacles.ts and pause.ts set them, and due.ts reads them.
 import { BoundedMap } from '../../base/bounded-map';
+import { newTable, sharedList } from '../../base/compact';
 import type { Fault } from '../../base/fault';
 import { releaseFrames } from '../../base/frames';
 import { backoffMs, MAX_TIMER_MS } from '../../base/time';
@@ -26,8 +27,6 @@ const MAX_EARLY_WRITES = 4;
 const WINDOW_MS = 100;
 /** So many of them keep their exact time. */
 const EXACT_PER_WINDOW = 4;
-
-const commonReasons = new BoundedMap<string, string>(256);
 
 interface Clock {
   setAt: number;
@@ -61,7 +60,7 @@ export class Spreader {
 
 /** A due time for each name. A name that has none is due. */
 export class Schedule {
-  private readonly clocks = new Map<string, Clock>();
+  private clocks = newTable<Clock>();
   private throttle: { until: number; fault: Fault } | undefined;
 
   constructor(
@@ -70,7 +69,7 @@ export class Schedule {
   ) {}
 
   has(name: string): boolean {
-    return this.clocks.has(name);
+    return name in this.clocks;
   }
 
   isDue(name: string): boolean {
@@ -78,46 +77,48 @@ export class Schedule {
   }
 
   anyDue(): boolean {
-    return [...this.clocks.keys()].some((name) => this.isDue(name));
+    return Object.keys(this.clocks).some((name) => this.isDue(name));
   }
 
   /** From now on, the delays that have been set count as partly over. */
   startCountdown(): void {
-    for (const clock of this.clocks.values()) clock.fresh = false;
+    for (const clock of Object.values(this.clocks)) clock.fresh = false;
   }
 
   /** How long a caller should wait. A delay that has just been set is given whole, and so stays exact. */
   delayMs(name: string): number {
-    const clock = this.clocks.get(name);
+    const clock = this.clocks[name];
     const own = clock?.fresh ? clock.delayMs : Math.ceil(this.remainingMs(name));
     return Math.max(own, this.throttledMs(), 1);
   }
 
   /** Due after exactly this long. It ends a run of failures. */
   wait(name: string, delayMs: number, from = performance.now()): void {
-    this.clocks.set(name, { setAt: from, delayMs, fresh: true, failures: 0 });
+    this.clocks[name] = { setAt: from, delayMs, fresh: true, failures: 0 };
   }
 
   /** Due after the next backoff, or `floorMs` if that is longer. A failure ahead of its time adds no backoff. */
   fail(name: string, { floorMs = 0, due = this.isDue(name), from = performance.now() }: Failure = {}): void {
-    const before = this.clocks.get(name)?.failures ?? 0;
+    const before = this.clocks[name]?.failures ?? 0;
     const early = before > 0 && !due;
     if (early && from + floorMs <= performance.now() + this.remainingMs(name)) return;
     const failures = early ? before : before + 1;
     const backoff = backoffMs(failures);
     const delayMs = early || floorMs >= backoff ? floorMs : this.spreader.spread(this.id, name, backoff);
-    this.clocks.set(name, { setAt: from, delayMs, fresh: true, failures });
+    this.clocks[name] = { setAt: from, delayMs, fresh: true, failures };
   }
 
   /** Due in this long at the latest. */
   cap(name: string, delayMs: number): void {
-    const clock = this.clocks.get(name);
+    const clock = this.clocks[name];
     if (clock && delayMs < this.remainingMs(name))
-      this.clocks.set(name, { ...clock, setAt: performance.now(), delayMs, fresh: true });
+      this.clocks[name] = { ...clock, setAt: performance.now(), delayMs, fresh: true };
   }
 
   keepOnly(keep: (name: string) => boolean): void {
-    for (const name of this.clocks.keys()) if (!keep(name)) this.clocks.delete(name);
+    const kept = newTable<Clock>();
+    for (const [name, clock] of Object.entries(this.clocks)) if (keep(name)) kept[name] = clock;
+    this.clocks = kept;
   }
 
   /** The server's Retry-After is a floor under every due time. */
@@ -137,7 +138,7 @@ export class Schedule {
   }
 
   private remainingMs(name: string): number {
-    const clock = this.clocks.get(name);
+    const clock = this.clocks[name];
     return clock ? clock.delayMs - (performance.now() - clock.setAt) : 0;
   }
 }
@@ -148,18 +149,18 @@ export class Schedule {
  */
 export class WritePace {
   private dueAt = 0;
-  private early: string[] = [];
+  private early: readonly string[] = [];
 
   /** For a report. A new set of reasons goes ahead; a new message for the old ones waits. */
   takeReport(reasons: string, delayMs: number): boolean {
     if (this.isDue()) {
-      this.early = [shared(reasons)];
+      this.early = sharedList([reasons]);
       this.dueAt = dueAfter(delayMs);
       return true;
     }
     if (reasons === '') return true;
     if (this.early.includes(reasons) || this.early.length > MAX_EARLY_WRITES) return false;
-    this.early.push(reasons);
+    this.early = [...this.early, reasons];
     this.dueAt = Math.min(this.dueAt, dueAfter(delayMs));
     return true;
   }
@@ -168,7 +169,7 @@ export class WritePace {
   takeStatus(delayMs: number): boolean {
     if (!this.isDue()) {
       if (this.early.length >= MAX_EARLY_WRITES) return false;
-      this.early.push('');
+      this.early = [...this.early, ''];
     }
     this.dueAt = dueAfter(delayMs);
     return true;
@@ -182,12 +183,6 @@ export class WritePace {
   private isDue(): boolean {
     return performance.now() >= this.dueAt;
   }
-}
-
-/** Many objects are stuck for the same few reasons, so they share that text. */
-function shared(reasons: string): string {
-  if (!commonReasons.has(reasons)) commonReasons.set(reasons, reasons);
-  return commonReasons.get(reasons) ?? reasons;
 }
 
 // The caller's delay began when the handler ended, which was a write or two ago.

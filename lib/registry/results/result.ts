@@ -103,6 +103,6 @@ export function lastKnownResult<T>(
 ): FinalizeResult<T> {
   const result = quietResult(object, state);
   if (state !== 'finalizing') return result;
-  const pending = known.pending.map((entry) => ({ ...entry }));
+  const pending = known.pending.map(({ key, reason, message }) => ({ key, reason, message }));
   return { ...result, pending, requeue: true, requeueAfterMs: known.requeueAfterMs ?? WAIT_MS };
 }
