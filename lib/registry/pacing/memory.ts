@@ -144,7 +144,8 @@ export class ObjectMemory {
   /** Forgets the due time and the last run of every other key. */
   keepOnly(keys: ReadonlySet<string>): void {
     this.schedule.keepOnly((name) => keys.has(name));
-    for (const [key, ofKey] of Object.entries(this.keys)) if (!keys.has(key)) ofKey.last = ofKey.shown = undefined;
+    for (const [key, ofKey] of Object.entries(this.keys))
+      if (!keys.has(key)) ofKey.last = ofKey.shown = undefined;
   }
 
   /** Every key is due, and none counts as unfinished, until a call says otherwise. */

@@ -16,7 +16,10 @@ export class Pause {
   reason: Reason | undefined;
   private askedAbout: KubeObject | undefined;
 
-  constructor(private readonly call: PacedCall, private readonly isRunning: (key: string) => boolean) {}
+  constructor(
+    private readonly call: PacedCall,
+    private readonly isRunning: (key: string) => boolean,
+  ) {}
 
   /** Whether handlers may start, and keys go, on the word of this copy. */
   permits(copy: KubeObject): boolean {

@@ -107,7 +107,9 @@ export class RegistryMemory {
     known.pending = pending.map((entry) => {
       // A key's own failure usually says the same, and is remembered anyway.
       const last = known.peek(entry.key)?.last;
-      return last instanceof Failure && entry.reason === 'failed' && last.message === entry.message ? last : entry;
+      return last instanceof Failure && entry.reason === 'failed' && last.message === entry.message
+        ? last
+        : entry;
     });
   }
 
