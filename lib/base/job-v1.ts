@@ -22,7 +22,7 @@ export const LOOP_V1: Loop = { workers: Infinity, elastic: true };
 const adapted = new WeakMap<JobV1, Job>();
 
 export function asJob(job: Job | JobV1): Job {
-  if ('loop' in job) return job;
+  if ('serves' in job) return job;
   let adapter = adapted.get(job);
   if (!adapter) adapted.set(job, (adapter = adapt(job)));
   return adapter;
