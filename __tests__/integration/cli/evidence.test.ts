@@ -363,6 +363,15 @@ describeReal("the evidence on a key's controller", () => {
       },
     ],
     [
+      "an agent outside has the right through a Group, beside the project's own controller",
+      'Group edge-1',
+      async () => {
+        await ship({ addedBy: 'agent' });
+        await deploy('quillon-hub-controller', AS_CONTROLLER);
+        await grant(namespace, { kind: 'Group', name: 'edge-1' }, ON_SHIPS);
+      },
+    ],
+    [
       'a CronJob has the right',
       'runs on a schedule',
       async () => {

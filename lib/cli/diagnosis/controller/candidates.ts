@@ -120,12 +120,16 @@ function amongOthers(
   const chosen = tiedForFirst(likely);
   // The program that wrote may be an add-on, or one of a product's several parts, and the only one that is gone.
   const hasRivals = !native || (likely.length > 1 && !chosen[0]?.grant.finalizers);
-  if (hasRivals && missing.some(({ author }) => !author)) return [];
+  const isUnaccountedFor = missing.some(({ author }) => !author);
+  if (hasRivals && isUnaccountedFor) return [];
+  // People have such rights too. An agent also writes the status, is named for the project, or has signed.
   const runsOutside = rights?.outsiders.some(
     ({ name, grant }) =>
-      name.startsWith('User ') &&
+      !name.startsWith('Group system:serviceaccounts') &&
       grant.aim > Aim.everything &&
-      ((native && (grant.status || grant.finalizers)) || countShared(words, wordsIn(name)) > 0),
+      (isUnaccountedFor ||
+        (native && (grant.status || grant.finalizers)) ||
+        countShared(words, wordsIn(name)) > 0),
   );
   return runsOutside ? [] : chosen;
 }
