@@ -52,7 +52,7 @@ export function causeOfLeak(life) {
 const REASONS = [
   [/its name is in use again/, (life, { at }) => raced(life) && life.nameReusedAt < at],
   [/the loop stopped/, (life, { key, leads }) => (raced(life) || waived(life, key)) && !leads],
-  [/someone else removed the key|too late to catch up/, (life, { key }) => waived(life, key)],
+  [/someone else removed|too late to catch up/, (life, { key }) => waived(life, key)],
   // Every key here has `catchUp`, so this is a reason only if the leader learned of it from a new list.
   [/without waiting for the key$/, (life, { term }) => raced(life) && !life.witnesses.includes(term)],
 ];

@@ -25,6 +25,8 @@ const LANES_PER_SLOT = 20;
 const MAX_EXTRA_LIFECYCLES = 1_000;
 /** How long objects may take to finish once the faults have stopped. With a guard off, some never will. */
 const SETTLE_MS = { guarded: 180_000, unguarded: 20_000 };
+/** How much of that may be left for repairs and an audit, once every object has gone. */
+const REPAIR_MS = 45_000;
 /** The violations that time may still mend. */
 const UNSETTLED = [
   'stuck objects',
@@ -39,7 +41,8 @@ export const timeLimitMs = (lifecycles) => 360_000 + 500 * lifecycles;
 
 /**
  * One run on a control plane of its own. `library` is the module that the operators load, and `without` any guards
- * that they leave out. After `minutes` no further lifecycle starts. The report's `record` is all that the judge read.
+ * that they leave out. After `minutes` no further lifecycle starts. If it is `undisrupted`, only single requests
+ * fail. The report's `record` is all that the judge read.
  */
 export async function runChaos(options) {
   const {
@@ -84,11 +87,12 @@ export async function runChaos(options) {
     const slots = Math.ceil(lanes / LANES_PER_SLOT);
     const fleet = closing(startFleet({ ...profile, library, without, slots }, kubeconfigs, cloud, run));
     const { lives } = history;
-    const done = Object.fromEntries([...profile.disruptions, 'API server restarts'].map((kind) => [kind, 0]));
+    const kinds = options.undisrupted ? [] : [...profile.disruptions, 'API server restarts'];
+    const done = Object.fromEntries(kinds.map((kind) => [kind, 0]));
 
     /** Acts at even steps of the workload's progress, so that a slow machine gets as many faults. */
     async function spread(times, act) {
-      for (let n = 0; n < times; n++) {
+      for (let n = 0; n < times && !options.undisrupted; n++) {
         await waitFor(() => timeIsUp() || lives.length >= (lifecycles * (n + 1)) / (times + 1), signal);
         if (timeIsUp()) return;
         await act(n);
@@ -158,11 +162,12 @@ export async function runChaos(options) {
     const objects = () => [...lives, ...history.secrets.values(), ...history.children.values()];
     while (performance.now() < deadline && objects().some(({ goneAt }) => !goneAt))
       await delay(250, undefined, { signal });
+    const lastCall = Math.min(deadline, performance.now() + REPAIR_MS);
     let report;
     do {
       await delay(1_000, undefined, { signal });
       report = assess();
-    } while (performance.now() < deadline && mendable.some((check) => report.violations[check].length > 0));
+    } while (performance.now() < lastCall && mendable.some((check) => report.violations[check].length > 0));
 
     report.exercised['objects unfinished when the faults stopped'] = unfinishedAtCalm;
     const seconds = {
