@@ -5,7 +5,7 @@ import ts from 'typescript';
 const FILE = path.resolve(__dirname, 'typed-in-an-editor.ts');
 const SOURCE = `
 import { createFinalizers, type Finalizers, type Handler, type HandlerContext, type KubeClient, type KubeObject, type Stored, withFinalizer } from 'kube-finalizers';
-import { mockFinalizers } from 'kube-finalizers/testing';
+import { mockFinalizers, runHandler } from 'kube-finalizers/testing';
 type Bucket = KubeObject & { spec: { region: string }; status?: { phase: string; left?: { files: number } } };
 declare const client: KubeClient, remove: (uid: string, namespace: string | undefined) => void;
 declare const typed: Handler<Bucket>, general: Handler<KubeObject>, context: HandlerContext, plain: Bucket;
@@ -18,6 +18,9 @@ finalizers.register('a.io/a', (_bucket, { setStatus }) => {
   setStatus({ left: { /* nested */ }, phase: null, undeclared: 1 });
 });
 withFinalizer({ client, key: 'a.io/a', apply() {}, cleanup: ({ metadata }) => remove(metadata.uid, undefined) });
+
+declare const holds: import('kube-finalizers').Holds;
+void runHandler(holds, plain);
 
 // As before, a handler may be written for the plain type, and mocks may be written by hand.
 finalizers.register('a.io/b', typed);

@@ -3,6 +3,7 @@ import path from 'node:path';
 import { runInNewContext } from 'node:vm';
 import { createFinalizers } from 'kube-finalizers';
 import { fakeCluster } from 'kube-finalizers/testing';
+import ts from 'typescript';
 import { compileSnippets, filesUnder, parseMarkdown, ROOT, snippetsOf } from '../support/snippets';
 
 // docs/frameworks.md imports other packages, so frameworks.test.ts compiles it.
@@ -40,12 +41,17 @@ test('a page says which names its examples assume', () => {
 });
 
 test('the backup example takes its backup even when the deletion overtakes the key', async () => {
-  const { code } = snippetsOf('docs/keys.md').find(({ code }) => code.includes('takeBackup'));
+  const { code } = snippetsOf('docs/keys.md').find(({ code }) => code.includes('catchUp: true'));
   const cluster = fakeCluster();
   const finalizers = createFinalizers({ client: cluster.client });
   const calls = [];
   const handler = (name) => () => void calls.push(name);
-  runInNewContext(code, { finalizers, takeBackup: handler('backup'), dropDatabase: handler('drop') });
+  runInNewContext(ts.transpile(code, { module: ts.ModuleKind.CommonJS }), {
+    exports: {},
+    databases: finalizers,
+    takeBackup: handler('backup'),
+    dropDatabase: handler('drop'),
+  });
 
   const manifest = { apiVersion: 'db.example.com/v1', kind: 'Database', metadata: { name: 'n' }, spec: {} };
   const { object } = await finalizers.finalize(cluster.create(manifest));
