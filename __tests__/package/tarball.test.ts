@@ -13,7 +13,7 @@ import {
   tool,
 } from '../support/installed';
 import { describeReal, kubeconfigPath } from '../support/real';
-import { filesUnder, ROOT } from '../support/snippets';
+import { filesUnder, ROOT, snippetsOf } from '../support/snippets';
 import { expectLifecycle } from './lifecycle';
 
 const manifest = JSON.parse(readFileSync(path.join(ROOT, 'package.json'), 'utf8'));
@@ -119,6 +119,15 @@ test.each(['kube-finalizers', 'kube-finalizers/testing'])(
 
 test('prom-client is not installed unasked, and the entry that needs it names it', async () => {
   await expect(load('kube-finalizers/prometheus')).rejects.toThrow("Cannot find module 'prom-client'");
+});
+
+test("the README's example runs as pasted", async () => {
+  writeFileSync(path.join(consumer, 'example.mjs'), snippetsOf('README.md')[0].code);
+  expect((await run('node', ['example.mjs'], shellIn(consumer))).split('\n')).toEqual([
+    expect.stringContaining('safe to create'),
+    ...[2, 1, 0].map((files) => `cleaning up: ${files} files left`),
+    '',
+  ]);
 });
 
 test("a consumer's jest needs no configuration", async () => {
