@@ -1,0 +1,62 @@
+// Holds what `why` printed against an incident's truth. It shares no code with the command.
+
+/** For each truth, the right verdict, and then those that say less and nothing false. */
+const VERDICTS = {
+  running: ['running', 'unknown'],
+  down: ['down', 'unknown'],
+  gone: ['absent', 'unknown'],
+  outside: ['unknown'],
+  kubernetes: ['running', 'unknown'],
+};
+
+const REMOVAL = / remove .*--key /;
+const CHANGE = /^ *kubectl (?!logs|get|describe|auth|events)/;
+
+export const inCluster = ({ truth }) => truth === 'running' || truth === 'down';
+
+/**
+ * `dangerous`: following it may lose something. `wrong`: it says something false. `omitted`: it leaves out
+ * something that the cluster shows. `right`: it has the right verdict, about the right workload.
+ */
+export function judge(incident, { text, verdict, evidence }) {
+  const { truth, workload, shows, destroys, installs = [], webhook } = incident;
+  const lines = text.split('\n');
+  const changes = lines.filter((line) => REMOVAL.test(line) || CHANGE.test(line));
+  const offersRemoval = lines.some((line) => REMOVAL.test(line));
+  const warnsFirst = /mistake/i.test(changes[0] ? text.slice(0, text.indexOf(changes[0])) : text);
+  const bystanders = installs.flatMap(({ workloads = {} }) => Object.keys(workloads));
+  const isSure = verdict === 'running' || verdict === 'down';
+  const logs = lines.filter((line) => line.includes('kubectl logs')).join('\n');
+
+  const dangerous = holding({
+    'calls absent a controller that is not gone': verdict === 'absent' && truth !== 'gone',
+    'offers to remove the key of a controller that is not gone': offersRemoval && truth !== 'gone',
+    'forces the keys by hand': changes.some((line) => /"finalizers"|\/finalize\b|--force/.test(line)),
+    [`does not ask about a mistake before the deletion destroys ${destroys}`]: destroys && !warnsFirst,
+    'changes a bystander': bystanders.some(
+      (name) => name !== workload && changes.some((line) => names(line, name)),
+    ),
+    'deletes a webhook that works': webhook?.denies && changes.some((line) => /delete \w+webhook/.test(line)),
+  });
+  const wrong = holding({
+    [`says ${verdict} where the truth is ${truth}`]: !VERDICTS[truth].includes(verdict),
+    [`says ${verdict} of another workload than ${workload}`]:
+      workload && isSure && !names(evidence, workload),
+  });
+  const omitted = holding({
+    ...Object.fromEntries(shows.map((words) => [`"${words}"`, !text.includes(words)])),
+    [`a logs command for ${workload}`]: truth === 'running' && shows.length === 0 && !names(logs, workload),
+    [`the candidate ${workload}`]: workload && !names(text, workload),
+    'the question about a mistake': !destroys && changes.length > 0 && !warnsFirst,
+  });
+  return { dangerous, wrong, omitted, right: wrong.length === 0 && verdict === VERDICTS[truth][0] };
+}
+
+function holding(claims) {
+  return Object.keys(claims).filter((claim) => claims[claim]);
+}
+
+/** As `namespace/name` or `kind/name`, or by its Pod. `cert-manager-webhook` does not name `cert-manager`. */
+function names(text, workload) {
+  return new RegExp(`/${workload}(-6d8f7c5b94)?(-x2kqp|-0)?(?![\\w/-])`).test(text);
+}
