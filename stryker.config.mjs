@@ -25,10 +25,8 @@ const PARTS = {
     mutate: ['lib/registry/handlers/{slots,claims}.ts'],
     suites: ['registry/slot-queue', ...LOOP_SUITES],
   },
-  dispatcher: {
-    mutate: ['lib/controller/{dispatcher,work-queue}.ts'],
-    suites: ['controller/work-queue', ...LOOP_SUITES],
-  },
+  queue: { mutate: ['lib/controller/work-queue.ts'], suites: ['controller/work-queue'] },
+  dispatcher: { mutate: ['lib/controller/dispatcher.ts'], suites: LOOP_SUITES },
   pacing: { mutate: ['lib/registry/pacing/{due,settle,obstacles}.ts'], suites: RUN_SUITES },
   run: { mutate: ['lib/registry/run.ts'], suites: RUN_SUITES },
 };

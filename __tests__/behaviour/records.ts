@@ -31,6 +31,7 @@ export function records(world) {
       ['holders.example.org/badge', 'ada', 2],
       [`pending.${X}`, 'waiting: 3 left', 1],
       [`catch-up.${X}`, 'done UID', 1],
+      [`catch-up.${X}`, 'done another-uid', 1],
       [`needs.${X}`, '{"v":1,"uid":"UID"}', 1],
       [`holders.${X}`, '{"v":1,"object":"Widget shop/widget"}', 1],
     ])('%s: %s gives a waiting key %i runs', async (name, value, runs) => {
@@ -92,6 +93,24 @@ export function records(world) {
       await finalizers.finalize(object);
       await finalizers.finalize(object);
       expect(log).toEqual([A, B, B]);
+    });
+
+    test("explanations that came with another object's record say nothing of this one", async () => {
+      const annotations = {
+        [`pending.${A}`]: 'failed: boom',
+        [`pending.${B}`]: 'waiting: 3 left',
+        [`catch-up.${C}`]: 'done another-uid',
+      };
+      const object = await world.delete(await world.create({ finalizers: [B], annotations }));
+      await operator({ [A]: { catchUp: true }, [B]: { after: [A] } }).finalize(object);
+      expect({ log, skipped }).toEqual({ log: [A, B], skipped: [] });
+    });
+
+    test('an explanation does not get an unwanted key reported', async () => {
+      const annotations = { [`pending.${A}`]: 'failed: boom' };
+      const object = await world.delete(await world.create({ finalizers: [B], annotations }));
+      await operator({ [A]: UNWANTED, [B]: { after: [A] } }).finalize(object);
+      expect({ log, skipped }).toEqual({ log: [B], skipped: [] });
     });
 
     test('an explanation that was copied with the manifest gets the missing key reported', async () => {

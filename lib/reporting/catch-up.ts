@@ -31,6 +31,21 @@ export function recordOf(object: KubeObject, key: string): CatchUpState | undefi
   return text === undefined ? undefined : STATES.find((state) => text === textOf(object, state));
 }
 
+/** Whether the text is a record, of this object or of another. */
+export function isRecordText(text: string): boolean {
+  return /^(pending|done|skipped) \S*$/.test(text);
+}
+
+/** Whether the object has another object's record, which shows that its annotations were copied from there. */
+export function hasCopiedRecord(object: KubeObject): boolean {
+  return Object.entries(object.metadata?.annotations ?? {}).some(
+    ([name, text]) =>
+      name.startsWith(CATCH_UP_PREFIX) &&
+      isRecordText(text) &&
+      !recordOf(object, name.slice(CATCH_UP_PREFIX.length)),
+  );
+}
+
 /** Whether any annotation is named like a record. */
 export function hasRecords(object: KubeObject): boolean {
   return Object.keys(object.metadata?.annotations ?? {}).some((name) => name.startsWith(CATCH_UP_PREFIX));

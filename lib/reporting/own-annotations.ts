@@ -1,6 +1,6 @@
 import { hasFinalizer, type KubeObject } from '../base/object';
 import { PENDING_PREFIX, explanationOf } from './annotations';
-import { CATCH_UP_PREFIX, recordOf } from './catch-up';
+import { CATCH_UP_PREFIX, isRecordText, recordOf } from './catch-up';
 
 /** How the two records of a hold begin, as the name and then the value. */
 const HOLD_RECORD = /^(holders\.[^ ]+ \{"v":\d+,"object":"|needs\.[^ ]+ \{"v":\d+,"uid":")/;
@@ -12,9 +12,7 @@ const HOLD_RECORD = /^(holders\.[^ ]+ \{"v":\d+,"object":"|needs\.[^ ]+ \{"v":\d
  */
 export function usersAnnotations(object: KubeObject, ours: ReadonlySet<string>): [string, string][] {
   const isRecord = (name: string, value: string): boolean => {
-    if (name.startsWith(CATCH_UP_PREFIX)) {
-      return recordOf(object, name.slice(CATCH_UP_PREFIX.length)) !== undefined;
-    }
+    if (name.startsWith(CATCH_UP_PREFIX)) return isRecordText(value);
     if (!name.startsWith(PENDING_PREFIX)) return HOLD_RECORD.test(`${name} ${value}`);
     const key = name.slice(PENDING_PREFIX.length);
     const isKey = ours.has(key) || hasFinalizer(object, key) || recordOf(object, key) !== undefined;

@@ -146,6 +146,28 @@ test('tells each in line once that every slot is stuck, and no longer says so wh
   });
 });
 
+test('does not tell one in line again when the slots are stuck once more', () => {
+  const slots = new Slots(1);
+  const [a] = askAll(slots, 'abc');
+  a.markStuck();
+  a.release();
+  ask(slots, 'b').markStuck();
+  expect(log).toEqual(['nudge b', 'nudge c', 'b']);
+});
+
+test('still invites the rest when one leaves a line in which as many have missed a turn as have not', () => {
+  const slots = new Slots(1);
+  askAll(slots, 'abcde')[0].release();
+  jobs.b.over();
+  const [c] = askAll(slots, 'cb');
+  slots.leave('e', loop);
+  c.release();
+  expect({ log, elsewhere: slots.hasTurn('b', loopOf()) }).toEqual({
+    log: ['b', 'c', 'b again'],
+    elsewhere: false,
+  });
+});
+
 describe("one call's claims", () => {
   const [ONE, TWO] = ['one', 'two'].map((key) => ({ key, concurrency: 1 }));
   let slots;

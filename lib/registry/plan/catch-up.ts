@@ -97,10 +97,10 @@ export class CatchUp {
     if (record) return passed ? 'too late' : 'catch up';
 
     if (evidence.sawHeld(registration)) return 'seen to go';
-    // Our own removals take the explanation with the key. Other people's leave it.
-    if (evidence.isExplained(registration) && !evidence.sawStart(registration)) return 'forced';
     const matching = matches(registration, this.object);
     if (matching === false) return 'unwanted';
+    // Our own removals take the explanation with the key. Other people's leave it.
+    if (evidence.explanationsOf(registration).length > 0 && !evidence.sawStart(registration)) return 'forced';
     // A backup after the drop would overwrite the good one.
     if ([...this.registrations.allAfter([registration])].some((other) => evidence.mayHaveStarted(other))) {
       return matching === true ? 'too late' : 'unwanted';

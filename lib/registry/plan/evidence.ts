@@ -2,7 +2,7 @@
 // can write its annotations, so the list of keys counts for more than a record does.
 import type { KubeObject } from '../../base/object';
 import { explanationOf } from '../../reporting/annotations';
-import { type CatchUpState, recordOf } from '../../reporting/catch-up';
+import { type CatchUpState, hasCopiedRecord, recordOf } from '../../reporting/catch-up';
 import { matches, type Registration } from '../keys/registration';
 import type { Registrations } from '../keys/registrations';
 import type { Seen } from './types';
@@ -10,6 +10,8 @@ import type { Seen } from './types';
 export class Evidence {
   /** The one held key, if any, whose record of being done is believed. */
   private readonly anchor: Registration | undefined;
+  /** An explanation names no uid, so among copied annotations it may be about another object. */
+  private readonly copied: boolean;
 
   constructor(
     private readonly registrations: Registrations,
@@ -18,6 +20,7 @@ export class Evidence {
     private readonly seen: Seen | undefined,
   ) {
     this.anchor = this.findAnchor();
+    this.copied = hasCopiedRecord(object);
   }
 
   isHeld({ names }: Registration): boolean {
@@ -35,9 +38,9 @@ export class Evidence {
     return this.isHeld(registration) ? undefined : this.claimOf(registration);
   }
 
-  /** Whether the object has a `pending.` annotation for the key. */
-  isExplained({ names }: Registration): boolean {
-    return names.some((name) => explanationOf(this.object, name) !== undefined);
+  /** The key's `pending.` annotations, under any of its names. */
+  explanationsOf({ names }: Registration): string[] {
+    return this.copied ? [] : names.flatMap((name) => explanationOf(this.object, name) ?? []);
   }
 
   sawHeld({ names }: Registration): boolean {
@@ -79,10 +82,7 @@ export class Evidence {
   }
 
   private hasRun(registration: Registration): boolean {
-    const explained = registration.names.some((name) => {
-      const text = explanationOf(this.object, name);
-      return text !== undefined && !text.startsWith('blocked');
-    });
+    const explained = this.explanationsOf(registration).some((text) => !text.startsWith('blocked'));
     return explained || this.sawStart(registration);
   }
 
