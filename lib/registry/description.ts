@@ -27,6 +27,11 @@ export function describerOf(finalizers: { finalize: object }): Describe | undefi
   return on(finalizers.finalize) ?? on(finalizers);
 }
 
+/** False if nothing stands between a call of `finalize` and the registry. */
+export function isDecorated({ finalize }: { finalize: object }): boolean {
+  return !(REGISTRY in finalize);
+}
+
 /** A registry, its `finalize` and a wrapper all look like handlers, but are none. */
 export function isRegistryOrWrapper(value: object): boolean {
   return REGISTRY in value || WRAPPER in value || ('register' in value && 'retire' in value);

@@ -35,7 +35,7 @@ export type RegistryOptions = z.output<typeof registrySchema>;
 
 const keys = z._default(z.array(z.string(KEYS_HINT), KEYS_HINT), []);
 const deadline = z.custom<number>(
-  (value) => Number.isFinite(value) && (value as number) >= 0,
+  (value: unknown) => Number.isFinite(value) && (value as number) >= 0,
   'must be a finite number of milliseconds, 0 or more; leave it out for never',
 );
 

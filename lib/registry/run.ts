@@ -181,6 +181,8 @@ export class Run<T extends KubeObject> {
     if (ended.length === 0 || this.call.signal?.aborted) return;
     for (const run of ended) this.settler.handlerEnded(run);
     this.pause.expire();
+    // Someone may have paused the object while the handlers ran.
+    if (this.call.pause && this.copy === 'fresh') this.copy = 'aged';
     this.replan();
   }
 
@@ -262,6 +264,8 @@ export class Run<T extends KubeObject> {
 
   private failed(fault: Fault, floorMs?: number): void {
     this.fault = fault;
+    // A place in line would bring the next call ahead of the backoff.
+    this.claims.queued.clear();
     this.settler.requestFailed(fault, this.plan.leaving, this.object, floorMs);
     this.replan();
   }

@@ -3,6 +3,7 @@ import { inLentNesting, inNesting } from '../base/context';
 import { isRecord } from '../base/json';
 import type { KubeObject } from '../base/object';
 import { backoffMs } from '../base/time';
+import { isDecorated } from '../registry/description';
 import { readReconcileAnswer } from '../registry/handlers/answer';
 import { SOON_MS } from '../registry/pacing/schedule';
 import { pausedResult } from '../registry/results/result';
@@ -104,8 +105,14 @@ export function finalizeIn<T extends KubeObject>(
   const paused = !liveOnly && !nest.isCurrent(finalizers) && pause?.(object);
   if (paused) return Promise.resolve(pausedResult(object, paused));
   const nesting = { object, liveOnly, pause, introduce: nest.introduce.bind(nest, finalizers) };
-  if (pause) return inLentNesting(nesting, (copy) => finalizers.finalize(copy));
-  return inNesting(nesting, () => finalizers.finalize(object));
+  if (!isDecorated(finalizers)) return inNesting(nesting, () => finalizers.finalize(object));
+  return inLentNesting(nesting, async (copy) => {
+    const result = await finalizers.finalize(copy);
+    // The copy stands for this one call, so it must not reach the next layer.
+    if (result.object.metadata !== copy.metadata) return result;
+    const restored = result.object === copy ? object : { ...result.object, metadata: object.metadata };
+    return { ...result, object: restored };
+  });
 }
 
 /** The answer, with the other's delay if that is shorter. An error keeps its own backoff. */

@@ -42,7 +42,9 @@ export class Nest<T extends KubeObject> {
   }
 
   introduce(finalizers: Finalizer<T>, describe: Describe): void {
-    if (this.describers.get(finalizers) !== describe) this.pauses.clear();
+    // A loop knows a registry by the `pause` around it, so only those that may have changed are made anew.
+    if (this.describers.get(finalizers) !== describe)
+      for (const [inner, outer] of this.around) if (outer.includes(finalizers)) this.pauses.delete(inner);
     this.describers.set(finalizers, describe);
     this.assertNoClash();
   }

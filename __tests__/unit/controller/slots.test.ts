@@ -1,6 +1,7 @@
 // The queue for a key's slots, under reconciles that do more than call `finalize`.
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { A, B, C, done, hangs } from '../../behaviour/world';
+import { A, B, done, hangs } from '../../behaviour/world';
+import { gate } from '../../support/until';
 import { takes, tick, timed, untilAborted, useLoop } from './loop-support';
 
 const bed = useLoop();
@@ -135,13 +136,17 @@ test('has a direct call ask again, and take no place', async () => {
 });
 
 test("starts each reconcile in the loop's own context, not in that of the one that freed its slot", async () => {
-  for (const name of 'ab') bed.deleted(name, [A, C]);
+  for (const name of 'ab') bed.deleted(name, [A]);
   const [span, inherited] = [new AsyncLocalStorage(), new Set()];
-  const { finalize } = bed.registry({ [A]: [() => Promise.resolve(), { concurrency: 1 }], [C]: done });
+  const gates = [gate(), gate()];
+  const handler = ({ metadata }) => gates['ab'.indexOf(metadata.name)];
+  const { finalize } = bed.registry({ [A]: [handler, { concurrency: 1 }] });
   const reconcile = (object) => (
     inherited.add(span.getStore()),
     span.run(object.metadata.name, finalize, object)
   );
   await span.run('loop', () => bed.start(reconcile));
+  for (const one of gates) one.open();
+  await tick();
   expect({ inherited: [...inherited], left: bed.holding(A) }).toEqual({ inherited: ['loop'], left: 0 });
 });

@@ -86,7 +86,10 @@ export function unfinishedKeys<T extends KubeObject>(call: Call<T>, standing: St
     const slots = claims.queued.get(key);
     // The last run's reason stands until the next has ended, so that the annotation does not flap.
     if (handlers.isRunning(key)) return { ...running(ofKey?.runningSince), ...last };
-    if (slots) return { ...queued(registration, slots.allStuck, call.job !== undefined), ...last };
+    if (slots) {
+      const inLine = queued(registration, slots.allStuck, call.job !== undefined);
+      return { ...inLine, ...last, ...(slots.allStuck && { message: inLine.message }) };
+    }
     if (last && !(fault && due.missedItsTurn(key))) return { ...last, delayMs };
     if (byFault) return byFault;
     const message = store.storesAtOnce
