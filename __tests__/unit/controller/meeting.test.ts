@@ -135,3 +135,15 @@ test("keeps a failed request's backoff, though a slot comes free for another key
   await tick(400);
   expect(before).toHaveBeenCalledTimes(1);
 });
+
+test('backs off when the read for `pause` fails beside a slow handler', async () => {
+  const object = bed.deleted('n', [A, B]);
+  const keys = { [A]: takes(25_000), [B]: () => ({ requeueAfterMs: 1000 }) };
+  await bed.start(bed.registry(keys, { pause: byLabel }).finalize);
+  label(object, { protected: 'yes' });
+  await tick(2000);
+  const before = jest.fn();
+  bed.cluster.inject({ verb: 'get', times: 100, answer: 403, before });
+  await tick(7000);
+  expect(before).toHaveBeenCalledTimes(3);
+});

@@ -58,7 +58,8 @@ export function unfinishedKeys<T extends KubeObject>(call: Call<T>, standing: St
   };
   const byPause = paused && {
     ...paused,
-    delayMs: known.schedule.delayMs(PAUSE),
+    // If a request failed before `pause` could be asked again, that request's backoff says when to try.
+    delayMs: fault && known.schedule.isDue(PAUSE) ? undefined : known.schedule.delayMs(PAUSE),
     paused: paused.reason !== 'failed',
   };
 
