@@ -108,8 +108,8 @@ export function finalizeIn<T extends KubeObject>(
   if (!isDecorated(finalizers)) return inNesting(nesting, () => finalizers.finalize(object));
   return inLentNesting(nesting, async (copy) => {
     const result = await finalizers.finalize(copy);
-    // The copy stands for this one call, so it must not reach the next layer.
-    if (result.object.metadata !== copy.metadata) return result;
+    // The copy stands for this one call, so it must not reach the next layer. A mock may give no object.
+    if ((result.object as T | undefined)?.metadata !== copy.metadata) return result;
     const restored = result.object === copy ? object : { ...result.object, metadata: object.metadata };
     return { ...result, object: restored };
   });

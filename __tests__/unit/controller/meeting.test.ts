@@ -147,3 +147,10 @@ test('backs off when the read for `pause` fails beside a slow handler', async ()
   await tick(7000);
   expect(before).toHaveBeenCalledTimes(3);
 });
+
+test("passes on a nested mock's requeue, though its result has no object", async () => {
+  const object = bed.cluster.get(bed.deleted('n', [A, B]));
+  const finalize = () => Promise.resolve({ requeue: true, requeueAfterMs: 700 });
+  const wrapper = withFinalizers(bed.registry({ [A]: done }), withFinalizers({ finalize }, done));
+  expect(await wrapper(object)).toEqual({ requeue: true, requeueAfterMs: 700 });
+});
