@@ -153,6 +153,8 @@ describeReal('loadKubeConfig', () => {
       const { stdout } = await controller({
         KUBECONFIG: fileWith(admin.kubeconfig({ cluster: await hidden() })),
         HTTPS_PROXY: `https://127.0.0.1:${(await listen(server)).port}`,
+        NO_PROXY: '',
+        no_proxy: '',
         NODE_EXTRA_CA_CERTS: fileWith(certificate.cert),
       });
       expect(stdout).toBe('stored\n');

@@ -81,6 +81,49 @@ describe('bad input names the file and the fix, and no secret', () => {
   });
 });
 
+describe('contents in place of a path are not quoted', () => {
+  const yaml = `users:\n- user:\n    token: ${SECRET}\n`;
+  const base64 = Buffer.from(yaml.repeat(9)).toString('base64');
+
+  test.each([
+    ['YAML', yaml, SECRET],
+    ['JSON', JSON.stringify({ token: SECRET }), SECRET],
+    ['base64', base64, base64.slice(0, 20)],
+  ])('a kubeconfig in %s', (_, text, secret) => {
+    jest.replaceProperty(process, 'env', { KUBECONFIG: text });
+    for (const [options, fix] of [
+      [{}, 'Expected a path in KUBECONFIG'],
+      [{ path: text }, 'Expected a path in the `path` option'],
+      [text, 'must be an object'],
+    ]) {
+      expect(() => loadKubeConfig(options)).toThrow(fix);
+      expect(() => loadKubeConfig(options)).not.toThrow(secret);
+    }
+  });
+
+  test.each(['client-key', 'tokenFile'])('%s', async (name) => {
+    const message = await failureOf({ [name]: `${SECRET}${base64}` });
+    expect(message).toContain('in a field that takes the path of a file');
+  });
+
+  test('a key that another loader tries to open', async () => {
+    const kubeConfig = {
+      getCurrentCluster: () => ({ server: `http://127.0.0.1:${stub.port}` }),
+      applyToHTTPSOptions: () => void readFileSync(path.join(folder, `${SECRET}${base64}`)),
+    };
+    clients.push(connect(kubeConfig));
+    const { err } = await finalize(clients.at(-1), LIVE);
+    expect(err.message).toContain('in a field that takes the path of a file');
+    expect(everythingIn(err)).not.toContain(SECRET);
+  });
+
+  test('but a file whose name looks like contents is read', () => {
+    file = path.join(folder, 'a'.repeat(120));
+    write({});
+    expect(loadKubeConfig({ path: file }).getCurrentCluster().server).toContain(`:${stub.port}`);
+  });
+});
+
 test.each([
   [{ path: '' }, '`path` must be text that is not empty'],
   [{ context: '' }, '`context` must be text that is not empty'],
@@ -144,6 +187,18 @@ describe('an exec plugin', () => {
       'a secret from its environment',
       shell('echo "tried $MY_KEY" >&2; exit 1', { env: [{ name: 'MY_KEY', value: SECRET }] }),
       '"tried [redacted]"',
+    ],
+    [
+      'secrets from its arguments',
+      shell('', {
+        args: ['-c', 'echo "tried ${0#*=}, $2" >&2; exit 1', `--client-secret=${SECRET}`, '--key', 'letmein'],
+      }),
+      '"tried [redacted], [redacted]"',
+    ],
+    [
+      'a whole command line for a name',
+      { exec: { command: `no-such-plugin --token ${SECRET}` } },
+      'no-such-plugin --token [redacted] (ENOENT)',
     ],
     [
       'the token that it printed',
@@ -228,6 +283,30 @@ describe('an exec plugin', () => {
       client.close();
       expect((await result).err.code).toBe('CLOSED');
       await until(() => !isRunning(pid));
+    });
+
+    test('is killed when the program exits', async () => {
+      const pidFile = path.join(folder, 'pid');
+      write(
+        shell(
+          `echo $$ > ${pidFile}.new; mv ${pidFile}.new ${pidFile}; while [ -e ${file} ]; do sleep 0.05; done`,
+        ),
+      );
+      const run = runScript(
+        `require('./lib').loadKubeConfig({ path: input.file }).applyToHTTPSOptions({});
+         setInterval(() => require('node:fs').existsSync(input.pidFile) && process.exit(0), 10);`,
+        { file, pidFile },
+      );
+      expect(await run.ended).toBe(0);
+      await until(() => !isRunning(readFileSync(pidFile, 'utf8').trim()));
+    });
+
+    test('on a terminal leaves no child whose output is read for ever', async () => {
+      jest.spyOn(tty, 'isatty').mockImplementation((descriptor) => descriptor === 2);
+      const pidFile = path.join(folder, 'pid');
+      const child = `echo $$ > ${pidFile}; while [ -e ${file} ]; do printf %099999d 0; done`;
+      await failureOf(shell(`sh -c '${child}' & wait`));
+      await until(() => !isRunning(readFileSync(pidFile, 'utf8').trim()));
     });
 
     test('in silence meets the deadline on a terminal too', async () => {

@@ -5,7 +5,7 @@ import { orTimeout } from '../../base/time';
 import { type ClusterEntry, execSchema } from '../kubeconfig/entries';
 import { ExecPlugin } from './exec-plugin';
 import type { KubeConfigLike } from './kubeconfig';
-import { type CredentialSource, loginFailed, type LoginLimits } from './source';
+import { couldNotOpen, type CredentialSource, loginFailed, type LoginLimits } from './source';
 
 /** The credentials of client-node's `KubeConfig`, or of anything with its two methods. */
 export class ClientNodeSource implements CredentialSource {
@@ -108,7 +108,7 @@ function clusterEntryOf(cluster: unknown): ClusterEntry {
 // The error's own message may be a program's output, tokens included, so it is neither shown nor kept.
 function problemOf(err: unknown): string {
   const { code, path, message } = (err ?? {}) as Partial<NodeJS.ErrnoException>;
-  if (typeof code === 'string' && typeof path === 'string') return `could not open ${path} (${code})`;
+  if (typeof code === 'string' && typeof path === 'string') return couldNotOpen(path, code);
   if (String(message).startsWith('HTTP protocol is not allowed'))
     return 'an http:// server needs insecure-skip-tls-verify';
   // client-node 1.4 and 2.0 hand the issuer's address to openid-client in a form that it refuses.

@@ -76,8 +76,11 @@ export class ExecPlugin {
   }
 
   private failure({ ending, stdout, stderr }: PluginRun, env: NodeJS.ProcessEnv): Fault {
-    const { command, installHint } = this.exec;
-    const secrets = Object.entries(env).flatMap(([name, value]) => (SECRET_NAME.test(name) && value) || []);
+    const { args, installHint } = this.exec;
+    // By mistake, it may be a whole command line.
+    const command = publicText(this.exec.command);
+    const named = [...Object.entries(env), ...flagsIn(args ?? [])];
+    const secrets = named.flatMap(([name, value]) => (SECRET_NAME.test(name) && value) || []);
     const words = redacted(stderr, [...secrets, credentialIn(stdout)?.token ?? '']);
     const fault = (problem: string, fix?: string): Fault =>
       loginFailed(
@@ -104,6 +107,14 @@ export class ExecPlugin {
         return fault('printed no ExecCredential with a token, or with a certificate and its key');
     }
   }
+}
+
+/** The name and value of each `--name=value` or `--name value`. */
+function flagsIn(args: readonly string[]): [string, string][] {
+  return args.flatMap((arg, index): [string, string][] => {
+    const [, name, value = args[index + 1]] = /^(-[^=]+)(?:=([^]*))?$/.exec(arg) ?? [];
+    return name && value && !value.startsWith('--') ? [[name, value]] : [];
+  });
 }
 
 function hasExpired({ expirationTimestamp }: Credential): boolean {

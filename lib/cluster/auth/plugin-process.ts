@@ -31,6 +31,13 @@ export interface PluginRun {
   stderr: string;
 }
 
+/** A plugin's time limit is one of our timers, so those that still run when we exit are killed then. */
+const running = new Set<() => void>();
+
+function killRunning(): void {
+  for (const stop of running) stop();
+}
+
 export function isTerminal(descriptor: 0 | 2): boolean {
   return builtin('tty').isatty(descriptor);
 }
@@ -60,14 +67,21 @@ export function runPlugin(plugin: PluginCommand, { timeoutMs, signal }: LoginLim
     let timer: NodeJS.Timeout | undefined;
     let forgetSignal: (() => void) | undefined = undefined;
 
+    function stop(): void {
+      kill(child, detached);
+      // On a terminal its children are out of our reach. One that writes on would be read for ever.
+      for (const pipe of [child.stdout, child.stderr]) pipe?.destroy();
+    }
     function end(ending: Ending): void {
       if (over) return;
       over = true;
       clearTimeout(timer);
       forgetSignal?.();
-      if (ending.type !== 'succeeded' && ending.type !== 'failed') kill(child, detached);
+      running.delete(stop);
+      if (running.size === 0) process.off('exit', killRunning);
+      if (ending.type !== 'succeeded' && ending.type !== 'failed') stop();
       // Not destroyed: a helper that the plugin leaves running would die at its next write.
-      for (const pipe of [child.stdout, child.stderr]) (pipe as Socket | undefined)?.unref();
+      else for (const pipe of [child.stdout, child.stderr]) (pipe as Socket | undefined)?.unref();
       resolve({ ending, stdout, stderr });
     }
     function endAfter(ms: number, ending: Ending): void {
@@ -78,6 +92,8 @@ export function runPlugin(plugin: PluginCommand, { timeoutMs, signal }: LoginLim
       if (child.exitCode === 0 && child.stdout?.readableEnded) end({ type: 'succeeded' });
     }
 
+    if (running.size === 0) process.on('exit', killRunning);
+    running.add(stop);
     child.on('error', (err) => end(unstarted(err)));
     child.on('exit', (code, killedBy) => {
       endIfAnswered();

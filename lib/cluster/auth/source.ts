@@ -22,3 +22,14 @@ export interface CredentialSource {
 export function loginFailed(origin: string, why: string, fix = 'Try the same context with kubectl'): Fault {
   return new Fault('LOGIN_FAILED', `Could not log in with ${origin}: ${why}. ${fix}.`);
 }
+
+/** Whether what stands in place of a path is a file's contents, plain or in base64. No message may quote those. */
+export function looksLikeContents(path: string): boolean {
+  return /\n\s*\S|^\s*\{|[\w+=-]{100}/.test(path);
+}
+
+export function couldNotOpen(path: string, code: string | undefined): string {
+  return looksLikeContents(path)
+    ? 'it has a key, a certificate or a token in a field that takes the path of a file'
+    : `could not open ${path} (${code})`;
+}

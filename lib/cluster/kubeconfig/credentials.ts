@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import type { OutgoingHttpHeaders } from 'node:http';
 import type { RequestOptions } from 'node:https';
 import { ExecPlugin } from '../auth/exec-plugin';
-import { type CredentialSource, loginFailed, type LoginLimits } from '../auth/source';
+import { couldNotOpen, type CredentialSource, loginFailed, type LoginLimits } from '../auth/source';
 import { AuthProvider } from './auth-provider';
 import type { UserEntry } from './entries';
 import type { Selection } from './select';
@@ -71,7 +71,7 @@ export class ContextSource implements CredentialSource {
       const bytes = readFileSync(file);
       if (bytes.toString().trim()) return bytes;
     } catch (err) {
-      why = `could not open ${file} (${(err as NodeJS.ErrnoException).code})`;
+      why = couldNotOpen(file, (err as NodeJS.ErrnoException).code);
     }
     throw loginFailed(this.origin, why, 'Restore that file, or correct its path');
   }

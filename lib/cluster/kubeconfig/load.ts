@@ -1,5 +1,6 @@
 import type { RequestOptions } from 'node:https';
 import * as z from 'zod/mini';
+import { Fault } from '../../base/fault';
 import { parseOptions, textSchema } from '../../base/validate';
 import { ClientNodeSource } from '../auth/client-node';
 import type { KubeConfigLike } from '../auth/kubeconfig';
@@ -28,6 +29,12 @@ export function loadKubeConfig(
     context?: string | undefined;
   } = {},
 ): KubeConfigLike {
+  // The usual message would quote it, and it may be a whole kubeconfig.
+  if (typeof options === 'string')
+    throw new Fault(
+      'INVALID_OPTION',
+      "loadKubeConfig: the options must be an object, like { path: 'file' }.",
+    );
   // An empty value, as from a variable that was not set, must not quietly mean another cluster.
   const name = z.optional(textSchema(/\S/, 'must be text that is not empty; leave it out for the default'));
   const wanted = parseOptions(z.strictObject({ path: name, context: name }), options, 'loadKubeConfig');

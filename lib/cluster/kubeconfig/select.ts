@@ -6,6 +6,7 @@ import path from 'node:path';
 import type * as z from 'zod/mini';
 import { Fault } from '../../base/fault';
 import { quote, some } from '../../base/text';
+import { looksLikeContents } from '../auth/source';
 import { addressProblem } from '../server';
 import {
   type ClusterEntry,
@@ -43,6 +44,10 @@ export function selectContext(
   serviceAccount = SERVICE_ACCOUNT,
 ): Selection {
   const paths = wanted.path ? [wanted.path] : defaultPaths(env);
+  if (looksLikeContents(wanted.path || env.KUBECONFIG || '') && !paths.some((file) => existsSync(file))) {
+    const problem = `Expected a path in ${wanted.path ? wanted.names.path : 'KUBECONFIG'}, but found a file's contents`;
+    throw new Fault('INVALID_OPTION', `${problem}. Save the kubeconfig in a file, and name that file.`);
+  }
   const files = paths.flatMap((file) => readConfigFile(file) ?? []);
   const context = wanted.context ?? files.find((file) => file['current-context'])?.['current-context'];
   const own = inCluster(env, serviceAccount);

@@ -35,8 +35,10 @@ export function guardClientNodeWatch(informer: object, listeners: GuardListeners
   if (!isRecord(inner) || typeof inner.watch !== 'function' || !('doneHandler' in informer)) {
     return () => undefined;
   }
-  // A stopped informer would go on from where it was, and until it caught up its old cache would pass for a list.
-  if (field(informer, 'stopped') === true) Reflect.set(informer, 'resourceVersion', '');
+  // An informer that was stopped, or whose watch failed, would go on from where it was. Until it caught up, its old
+  // cache would pass for a list.
+  if (field(informer, 'stopped') === true || !field(informer, 'request'))
+    Reflect.set(informer, 'resourceVersion', '');
   let current: Abortable | undefined;
   const guarded: ClientNodeWatch = {
     async watch(...args) {
