@@ -2,7 +2,7 @@
 // `PART=lease npx stryker run`. Each part lists its quickest suites first, as one failure is enough.
 import { fileURLToPath } from 'node:url';
 
-const LOOP_SUITES = ['slots', 'seams', 'loop', 'pacing', 'running', 'departed'].map(
+const LOOP_SUITES = ['slots', 'seams', 'meeting', 'loop', 'pacing', 'running', 'departed'].map(
   (suite) => `controller/${suite}`,
 );
 const RUN_SUITES = ['registry/handlers', 'registry/detached', 'registry/pause', 'behaviour', ...LOOP_SUITES];

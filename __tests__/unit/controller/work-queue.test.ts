@@ -6,7 +6,7 @@ beforeEach(() => void jest.useFakeTimers());
 afterEach(() => void jest.useRealTimers());
 
 /** Each name works for as long as `msOf` says. */
-function queueOf(workers, { elastic = false, msOf = (_name) => 10 } = {}) {
+function queueOf(workers, { elastic = false, msOf = () => 10 } = {}) {
   const [started, tasks] = [[], {}];
   const queue = new WorkQueue({ workers, elastic }, async (name, worker) => {
     started.push(name);
@@ -56,7 +56,7 @@ test('shares workers equally, and counts those of every lane', async () => {
   expect(order()).toBe('aW1bX2');
 });
 
-test('lets an idle lane save up no credit, and a waiting one lose none', async () => {
+test('lets an idle lane save up no credit', async () => {
   const { add, order } = queueOf(1);
   add('abcdefg', 'live');
   await tick(45);
@@ -134,4 +134,24 @@ test('starts nothing once the first of a batch has closed it', async () => {
   for (const name of 'ab') queue.add(name, 'live');
   await tick();
   expect(started).toEqual(['a']);
+});
+
+test('gives a lane no credit either when its names come one at a time', async () => {
+  const { add, order } = queueOf(1);
+  add('abcdefg', 'live');
+  await tick(45);
+  add('X', 'terminating');
+  await tick(10);
+  add('Y', 'terminating');
+  await tick(1000);
+  expect(order()).toBe('abcdeXfYg');
+});
+
+test('calls back at once if nothing waits, even though every worker is busy', async () => {
+  const { queue, add } = queueOf(1);
+  const callback = jest.fn();
+  add('a', 'live');
+  await tick();
+  queue.afterBacklog('live', callback);
+  expect(callback).toHaveBeenCalledTimes(1);
 });
