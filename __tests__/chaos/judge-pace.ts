@@ -37,8 +37,6 @@ const UNKNOWN = { ...FRESH, vague: true };
 const endOf = (run) => run.endedAt ?? run.at;
 
 function clockAfter({ failures, vague }, run, life) {
-  // If its removal fails, the key backs off.
-  if (run.outcome === 'done') return UNKNOWN;
   if (run.outcome === 'waiting') return { ...FRESH, earliest: run.startedAt + pollMsOf(last(life).object) };
   const backoffMs = Math.min(FIRST_BACKOFF_MS * 2 ** failures, MAX_BACKOFF_MS);
   const latest = vague ? Infinity : endOf(run) + SPREAD * backoffMs;
@@ -47,6 +45,14 @@ function clockAfter({ failures, vague }, run, life) {
 
 /** The clocks that may follow a run. A failure leaves the due time standing only if it came ahead of that time. */
 function clocksAfter(clock, run, life, changed) {
+  if (run.outcome === 'done') {
+    // A key whose removal fails backs off from then, as if its handler had failed.
+    const failed = life.failedRequests.filter(({ at }) => at >= run.startedAt);
+    return [
+      UNKNOWN,
+      ...failed.map(({ at }) => clockAfter(clock, { ...run, outcome: 'failed', endedAt: at }, life)),
+    ];
+  }
   const mayStand = changed && run.outcome === 'failed' && clock.failures > 0;
   return [
     ...(mayStand && run.startedAt < clock.latest ? [clock] : []),

@@ -34,6 +34,12 @@ const retriedAfterChange = (changedAt, retriedAt) =>
     ...[dying([X, ...OURS], { claim: X }), at(100, failed)],
     ...[dying(OURS), at(changedAt, failed), at(retriedAt, clean(DNS))],
   );
+/** Its removal fails at 3,001 ms. It then fails after someone has changed the object, and is retried. */
+const retriedAfterRemoval = (changedAt, retriedAt) =>
+  withRuns(
+    ...[dying([X, ...OURS], { claim: X }), at(100, clean(DNS))],
+    ...[dying(OURS), at(changedAt, failed), at(retriedAt, clean(DNS))],
+  );
 const series = (count, stepMs) => Array.from({ length: count }, (_, index) => 100 + index * stepMs);
 const finishedAt = (times) => withRuns(...times.map((time) => at(time, clean(DNS))));
 
@@ -104,6 +110,11 @@ describe('the judge of the recommended set-up', () => {
     ['a retry a whole backoff after a run that came on time', retriedAfterChange(2_000, 3_000), {}],
     ['failures that back off', failingAt([100, 600, 1_600, 3_600, 7_600]), {}],
     ['a rerun after a failed request', finishedAt([100, 700]), { reports: requestsFailed([100]) }],
+    [
+      'a retry at the time that a failed removal set',
+      retriedAfterRemoval(3_300, 3_500),
+      { reports: requestsFailed([3_000]) },
+    ],
     ['a repaired delete', REPAIRED, {}],
     [
       'an early run on a change',
@@ -171,6 +182,11 @@ describe('the judge of the recommended set-up', () => {
     ['keys run early without a change', [...START, dying(OURS), waiting, ...MIDDLE, ...END], {}],
     ['keys run early without a change', retriedAfterChange(400, 450), {}],
     ['keys run early without a change', failingAt([100, 600, 1_600, 3_500]), {}],
+    [
+      'keys run early without a change',
+      retriedAfterRemoval(5_000, 5_200),
+      { reports: requestsFailed([3_000]) },
+    ],
     ['finished handlers run again without cause', finishedAt([100, 700]), {}],
     [
       'repairs that a leader left idle',
