@@ -17,9 +17,10 @@ const decode = (text) => Buffer.from(text, 'base64').toString();
 
 /**
  * A life is one uid: { uid, name, isNamesake, versions: [{ revision, object }], goneAt?, goneTime? }. The
- * workload adds `deleteSentAt`, `nameReusedAt` and `force` to it, and the rival `rivalEmptiedAt`. `goneTime` and
- * `nameReusedAt` are times, and the rest etcd revisions. Of Secrets and children only { createdAt, goneAt?,
- * deletions, versions: [{ revision, uids }] } is kept, by name, where `uids` are all that the version mentions.
+ * workload adds `deleteSentAt`, `nameReusedAt` and `force` to it, and the rival `rivalEmptiedAt` and
+ * `rivalDeletedIt`. `goneTime` and `nameReusedAt` are times, and each other `At` is an etcd revision. Of Secrets
+ * and children only { createdAt, goneAt?, deletions, versions: [{ revision, uids }] } is kept, by name, where
+ * `uids` are all that the version mentions.
  */
 export async function watchHistory(plane, fail) {
   const log = readFileSync(path.join(path.dirname(plane.kubeconfigPath), 'etcd.log'), 'utf8');

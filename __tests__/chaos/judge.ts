@@ -36,6 +36,7 @@ export const VIOLATIONS = {
     (life.goneAt &&
       !goneWhileLive(life) &&
       rivalKeysOf(last(life).object).length > 0 &&
+      !life.rivalDeletedIt &&
       life.rivalEmptiedAt !== last(life).revision),
   'resurrected keys': (life) =>
     life.versions.some(({ object }) => rivalKeysOf(object).some((key) => !claimOf(object).includes(key))),

@@ -32,6 +32,8 @@ export async function runRival(life, { admin, random, signal }) {
     const reply = await admin
       .request('PATCH', `${COLLECTION}/${life.name}`, { metadata }, MERGE)
       .catch(() => {});
+    // The server deletes the object some time after it has accepted that write, and other writes can come between.
+    if (finalizers.length === 0 && reply?.status === 200) life.rivalDeletedIt = true;
     await waitFor(() => life.goneAt || latest().revision > revision, signal, 1_000);
     // Without a reply the edit may have been stored, and repeating it would add a key twice.
     if (reply?.status !== 409) edits.shift();

@@ -47,6 +47,12 @@ describe("the chaos run's judge", () => {
     expect(findings(story)).toContain(violation);
   });
 
+  test("takes a deletion for the rival's, after a later write, only if the server accepted the rival's write", () => {
+    const story = [dying([X], { claim: X }), dying([X], { claim: X }), GONE];
+    expect(findings(story, { rivalEmptiedAt: 1 })).toEqual(['lost keys']);
+    expect(findings(story, { rivalEmptiedAt: 1, rivalDeletedIt: true })).toEqual([]);
+  });
+
   test('counts a fenced provision and a repeated cleanup apart', () => {
     expect(findings([...START, ...MIDDLE, ...END, provision('fenced'), clean(DNS)])).toEqual([
       'stale provisions that the cloud fenced',
