@@ -26,7 +26,7 @@ const PARTS = {
     suites: ['registry/slot-queue', ...LOOP_SUITES],
   },
   queue: { mutate: ['lib/controller/work-queue.ts'], suites: ['controller/work-queue'] },
-  dispatcher: { mutate: ['lib/controller/dispatcher.ts'], suites: LOOP_SUITES },
+  dispatcher: { mutate: ['lib/controller/dispatcher.ts'], suites: ['controller/dispatcher', ...LOOP_SUITES] },
   pacing: { mutate: ['lib/registry/pacing/{due,settle,obstacles}.ts'], suites: RUN_SUITES },
   run: { mutate: ['lib/registry/run.ts'], suites: RUN_SUITES },
 };
