@@ -7,6 +7,8 @@ import path from 'node:path';
 import { build } from 'esbuild';
 
 const { dependencies, peerDependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
+// debug uses supports-color if it happens to be installed.
+const NEVER_BUNDLED = [...Object.keys(peerDependencies), 'supports-color'];
 
 // So that a mock's error is an instance of the very class that users import.
 const fromMainEntry = {
@@ -66,8 +68,10 @@ async function bundle(options) {
 
 await Promise.all([
   bundle({
-    entryPoints: [{ in: 'lib/index.ts', out: 'library' }, 'lib/reporting/prometheus.ts', 'lib/cli/main.ts'],
+    entryPoints: [{ in: 'lib/index.ts', out: 'library' }, 'lib/reporting/prometheus.ts'],
   }),
+  // The command holds all that it needs, since npm loses the dependencies in a global install from git.
+  bundle({ entryPoints: ['lib/cli/main.ts'], external: NEVER_BUNDLED }),
   bundle({ entryPoints: ['lib/testing/index.ts'], plugins: [fromMainEntry] }),
   // For users' bundlers, which ask for the `module` condition. Node never loads these. The dependencies go in,
   // because they too call `require`.
@@ -75,7 +79,7 @@ await Promise.all([
     entryPoints: ['lib/index.ts', 'lib/testing/index.ts'],
     format: 'esm',
     splitting: true,
-    external: [...Object.keys(peerDependencies), 'supports-color'],
+    external: NEVER_BUNDLED,
     plugins: [requireAsImport],
     outdir: 'dist/module',
     outExtension: { '.js': '.mjs' },
