@@ -154,3 +154,26 @@ test('reports a repair that a reconcile in flight turns out to owe while the loo
   await tick(200);
   expect(member.log).toEqual(['abandoned']);
 });
+
+test('reports a reconcile as hanging only a minute after it last waited for a slow handler', async () => {
+  const { dispatcher, jobs, onError } = start(hangs);
+  dispatcher.changed(copy('a'));
+  await tick();
+  const resume = jobs.a.rest(() => false);
+  await tick(90_000);
+  resume();
+  await tick(40_000);
+  expect(onError).not.toHaveBeenCalled();
+  await tick(60_000);
+  expect(onError.mock.calls).toMatchObject([
+    [{ message: expect.stringContaining('running for 60 s') }, copy('a')],
+  ]);
+});
+
+test('takes a live object before the rest of a backlog of terminating ones', async () => {
+  const { dispatcher, order } = start(takes(10), { workers: 1 });
+  for (const name of 'abc') dispatcher.changed(copy(name, '1', { deletionTimestamp: 'then' }));
+  dispatcher.changed(copy('L'));
+  await tick(100);
+  expect(order()).toBe('Labc');
+});
