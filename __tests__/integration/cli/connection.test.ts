@@ -141,11 +141,15 @@ describeReal('reaching the cluster', () => {
     await works({}, '--as', 'nobody', '--as-group', 'others', '--as-group', 'system:masters');
     const name = `José ${unique()}`;
     const apiGroup = 'rbac.authorization.k8s.io';
+    // This user may only read: one who may write everything would put other tests' "absent" in doubt.
+    const metadata = { name: unique() };
+    const rules = [{ apiGroups: ['*'], resources: ['*'], verbs: ['get', 'list'] }];
+    await admin.create({ apiVersion: `${apiGroup}/v1`, kind: 'ClusterRole', metadata, rules });
     await admin.create({
       apiVersion: `${apiGroup}/v1`,
       kind: 'ClusterRoleBinding',
-      metadata: { name: unique() },
-      roleRef: { apiGroup, kind: 'ClusterRole', name: 'cluster-admin' },
+      metadata,
+      roleRef: { apiGroup, kind: 'ClusterRole', ...metadata },
       subjects: [{ apiGroup, kind: 'User', name }],
     });
     await works({ config: admin.kubeconfig({ user: { token: admin.token, as: name } }) });
