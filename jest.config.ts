@@ -21,7 +21,9 @@ const withCluster = {
 } satisfies Config;
 
 const config: Config = {
-  testTimeout: 120_000,
+  // This only ends a test that hangs. It is long because the workers and their servers share the cores.
+  testTimeout: 300_000,
+  testSequencer: '<rootDir>/__tests__/support/sequencer.cjs',
   // Most tests wait for a server, so more workers than cores still pay.
   maxWorkers: Math.min(availableParallelism() + 2, 8),
   reporters: ['default', '<rootDir>/__tests__/support/reporter.cjs'],

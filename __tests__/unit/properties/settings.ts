@@ -12,7 +12,7 @@ function wholeNumber(name: string): number {
 const seed = wholeNumber('PROPERTY_SEED');
 const scale = wholeNumber('PROPERTY_SCALE');
 
-jest.setTimeout(Math.min(120_000 * scale, 2 ** 31 - 1));
+jest.setTimeout(Math.min(400_000 * scale, 2 ** 31 - 1));
 
 /** The parameters for `fc.assert`. */
 export function runs(count: number) {
