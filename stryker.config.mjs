@@ -5,7 +5,14 @@ import { fileURLToPath } from 'node:url';
 const LOOP_SUITES = ['slots', 'seams', 'meeting', 'loop', 'pacing', 'running', 'departed'].map(
   (suite) => `controller/${suite}`,
 );
-const RUN_SUITES = ['registry/handlers', 'registry/detached', 'registry/pause', 'behaviour', ...LOOP_SUITES];
+const RUN_SUITES = [
+  'controller/beside-slow',
+  'registry/handlers',
+  'registry/detached',
+  'registry/pause',
+  'behaviour',
+  ...LOOP_SUITES,
+];
 
 const PARTS = {
   schedule: { mutate: ['lib/registry/pacing/schedule.ts'], suites: ['registry/schedule'] },

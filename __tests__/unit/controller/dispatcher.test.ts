@@ -177,3 +177,40 @@ test('takes a live object before the rest of a backlog of terminating ones', asy
   await tick(100);
   expect(order()).toBe('Labc');
 });
+
+test('tries a repair again at once if it was asked for while it ran, ahead of other deletions', async () => {
+  const member = participantOf(60_000);
+  const { dispatcher, jobs } = start(
+    ({ metadata }, job) => (metadata.name === 'a' ? job.join(member, [], false) : takes(1000)()),
+    { workers: 1 },
+  );
+  dispatcher.changed(copy('a'));
+  await tick();
+  dispatcher.deleted(copy('a'), true);
+  await tick(50);
+  for (const name of 'bc') dispatcher.changed(copy(name, '1', { deletionTimestamp: 'then' }));
+  jobs.a.nudge();
+  await tick(1500);
+  expect(member.log).toEqual(['ran', 'ran']);
+});
+
+test('keeps no slot for a reconcile that has been reported as hanging, even for a patient invitation', async () => {
+  const { dispatcher, jobs } = start(hangs);
+  const over = jest.fn();
+  dispatcher.changed(copy('a'));
+  await tick(61_000);
+  jobs.a.invite(over, true);
+  expect(over).toHaveBeenCalledTimes(1);
+});
+
+test('starts no second repair under one name once its signal has aborted', async () => {
+  const term = new AbortController();
+  const onGone = jest.fn(() => term.abort());
+  const { dispatcher } = start(undefined, { signal: term.signal, onGone });
+  for (const uid of ['first', 'second']) {
+    dispatcher.changed(copy('a', '1', { uid }));
+    dispatcher.deleted(copy('a', '2', { uid }), true);
+  }
+  await tick(100);
+  expect(onGone).toHaveBeenCalledTimes(1);
+});
