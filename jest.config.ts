@@ -24,8 +24,8 @@ const config: Config = {
   // This only ends a test that hangs. It is long because the workers and their servers share the cores.
   testTimeout: 300_000,
   testSequencer: '<rootDir>/__tests__/support/sequencer.cjs',
-  // Most tests wait for a server, so more workers than cores still pay.
-  maxWorkers: Math.min(availableParallelism() + 2, 8),
+  // Many tests wait for a server, so one more worker than cores still pays.
+  maxWorkers: Math.min(availableParallelism() + 1, 8),
   reporters: ['default', '<rootDir>/__tests__/support/reporter.cjs'],
   projects: [
     {
