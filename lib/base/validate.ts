@@ -14,7 +14,7 @@ export function textSchema(pattern: RegExp, hint: string): z.ZodMiniType<string,
 export function integerSchema(min: number, max = Number.MAX_SAFE_INTEGER): z.ZodMiniType<number, number> {
   const range = max === Number.MAX_SAFE_INTEGER ? `, ${min} or more` : ` from ${min} to ${max}`;
   return z.custom<number>(
-    (value) => Number.isInteger(value) && (value as number) >= min && (value as number) <= max,
+    (value) => typeof value === 'number' && Number.isInteger(value) && value >= min && value <= max,
     `must be a whole number${range}`,
   );
 }
