@@ -1,4 +1,5 @@
 import { execFileSync } from 'node:child_process';
+import { mkdirSync, rmSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { findBinary, INSTALL_HINT } from '../../lib/testing/binaries';
 
@@ -7,8 +8,33 @@ const CACHE = path.resolve(__dirname, '../../.cache');
 
 export const NO_BINARIES = `${PROGRAMS.join(', ')} were not all found, and neither was micromamba.\nPut micromamba (https://mamba.readthedocs.io) on PATH and run the tests again: they then install the servers into .cache.\nOr do it yourself. ${INSTALL_HINT}`;
 
+/** Test files run side by side, and two may want the same environment. A lock that is five minutes old is stale. */
+function oneAtATime(name, work) {
+  const lock = path.join(CACHE, `${name}.lock`);
+  mkdirSync(CACHE, { recursive: true });
+  for (;;) {
+    try {
+      mkdirSync(lock);
+      break;
+    } catch (err) {
+      if (err.code !== 'EEXIST') throw err;
+      const since = statSync(lock, { throwIfNoEntry: false })?.mtimeMs ?? Date.now();
+      if (Date.now() - since > 300_000) break;
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 200);
+    }
+  }
+  try {
+    return work();
+  } finally {
+    rmSync(lock, { recursive: true, force: true });
+  }
+}
+
 /** The bin folder of a conda-forge environment under .cache, installed if need be. Undefined without micromamba. */
-export function condaEnvironment(name, packages, programs) {
+export const condaEnvironment = (name, packages, programs) =>
+  oneAtATime(name, () => install(name, packages, programs));
+
+function install(name, packages, programs) {
   const bin = path.join(CACHE, name, 'bin');
   if (programs.every((program) => findBinary(program, bin))) return bin;
   if (!findBinary('micromamba')) return undefined;
