@@ -1,5 +1,5 @@
-import { accessSync, constants, statSync } from 'node:fs';
 import path from 'node:path';
+import { isProgram } from '../cluster/auth/find-program';
 
 export const INSTALL_HINT =
   'Install them with `micromamba create -p DIR -c conda-forge kubernetes-server kubernetes-client etcd`, ' +
@@ -13,13 +13,4 @@ export function findBinary(name: string, binDir?: string): string | undefined {
     .filter(Boolean)
     .map((folder) => path.resolve(folder, name))
     .find(isProgram);
-}
-
-function isProgram(file: string): boolean {
-  try {
-    accessSync(file, constants.X_OK);
-    return statSync(file).isFile();
-  } catch {
-    return false;
-  }
 }

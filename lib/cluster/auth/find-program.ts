@@ -12,7 +12,7 @@ export function findProgram(command: string, ...environments: NodeJS.ProcessEnv[
   return candidates.find(isProgram) ?? command;
 }
 
-function isProgram(file: string): boolean {
+export function isProgram(file: string): boolean {
   try {
     accessSync(file, constants.X_OK);
     return statSync(file).isFile();
