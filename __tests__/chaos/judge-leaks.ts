@@ -53,6 +53,10 @@ const REASONS = [
   [/its name is in use again/, (life, { at }) => raced(life) && life.nameReusedAt < at],
   [/the loop stopped/, (life, { key, leads }) => (raced(life) || waived(life, key)) && !leads],
   [/someone else removed|too late to catch up/, (life, { key }) => waived(life, key)],
+  [
+    /before it was seen terminating$/,
+    (life, { key, term }) => (raced(life) || waived(life, key)) && !life.witnesses.includes(term),
+  ],
   // Every key here has `catchUp`, so this is a reason only if the leader learned of it from a new list.
   [/without waiting for the key$/, (life, { term }) => raced(life) && !life.witnesses.includes(term)],
 ];

@@ -18,6 +18,7 @@ describeReal('a delete that passes our keys', () => {
     });
   });
   afterEach(() => jest.restoreAllMocks());
+  const reasons = () => process.emitWarning.mock.calls.map(([text]) => text.split(': ')[1]);
 
   const cleans = (copy, { key, setStatus }) => (
     setStatus({ phase: 'Gone' }),
@@ -72,6 +73,7 @@ describeReal('a delete that passes our keys', () => {
       on({ [A]: [cleans], [B]: [cleans, { catchUp: true, after: [A] }], [C]: [cleans, { catchUp: true }] }),
     );
     expect([cleaned, skipped]).toEqual([[[C, 7]], [A, B]]);
+    expect(reasons()).toEqual(Array(2).fill('the object was deleted without waiting for the key.'));
   });
 
   test("is not repaired for an outer wrapper once an inner one's key is skipped", async () => {
@@ -91,8 +93,24 @@ describeReal('a delete that passes our keys', () => {
     async (options) => {
       await race(on({ [A]: [cleans, { catchUp: true }] }), options);
       expect([cleaned, skipped]).toEqual([[], [A]]);
+      expect(reasons()).toEqual(['the object went before it was seen terminating.']);
     },
   );
+
+  test('is not blamed for an object that was deleted and forced while the watch was down', async () => {
+    const informer = watch(realClient(), WIDGET, { namespace: object.metadata.namespace });
+    const [provisioned, gone] = [gate(), gate()];
+    const reconcile = on({ [A]: [cleans, { catchUp: true }] })(() => provisioned.open());
+    const loop = reconcileLoop(informer, reconcile, { onGone: () => gone.open() });
+    afterTest(() => loop.stop());
+    await provisioned;
+    await informer.stop();
+    await admin.delete(object);
+    await admin.patch(object, { metadata: { finalizers: null } });
+    await informer.start();
+    await gone;
+    expect([cleaned, reasons()]).toEqual([[], ['the object went before it was seen terminating.']]);
+  });
 
   test("runs no repair ahead of its time because another registry's is due", async () => {
     const [patient, eager] = [60_000, 20].map((requeueAfterMs) => jest.fn(() => ({ requeueAfterMs })));

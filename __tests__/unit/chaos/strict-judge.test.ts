@@ -46,6 +46,7 @@ const finishedAt = (times) => withRuns(...times.map((time) => at(time, clean(DNS
 const PAST_THE_KEY = 'the object was deleted without waiting for the key';
 const NAME_IN_USE = `${PAST_THE_KEY}, and its name is in use again`;
 const LOOP_STOPPED = `${PAST_THE_KEY}, and the loop stopped before its cleanup had finished`;
+const UNSEEN = 'the object went before it was seen terminating';
 const BY_FORCE = 'someone else removed the key before its cleanup had finished';
 const report = (type, fields) => ({ type, uid: 'uid', term: '1/1', at: 20, ...fields });
 const skipped = (keys, message, fields?) =>
@@ -196,6 +197,9 @@ describe('the judge of the recommended set-up', () => {
     ['skipped cleanups with a false reason', PASSED, { reports: skipped(OURS, LOOP_STOPPED) }],
     ['skipped cleanups with a false reason', PASSED, { reports: skipped(OURS, BY_FORCE) }],
     ['skipped cleanups with a false reason', PASSED, { reports: [sawItGo, ...skipped(OURS, PAST_THE_KEY)] }],
+    ['skipped cleanups with a false reason', PASSED, { reports: [sawItGo, ...skipped(OURS, UNSEEN)] }],
+    ['skipped cleanups with a false reason', FORCED, { force, reports: skipped([DNS], PAST_THE_KEY) }],
+    ['cleanups reported as skipped that were not', WHOLE, { reports: skipped([DNS], UNSEEN) }],
     ['skipped cleanups with a false reason', PASSED, { reports: skipped(OURS, 'it was raining') }],
     ['cleanups reported as skipped that were not', REPAIRED, { reports: skipped([DNS], PAST_THE_KEY) }],
     ['cleanups reported as skipped that were not', FORCED, { force, reports: skipped([VOLUME], BY_FORCE) }],
@@ -236,6 +240,7 @@ describe('the judge of the recommended set-up', () => {
     ],
     ['by a forced key', FORCED, { force, audits: [audit(20, 'orphans')] }],
     ['by a forced key', FORCED, { force, reports: skipped([DNS], BY_FORCE) }],
+    ['by a forced key', FORCED, { force, reports: skipped([DNS], UNSEEN) }],
   ])('counts a leak %s as a leak (%#)', (cause, story, notes) => {
     const line = headline(verdictOn(story, notes));
     expect(line).toContain(': 0 with a violation; 1 leaks (');
