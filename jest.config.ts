@@ -1,3 +1,6 @@
+/**
+ * @jest-config-loader-options {"transpileOnly": true}
+ */
 import { availableParallelism } from 'node:os';
 import type { Config } from 'jest';
 
