@@ -45,10 +45,10 @@ export const isLive = async (object) => {
   return now !== undefined && !now.metadata.deletionTimestamp;
 };
 
-/** The rules of the ClusterRole on a page of the manual, for this test's Bucket. */
-export function documentedRules(page, bucket) {
-  const { blocks } = parseMarkdown(readFileSync(path.join(ROOT, page), 'utf8'));
-  const { code } = blocks.find((block) => block.code.includes('kind: ClusterRole'));
+/** The rules of a ClusterRole in the manual, for this test's Bucket. */
+export function documentedRules(name, bucket) {
+  const { blocks } = parseMarkdown(readFileSync(path.join(ROOT, 'docs/rbac.md'), 'utf8'));
+  const { code } = blocks.find((block) => block.code.includes(`name: ${name}`));
   return loadYaml(code.replaceAll('demo.example.com', bucket.apiVersion.split('/')[0])).rules;
 }
 

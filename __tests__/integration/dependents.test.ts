@@ -175,7 +175,7 @@ describeReal('dependents.finalize', () => {
   });
 
   describe("the manual's RBAC", () => {
-    const rules = () => documentedRules('docs/dependents.md', BUCKET);
+    const rules = () => documentedRules('bucket-dependents', BUCKET);
 
     test('is enough for the handler and the sweep', async () => {
       const user = { token: await admin.tokenWith(rules()) };

@@ -206,7 +206,7 @@ describeReal('the example operator', () => {
       await gone(entries[1]);
 
       await during.kill('SIGTERM');
-      const { blocks } = parseMarkdown(readFileSync(path.join(ROOT, 'docs/upgrading.md'), 'utf8'));
+      const { blocks } = parseMarkdown(readFileSync(path.join(ROOT, 'docs/rbac.md'), 'utf8'));
       const role = load(blocks.find(({ code }) => code.includes('name: database-uninstall')).code);
       await runSnippet(
         'docs/upgrading.md',

@@ -214,7 +214,7 @@ describeReal('releaseKeys', () => {
     ['needs patch', 'patch', ['FORBIDDEN']],
     ['needs get', 'get', ['FORBIDDEN']],
   ])("the manual's RBAC %s", async (_, missing, codes) => {
-    const token = await admin.tokenWith(withoutVerb(documentedRules('docs/upgrading.md', BUCKET), missing));
+    const token = await admin.tokenWith(withoutVerb(documentedRules('bucket-rollback', BUCKET), missing));
     const { proxy, holding, release } = await setUp(BUCKET, { token });
     const object = await holding([A]);
     proxy.once(isPatch, async () => void (await admin.setKeys(object, [X, A])));

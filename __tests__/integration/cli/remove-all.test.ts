@@ -111,7 +111,7 @@ describeReal('remove --all', () => {
   });
 
   it("works as the manual's uninstall hook, with the rights that the hook grants", async () => {
-    const page = readFileSync(path.join(ROOT, 'docs/troubleshooting.md'), 'utf8');
+    const page = readFileSync(path.join(ROOT, 'docs/upgrading.md'), 'utf8');
     const group = `${unique('g')}.example.com`;
     const [, template] = /```yaml\n([^]*?)```/.exec(page);
     const manifests = loadAll(
