@@ -7,6 +7,7 @@ import type { Config } from 'jest';
 const shared = {
   // Types are checked by tsc, on the source alone.
   transform: { '\\.ts$': ['ts-jest', { tsconfig: '<rootDir>/__tests__/tsconfig.json' }] },
+  testEnvironment: '<rootDir>/__tests__/support/environment.cjs',
   moduleNameMapper: {
     '^kube-finalizers$': '<rootDir>/lib/index.ts',
     '^kube-finalizers/testing$': '<rootDir>/lib/testing/index.ts',
@@ -18,7 +19,7 @@ const shared = {
 
 const withCluster = {
   ...shared,
-  testEnvironment: '<rootDir>/__tests__/support/environment.cjs',
+  testEnvironmentOptions: { clientNode: true },
   globalSetup: '<rootDir>/__tests__/support/global-setup.ts',
   globalTeardown: '<rootDir>/__tests__/support/global-teardown.ts',
 } satisfies Config;
@@ -27,8 +28,8 @@ const config: Config = {
   // This only ends a test that hangs. It is long because the workers and their servers share the cores.
   testTimeout: 300_000,
   testSequencer: '<rootDir>/__tests__/support/sequencer.cjs',
-  // Many tests wait for a server, so one more worker than cores still pays.
-  maxWorkers: Math.min(availableParallelism() + 1, 8),
+  // Many tests wait for a server, so more workers than cores still pay.
+  maxWorkers: Math.min(availableParallelism() + 3, 8),
   reporters: ['default', '<rootDir>/__tests__/support/reporter.cjs'],
   projects: [
     {

@@ -1,5 +1,5 @@
 // Runs the example operator as a process, and the manual's scripts beside it.
-import { spawn } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import os from 'node:os';
@@ -7,13 +7,17 @@ import path from 'node:path';
 import { loadAll } from 'js-yaml';
 import * as library from 'kube-finalizers';
 import ts from 'typescript';
+import { tool } from '../support/programs';
 import { startProxy } from '../support/proxy';
-import { admin, afterTest } from '../support/real';
+import { admin, afterTest, kubeconfigPath } from '../support/real';
 import { snippetsOf } from '../support/snippets';
 import { until } from '../support/until';
 
 const ROOT = path.resolve(__dirname, '../..');
 const EXAMPLE = path.join(ROOT, 'docs/examples/operator');
+const MAIN = path.join(EXAMPLE, 'main.ts');
+/** As its README starts it. */
+export const UNBUNDLED = ['--import', 'tsx', MAIN];
 export const BACKUP = 'backup.example.com/final-snapshot';
 export const STORAGE = 'storage.example.com/volume';
 export const DNS = 'dns.example.com/record';
@@ -32,12 +36,19 @@ export const manifests = (file) => loadAll(readFileSync(path.join(EXAMPLE, file)
 export const rules = manifests('rbac.yaml').flatMap((manifest) => manifest.rules ?? []);
 export const [SECRET, ORDERS] = manifests('orders.yaml');
 
+let bundle;
+/** The example in one file, which starts several times faster than its thousand modules do under tsx. */
+function bundled() {
+  if (bundle) return bundle;
+  bundle = `${kubeconfigPath}-example.cjs`;
+  const flags = ['--bundle', '--platform=node', '--log-level=error', `--outfile=${bundle}`];
+  execFileSync(tool('esbuild'), [MAIN, ...flags]);
+  return bundle;
+}
+
 /** The example as a process of its own. It has no environment, so it can reach only what it is given. */
-export function run(args) {
-  const child = spawn(process.execPath, ['--import', 'tsx', path.join(EXAMPLE, 'main.ts'), ...args], {
-    cwd: ROOT,
-    env: {},
-  });
+export function run(args, program = [bundled()]) {
+  const child = spawn(process.execPath, [...program, ...args], { cwd: ROOT, env: {} });
   const operator = {
     stdout: '',
     stderr: '',
@@ -61,7 +72,7 @@ export function run(args) {
 }
 
 /** A namespace with the Secret, a cloud, and a proxy through which the operator logs in with this token. */
-export async function stage(token) {
+export async function stage(token, program?) {
   const namespace = await admin.namespace();
   const secret = await admin.create({ ...SECRET, metadata: { ...SECRET.metadata, namespace } });
   const folder = mkdtempSync(path.join(os.tmpdir(), 'example-operator-'));
@@ -84,17 +95,10 @@ export async function stage(token) {
     proxy,
     secret,
     start: (leaseMs = 15_000, ...more) =>
-      run([
-        '--cloud',
-        folder,
-        '--kubeconfig',
-        kubeconfig,
-        '--port',
-        '0',
-        '--lease-ms',
-        String(leaseMs),
-        ...more,
-      ]),
+      run(
+        ['--cloud', folder, '--kubeconfig', kubeconfig, '--port', '0', '--lease-ms', `${leaseMs}`, ...more],
+        program,
+      ),
     create: (name, sizeGb, more = {}) =>
       admin.create({ ...ORDERS, metadata: { namespace, name }, spec: { ...ORDERS.spec, sizeGb, ...more } }),
     ids: (service) => (existsSync(inCloud(service)) ? readdirSync(inCloud(service)).sort() : []),

@@ -24,6 +24,7 @@ import {
   runSnippet,
   stage,
   STORAGE,
+  UNBUNDLED,
 } from './example-operator-support';
 
 const AUDIT_OFTEN = [15_000, '--audit-ms', '100'];
@@ -88,7 +89,7 @@ describeReal('the example operator', () => {
   }, 300_000);
 
   it('reports an outage in an Event, updates it when the reason changes, and finishes after it', async () => {
-    const { namespace, start, create, ids, down, up, setToken } = await stage(token);
+    const { namespace, start, create, ids, down, up, setToken } = await stage(token, UNBUNDLED);
     start();
     const orders = await create('orders', 1);
     await provisioned(orders);

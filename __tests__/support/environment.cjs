@@ -1,9 +1,20 @@
 const { TestEnvironment } = require('jest-environment-node');
 
-// client-node is ESM-only. Node loads it here, outside jest's module system, once per worker.
 module.exports = class extends TestEnvironment {
+  constructor(config, context) {
+    super(config, context);
+    this.needsClientNode = config.projectConfig.testEnvironmentOptions.clientNode;
+  }
+
   async setup() {
     await super.setup();
-    this.global.clientNode = await import('@kubernetes/client-node');
+    // client-node is ESM-only. Node loads it here, outside jest's module system, once per worker.
+    if (this.needsClientNode) this.global.clientNode = await import('@kubernetes/client-node');
+  }
+
+  async teardown() {
+    // Each test file makes an AsyncLocalStorage. Left on, it would slow every promise in the worker's later files.
+    this.global[Symbol.for('kube-finalizers.context.v1')]?.disable();
+    await super.teardown();
   }
 };

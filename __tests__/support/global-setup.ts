@@ -10,6 +10,8 @@ export default async function setup() {
     process.env.WHY_SKIPPED = NO_BINARIES;
     return;
   }
+  // Every server of the run inherits this, and spends memory in place of time on its garbage.
+  process.env.GOGC ??= '300';
   globalThis.controlPlane = await startControlPlane();
   process.env.TEST_KUBECONFIG = globalThis.controlPlane.kubeconfigPath;
   const admin = adminFor(process.env.TEST_KUBECONFIG);

@@ -2,8 +2,14 @@
 import { once } from 'node:events';
 import { writeSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
-import { KubeConfig } from '@kubernetes/client-node';
-import { connect, createFinalizers, reconcileLoop, watch, whileLeader } from 'kube-finalizers';
+import {
+  connect,
+  createFinalizers,
+  loadKubeConfig,
+  reconcileLoop,
+  watch,
+  whileLeader,
+} from 'kube-finalizers';
 
 const { kubeconfig, election, loop, skewMs = 0, rate = 1 } = JSON.parse(process.env.REPLICA);
 
@@ -54,9 +60,7 @@ function endOfPause(since) {
     Atomics.wait(never, 0, 0, 5);
 }
 
-const kubeConfig = new KubeConfig();
-kubeConfig.loadFromString(kubeconfig);
-const client = connect(kubeConfig);
+const client = connect(loadKubeConfig({ path: kubeconfig }));
 const shutdown = new AbortController();
 void once(process, 'SIGTERM').then(() => shutdown.abort());
 const onError = ({ code, message }) => say('error', { code, message });

@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { createInterface } from 'node:readline';
 import { findBinary } from '../../../lib/testing/binaries';
@@ -29,7 +30,8 @@ export async function stageElection({ leaseMs = 3000 } = {}) {
   async function replica(identity, settings = {}) {
     const proxy = await startProxy(admin);
     afterTest(() => proxy.close());
-    const kubeconfig = admin.kubeconfig({ cluster: proxy.cluster });
+    const kubeconfig = `${kubeconfigPath}-${place.namespace}-${identity}`;
+    writeFileSync(kubeconfig, admin.kubeconfig({ cluster: proxy.cluster }));
     const election = { ...place, identity, leaseMs };
     const { child, kill } = launch(process.execPath, [path.join(__dirname, 'replica.mjs')], {
       env: { REPLICA: JSON.stringify({ kubeconfig, election, ...settings }) },
