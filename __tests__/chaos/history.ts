@@ -1,12 +1,11 @@
 // Every version that was stored, read from the control plane's etcd. A watch on the API server would not do:
 // after a restart it cannot replay the writes that it had yet to deliver.
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
 import http from 'node:http';
-import path from 'node:path';
 import { createInterface } from 'node:readline';
 import { json } from 'node:stream/consumers';
 import { GROUP } from '../support/admin';
+import { etcdOf } from '../support/etcd';
 import { CHILD_NAMESPACE, NAMESPACE } from './keys';
 import { clock } from './wait';
 
@@ -23,9 +22,7 @@ const decode = (text) => Buffer.from(text, 'base64').toString();
  * `uids` are all that the version mentions.
  */
 export async function watchHistory(plane, fail) {
-  const log = readFileSync(path.join(path.dirname(plane.kubeconfigPath), 'etcd.log'), 'utf8');
-  const etcd = /advertise.client.urls\W+(http:\/\/127\.0\.0\.1:\d+)/i.exec(log)?.[1];
-  if (!etcd) throw new Error("The log of the control plane's etcd does not give its address.");
+  const etcd = etcdOf(plane.kubeconfigPath);
   const agent = new http.Agent({ keepAlive: true });
   const lives = [];
   const [byName, byUid, secrets, children] = [new Map(), new Map(), new Map(), new Map()];

@@ -125,6 +125,18 @@ describeReal('a delete that passes our keys', () => {
     expect(patient).toHaveBeenCalledTimes(1);
   });
 
+  test("waits for its key's only slot, and is repaired when that is free", async () => {
+    const metadata = { name: 'first', namespace: object.metadata.namespace, finalizers: [A] };
+    await admin.delete(await admin.create({ ...WIDGET, spec: 1, metadata }));
+    const busy = gate();
+    const handler = jest.fn((copy, context) => (copy.spec === 1 ? busy : cleans(copy, context)));
+    await race(on({ [A]: [handler, { catchUp: true, concurrency: 1 }] }));
+    expect([handler.mock.calls.length, cleaned]).toEqual([1, []]);
+    busy.open();
+    await until(() => cleaned.length > 0);
+    expect([cleaned, skipped]).toEqual([[[A, 7]], []]);
+  });
+
   test('is reported if the loop stops before its repair has succeeded', async () => {
     const loop = await race(on({ [A]: [throws, { catchUp: true }] }));
     expect(skipped).toEqual([]);

@@ -4,8 +4,9 @@ import { reconcileLoop, watch, withFinalizers } from 'kube-finalizers';
 import { terminating } from 'kube-finalizers/testing';
 import { realWorld } from '../behaviour/real-world';
 import { A, B, done, skipAhead, useWorld, waits } from '../behaviour/world';
-import { WIDGET } from '../support/admin';
-import { afterTest, describeReal, realClient } from '../support/real';
+import { GROUP, WIDGET } from '../support/admin';
+import { backUp } from '../support/etcd';
+import { afterTest, describeReal, kubeconfigPath, realClient } from '../support/real';
 import { pool } from '../support/routes';
 import { until } from '../support/until';
 
@@ -53,6 +54,33 @@ describeReal('the loop and the registry', () => {
     expect({ runs: handler.mock.calls.length, reads: world.count('get') }).toEqual({ runs: 2, reads: 2 });
   });
 
+  test.each([
+    [true, 1],
+    [false, 6],
+  ])('with `paced: %s`, five changes of status bring a failed key to %i runs', async (paced, runs) => {
+    const [object] = await deleted('a');
+    const handler = jest.fn(() => ({ err: 'no', requeueAfterMs: 600_000 }));
+    const { finalize } = world.registry({ [A]: handler }, { paced });
+    await finalize(object);
+    for (let count = 0; count < 5; count++) await finalize(await world.setStatus(object, { count }));
+    expect(handler).toHaveBeenCalledTimes(runs);
+  });
+
+  test('back off from a controller that strips our key, say so, and add the key when that ends', async () => {
+    const object = await world.create();
+    const onError = jest.fn();
+    const strip = (copy) =>
+      copy.metadata.finalizers && world.edit(copy, { metadata: { finalizers: null } }).then(done);
+    const rival = start(object, strip);
+    start(object, withFinalizers(world.registry({ [A]: done }), done), { onError });
+    await until(() => onError.mock.calls.length > 0);
+    await rival.stop();
+    await until(async () => (await world.keys(object)).includes(A));
+    expect(onError.mock.calls.map(([{ message }]) => message)).toEqual([
+      expect.stringContaining(`Someone keeps removing ${A}`),
+    ]);
+  });
+
   test('clear a waiting key when the loop is aborted, and do not report it once another replica has finished', async () => {
     const [object] = await deleted('a');
     const [term, told] = [new AbortController(), []];
@@ -82,6 +110,22 @@ describeReal('the loop and the registry', () => {
     await world.edit(object, { metadata: { labels: null } });
     await until(async () => !(await world.get(object)));
     expect(handler).toHaveBeenCalledTimes(1);
+  });
+
+  test('serve an object that comes back from a backup of etcd, and clean up after it again', async () => {
+    const object = await world.create({ finalizers: [A] });
+    const { namespace, name } = object.metadata;
+    const restore = await backUp(kubeconfigPath, `/registry/${GROUP}/widgets/${namespace}/${name}`);
+    const [handler, apply, onGone] = [jest.fn(), jest.fn(), jest.fn()];
+    start(object, withFinalizers(world.registry({ [A]: handler }), apply), { onGone });
+    for (const life of [1, 2]) {
+      if (life === 2) await restore();
+      await until(() => apply.mock.calls.length === life);
+      await world.delete(object);
+      await until(() => onGone.mock.calls.length === life);
+    }
+    const uids = handler.mock.calls.map(([{ metadata }]) => metadata.uid);
+    expect(uids).toEqual([object.metadata.uid, object.metadata.uid]);
   });
 
   // To the registry, a restore of etcd is this: it has seen the deletion, and the server has the object live.

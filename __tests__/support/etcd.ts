@@ -1,0 +1,22 @@
+import { readFileSync } from 'node:fs';
+import path from 'node:path';
+
+/** The address of a control plane's own etcd, which also answers in JSON. */
+export function etcdOf(kubeconfigPath) {
+  const log = readFileSync(path.join(path.dirname(kubeconfigPath), 'etcd.log'), 'utf8');
+  const address = /advertise.client.urls\W+(http:\/\/127\.0\.0\.1:\d+)/i.exec(log)?.[1];
+  if (!address) throw new Error("The log of the control plane's etcd does not give its address.");
+  return address;
+}
+
+/** Copies what etcd holds under one key. Resolves to a function that puts it back, at a newer revision. */
+export async function backUp(kubeconfigPath, key) {
+  async function post(route, body) {
+    const url = `${etcdOf(kubeconfigPath)}/v3/kv/${route}`;
+    const reply = await fetch(url, { method: 'POST', body: JSON.stringify({ key: btoa(key), ...body }) });
+    if (!reply.ok) throw new Error(`etcd answered ${route} with ${reply.status}.`);
+    return reply.json();
+  }
+  const [{ value }] = (await post('range', {})).kvs;
+  return () => post('put', { value });
+}
