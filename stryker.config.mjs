@@ -1,5 +1,5 @@
 // `npm run mutate` breaks each part in every small way, and checks that a test notices. For one part:
-// `PART=lease npx stryker run`. Each part lists its quickest suites first, as one failure is enough.
+// `PART=lease npx stryker run`. The order of a part's suites does not matter: see __tests__/mutation/order.cjs.
 import { fileURLToPath } from 'node:url';
 
 const LOOP_SUITES = ['slots', 'seams', 'meeting', 'loop', 'pacing', 'running', 'departed'].map(
@@ -7,9 +7,13 @@ const LOOP_SUITES = ['slots', 'seams', 'meeting', 'loop', 'pacing', 'running', '
 );
 const RUN_SUITES = [
   'controller/beside-slow',
+  'controller/resting',
+  'registry/aborted',
+  'registry/settling',
   'registry/handlers',
   'registry/detached',
   'registry/pause',
+  'registry/repair-reports',
   'behaviour',
   ...LOOP_SUITES,
 ];
@@ -33,8 +37,21 @@ const PARTS = {
     suites: ['registry/slot-queue', ...LOOP_SUITES],
   },
   queue: { mutate: ['lib/controller/work-queue.ts'], suites: ['controller/work-queue'] },
-  dispatcher: { mutate: ['lib/controller/dispatcher.ts'], suites: ['controller/dispatcher', ...LOOP_SUITES] },
+  dispatcher: {
+    mutate: ['lib/controller/dispatcher.ts'],
+    suites: [
+      'controller/dispatcher',
+      'controller/dispatcher-departures',
+      'controller/dispatcher-log',
+      ...LOOP_SUITES,
+    ],
+  },
   pacing: { mutate: ['lib/registry/pacing/{due,settle,obstacles}.ts'], suites: RUN_SUITES },
+  pause: { mutate: ['lib/registry/pacing/{pause,news,reason}.ts'], suites: ['registry/news', ...RUN_SUITES] },
+  memory: {
+    mutate: ['lib/registry/pacing/{memory,registry-memory,rewrites}.ts'],
+    suites: ['registry/rewrites', 'registry/remembering', 'registry/memory', ...RUN_SUITES],
+  },
   run: { mutate: ['lib/registry/run.ts'], suites: RUN_SUITES },
 };
 
