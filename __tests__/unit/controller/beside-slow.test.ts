@@ -1,6 +1,6 @@
 // What a call still notices, and what it lets pass, while it waits for one slow handler.
 import { A, B, C, done, hangs, throws, waits, X } from '../../behaviour/world';
-import { takes, tick, timed, useLoop } from './loop-support';
+import { takes, tick, timed, timersSetIn, useLoop } from './loop-support';
 
 const bed = useLoop();
 const SLOW = takes(25_000);
@@ -98,10 +98,8 @@ test('keeps no timer spinning for a due key once the loop is stopping', async ()
   await bed.start(bed.registry({ [A]: SLOW, [B]: b }).finalize);
   await tick(2000);
   void bed.loop.stop();
-  const timers = jest.spyOn(globalThis, 'setTimeout');
-  await tick(8000);
-  expect({ runs: b.times, spins: timers.mock.calls.length > 20 }).toEqual({ runs: [0], spins: false });
-  timers.mockRestore();
+  const timers = await timersSetIn(8000);
+  expect({ runs: b.times, spins: timers > 20 }).toEqual({ runs: [0], spins: false });
 });
 
 test('starts a queued key when its turn comes', async () => {

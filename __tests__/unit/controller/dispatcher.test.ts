@@ -1,43 +1,10 @@
 // The dispatcher by itself: events go in, and reconciles and a stand-in registry show what it made of them.
-import { Dispatcher } from '../../../lib/controller/dispatcher';
-import { currentContext } from '../../../lib/base/context';
 import { hangs } from '../../behaviour/world';
+import { copy, participantOf, start } from './dispatcher-support';
 import { takes, tick } from './loop-support';
 
 beforeEach(() => void jest.useFakeTimers());
 afterEach(() => void (jest.clearAllTimers(), jest.useRealTimers()));
-
-const copy = (name, resourceVersion = '1', more = {}) => ({
-  metadata: { name, uid: name, resourceVersion, ...more },
-});
-
-/** `answer` gets the object and its job. `jobs` has each name's latest job. */
-function start(answer = () => undefined, { workers = 16, signal, onGone } = {}) {
-  const [log, jobs, onError] = [[], {}, jest.fn()];
-  function reconcile(object) {
-    const { name } = object.metadata;
-    log.push(name);
-    return answer(object, (jobs[name] = currentContext().job));
-  }
-  const dispatcher = new Dispatcher({
-    loop: { workers, elastic: false },
-    reconcile,
-    signal,
-    onError,
-    onGone,
-  });
-  return { dispatcher, jobs, onError, order: () => log.join('') };
-}
-
-/** A registry whose repair takes 100 ms, and then asks for `requeueAfterMs`. */
-function participantOf(requeueAfterMs?) {
-  const log = [];
-  const repair = {
-    run: () => takes(100)().then(() => (log.push('ran'), { requeueAfterMs })),
-    abandon: () => log.push('abandoned'),
-  };
-  return { log, departed: ({ onlyForget }) => (onlyForget ? void log.push('forgot') : repair) };
-}
 
 test.each([
   ['during the reconcile, keeps its delay', 50, { requeueAfterMs: 5000 }, 'a'],
@@ -213,4 +180,14 @@ test('starts no second repair under one name once its signal has aborted', async
   }
   await tick(100);
   expect(onGone).toHaveBeenCalledTimes(1);
+});
+
+test('puts an object that is enqueued during its reconcile behind those that come before that ends', async () => {
+  const { dispatcher, order } = start(takes(100), { workers: 1 });
+  dispatcher.changed(copy('a'));
+  await tick(50);
+  dispatcher.enqueue('/a');
+  dispatcher.changed(copy('b'));
+  await tick(1000);
+  expect(order()).toBe('aba');
 });

@@ -8,6 +8,22 @@ export const takes = (ms) => () => new Promise((resolve) => setTimeout(resolve, 
 export const untilAborted = (_object, { signal }) =>
   new Promise((_resolve, reject) => signal.addEventListener('abort', () => reject(signal.reason)));
 
+/** Lets time pass, and counts the timers that are set. Jest would restore a spy after the fake timers had gone. */
+export async function timersSetIn(ms) {
+  const original = globalThis.setTimeout;
+  let count = 0;
+  globalThis.setTimeout = (...args) => (count++, original(...args));
+  await tick(ms);
+  globalThis.setTimeout = original;
+  return count;
+}
+
+/** Calls each of these once, and from then on the last. */
+export const inTurn =
+  (...steps) =>
+  (...args) =>
+    (steps.length > 1 ? steps.shift() : steps[0])(...args);
+
 /** A mock that also notes when it was called, and the most calls that were in flight at once. */
 export function timed(implementation) {
   const began = performance.now();

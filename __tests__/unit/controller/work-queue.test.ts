@@ -56,6 +56,19 @@ test('shares workers equally, and counts those of every lane', async () => {
   expect(order()).toBe('aW1bX2');
 });
 
+test('takes no credit from a lane that has been waiting, when more is added to it', async () => {
+  async function orderWithLastAddedAt(ms) {
+    const { add, order } = queueOf(3, { msOf: (name) => ('ab'.includes(name) ? 100 : 10) });
+    add('abcdefghijklmnopqrstuvwxy', 'live');
+    add('ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789', 'terminating');
+    await tick(ms);
+    add('z', 'live');
+    await tick(1000);
+    return order();
+  }
+  expect(await orderWithLastAddedAt(95)).toBe(await orderWithLastAddedAt(0));
+});
+
 test('lets an idle lane save up no credit', async () => {
   const { add, order } = queueOf(1);
   add('abcdefg', 'live');

@@ -1,4 +1,4 @@
-import { Schedule, Spreader, WritePace } from '../../../lib/registry/pacing/schedule';
+import { Schedule, Spreader, toDelay, WritePace } from '../../../lib/registry/pacing/schedule';
 
 const pass = (ms) => jest.advanceTimersByTime(ms);
 let spreader, schedule;
@@ -16,6 +16,10 @@ beforeEach(() => {
 afterEach(() => {
   jest.restoreAllMocks();
   jest.useRealTimers();
+});
+
+test('a delay that the user names can neither spin nor overflow a timer', () => {
+  expect([0, 0.9, 1, 700, Infinity].map(toDelay)).toEqual([100, 100, 1, 700, 2 ** 31 - 1]);
 });
 
 test('a name with no due time is due, but is not what makes a direct call due', () => {

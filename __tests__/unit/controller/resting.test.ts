@@ -1,0 +1,151 @@
+// When a call that waits for a slow handler wakes, and when it must sleep on.
+import { withFinalizers } from 'kube-finalizers';
+import { Dispatcher } from '../../../lib/controller/dispatcher';
+import { A, B, C, done, hangs, X } from '../../behaviour/world';
+import { inTurn, takes, tick, timed, timersSetIn, useLoop } from './loop-support';
+
+const bed = useLoop();
+const SLOW = takes(25_000);
+const [WAITING, FAILED] = [{ requeueAfterMs: 60_000 }, { err: 'no', requeueAfterMs: 60_000 }];
+const answersAfter = (ms, answer) => () => takes(ms)().then(() => answer);
+const verbs = () => bed.requests().map(({ verb }) => verb);
+const reads = () => verbs().filter((verb) => verb === 'get').length;
+const lastSaidOf = (wanted) =>
+  bed.events.findLast(({ type, key }) => type === 'pending' && key === wanted).message;
+const editMetadata = (object, fields, more = {}) =>
+  bed.change(object, { ...more, metadata: { ...bed.cluster.get(object).metadata, ...fields } });
+
+async function readsAfter(change) {
+  await tick(2000);
+  const before = reads();
+  change();
+  await tick(1000);
+  return reads() - before;
+}
+
+test('runs a slow key again once the other has lasted twice as long, and sleeps until then', async () => {
+  const object = bed.cluster.get(bed.deleted('n', [A, B]));
+  const a = timed(inTurn(answersAfter(1000, { requeueAfterMs: 1 }), SLOW));
+  const b = timed(inTurn(answersAfter(3000, { requeueAfterMs: 1 }), done));
+  void bed.registry({ [A]: a, [B]: b }).finalize(object);
+  await tick(3500);
+  const timers = await timersSetIn(3000);
+  await tick(1000);
+  expect({ timers, a: a.times, b: b.times }).toEqual({ timers: 0, a: [0, 1000], b: [0, 7000] });
+});
+
+test('lets a live cleanup end before it starts the one for the deletion, and reports no failure', async () => {
+  const object = bed.create('n', [A]);
+  const a = timed(takes(5000));
+  await bed.start(bed.registry({ [A]: [a, { when: () => false, unmatched: 'cleanup' }] }).finalize);
+  await tick(2000);
+  bed.cluster.delete(object);
+  await tick(4000);
+  const failures = bed.events.filter(({ reason }) => reason === 'failed');
+  expect({ runs: a.times, failures }).toEqual({ runs: [0, 5000], failures: [] });
+});
+
+test("sets no timer for an outer wrapper's keys once the object turns out to be terminating", async () => {
+  const object = bed.create('n', [A, B, C]);
+  const outer = bed.registry({ [A]: [SLOW, { when: () => false, unmatched: 'cleanup' }], [B]: done });
+  await bed.start(withFinalizers(outer, withFinalizers(bed.registry({ [C]: done }), done)));
+  await tick(2000);
+  bed.cluster.delete(object);
+  await tick(1000);
+  expect({ timers: await timersSetIn(2000), keys: bed.keys(object) }).toEqual({ timers: 0, keys: [A, B, C] });
+});
+
+test('says why a key waits as soon as all its slots are stuck', async () => {
+  bed.deleted('first', [A]);
+  const second = bed.deleted('second', [A, B]);
+  await bed.start(bed.registry({ [A]: [hangs, { concurrency: 1, timeoutMs: 1000 }], [B]: SLOW }).finalize);
+  await tick(2100);
+  expect(bed.cluster.get(second).metadata.annotations).toEqual({
+    [`pending.${A}`]: expect.stringContaining('has ignored its timeout'),
+  });
+});
+
+test('stops blaming a pause once it holds nothing up', async () => {
+  const object = bed.deleted('n', [A, B, C, X]);
+  const pause = ({ spec }) => (spec === 'hold' ? { message: 'held' } : undefined);
+  const keys = { [A]: SLOW, [B]: () => WAITING, [C]: [done, { afterExternal: [X] }] };
+  await bed.start(bed.registry(keys, { pause }).finalize);
+  await tick(2000);
+  bed.change(object, { spec: 'hold' });
+  await tick(1000);
+  const paused = lastSaidOf(C);
+  editMetadata(object, { finalizers: [A, C, X] });
+  await tick(1000);
+  expect({ paused, then: lastSaidOf(C) }).toEqual({ paused: 'held', then: `waits for ${X}` });
+});
+
+test.each([
+  ['without', undefined],
+  ['with', done],
+])('makes no more requests once it has found the object gone, %s `pause`', async (_name, pause) => {
+  const object = bed.cluster.get(bed.deleted('n', [A, B, C]));
+  const keys = { [A]: takes(5000), [B]: () => ({ requeueAfterMs: 2000 }), [C]: answersAfter(3000, WAITING) };
+  const call = bed.registry(keys, { pause }).finalize(object);
+  await tick(1500);
+  editMetadata(object, { finalizers: [] });
+  const before = verbs().length;
+  await tick(4000);
+  expect({ state: (await call).state, requests: verbs().slice(before) }).toEqual({
+    state: 'gone',
+    requests: ['get'],
+  });
+});
+
+describe('a direct call that came early', () => {
+  test('runs a waiting key once, and then keeps its time', async () => {
+    const a = inTurn(() => WAITING, takes(3000));
+    const b = timed(() => WAITING);
+    const { finalize } = bed.registry({ [A]: a, [B]: b });
+    void finalize((await finalize(bed.cluster.get(bed.deleted('n', [A, B])))).object);
+    await tick(3000);
+    expect(b.times).toEqual([0, 0]);
+  });
+
+  test("does not put off the next look at another controller's key when its slow handler ends", async () => {
+    const a = inTurn(() => WAITING, answersAfter(3000, WAITING));
+    const { finalize } = bed.registry({ [A]: a, [B]: [done, { afterExternal: [X] }] });
+    const call = finalize((await finalize(bed.cluster.get(bed.deleted('n', [A, B, X])))).object);
+    await tick(3000);
+    // The last look was noted when the handler turned slow, after 0.9 s.
+    expect((await call).requeueAfterMs).toBe(900 + 5000 - 3000);
+  });
+});
+
+describe('reads nothing', () => {
+  test('for an event that is older than its own copy', async () => {
+    const object = bed.deleted('n', [A, B]);
+    const [first, second] = [1, 2, 3].map((spec) => bed.change(object, { spec }));
+    const dispatcher = new Dispatcher({
+      loop: { workers: 1, elastic: true },
+      reconcile: bed.registry({ [A]: SLOW, [B]: () => WAITING }).finalize,
+    });
+    dispatcher.changed(first);
+    expect(await readsAfter(() => dispatcher.changed(second))).toBe(0);
+  });
+
+  test('when someone only removes an explanation', async () => {
+    const object = bed.deleted('n', [A, B]);
+    await bed.start(bed.registry({ [A]: SLOW, [B]: () => WAITING }).finalize);
+    expect(await readsAfter(() => editMetadata(object, { annotations: {} }))).toBe(0);
+  });
+
+  test('for a change of status that only the running key would heed', async () => {
+    const object = bed.deleted('n', [A, B]);
+    const a = inTurn(() => ({ requeueAfterMs: 100 }), SLOW);
+    await bed.start(bed.registry({ [A]: a, [B]: () => FAILED }).finalize);
+    expect(await readsAfter(() => bed.change(object, { status: { n: 1 } }))).toBe(0);
+  });
+
+  test('for a change of status while a key waits for its first slot', async () => {
+    bed.deleted('first', [A]);
+    const object = bed.deleted('second', [A, B]);
+    await bed.start(bed.registry({ [A]: [SLOW, { concurrency: 1 }], [B]: SLOW }).finalize);
+    const count = await readsAfter(() => bed.change(object, { status: { n: 1 } }));
+    expect({ count, errors: bed.onError.mock.calls }).toEqual({ count: 0, errors: [] });
+  });
+});

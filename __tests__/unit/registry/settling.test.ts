@@ -1,0 +1,95 @@
+// What one call leaves behind for the next.
+import { A, B, codesOf, done, throws, waits, X } from '../../behaviour/world';
+import { inTurn, tick, useLoop } from '../controller/loop-support';
+
+const bed = useLoop();
+const WAITING = { requeueAfterMs: 60_000 };
+const ALWAYS_OFF = { when: () => false, unmatched: 'cleanup' };
+const terminating = (keys) => bed.cluster.get(bed.deleted('n', keys));
+const verbs = () => bed.requests().map(({ verb, kind }) => (kind === 'Event' ? 'event' : verb));
+
+test('a refused removal stays the error of a call that comes early', async () => {
+  const { finalize } = bed.registry({ [A]: done }, { paced: true });
+  bed.cluster.inject({ verb: 'patch', answer: 403, times: 1 });
+  const { object } = await finalize(terminating([A]));
+  expect(codesOf(await finalize(object))).toEqual(['FORBIDDEN']);
+});
+
+test('an `after` that names no key stays the error of a call that comes early', async () => {
+  const { finalize } = bed.registry({ [A]: [done, { after: [B], afterExternal: [X] }] }, { paced: true });
+  const first = await finalize(terminating([A, X]));
+  const early = await finalize(first.object);
+  expect([codesOf(first), codesOf(early)]).toEqual([['UNKNOWN_KEY'], ['UNKNOWN_KEY']]);
+});
+
+test('a cleanup whose removal was throttled counts as finished for one more call only', async () => {
+  const object = bed.create('n', [A, B]);
+  const a = jest.fn();
+  const { finalize } = bed.registry({
+    [A]: [a, { when: ({ spec }) => spec === 'on', unmatched: 'cleanup' }],
+    [B]: [waits, ALWAYS_OFF],
+  });
+  bed.cluster.inject({ verb: 'patch', answer: 429, retryAfterMs: 60_000, times: 1 });
+  await finalize(object);
+  await tick(60_000);
+  for (const spec of ['off', 'on', 'off']) await finalize(bed.change(object, { spec }));
+  expect({ runs: a.mock.calls.length, keys: bed.keys(object) }).toEqual({ runs: 2, keys: [B] });
+});
+
+test('early runs that set no status do not delay the first that does', async () => {
+  const object = terminating([A]);
+  const { finalize } = bed.registry({
+    [A]: (_object, { attempt, setStatus }) => (attempt === 8 && setStatus({ attempt }), WAITING),
+  });
+  for (let call = 0; call < 8; call++) await finalize(object);
+  expect(bed.cluster.get(object).status).toEqual({ attempt: 8 });
+});
+
+test("a live cleanup's status waits for the key's next run, once the object is found to be deleted", async () => {
+  const object = bed.create('n', [A, B, X]);
+  const stored = [];
+  const a = inTurn((_object, { setStatus }) => (bed.cluster.delete(object), setStatus({ a: 'off' })), done);
+  const b = inTurn(
+    (_object, { setStatus }) => setStatus({ b: 'off' }),
+    () => void stored.push(bed.cluster.get(object).status),
+  );
+  await bed.registry({ [A]: [a, ALWAYS_OFF], [B]: [b, ALWAYS_OFF] }).finalize(object);
+  stored.push(bed.cluster.get(object).status);
+  expect(stored).toEqual([{ a: 'off' }, { a: 'off', b: 'off' }]);
+});
+
+test('a failure that repeats is counted in its Event', async () => {
+  const { finalize } = bed.registry({ [A]: throws }, { events: 'problems' });
+  await finalize((await finalize(terminating([A]))).object);
+  await tick();
+  expect(bed.cluster.list({ apiVersion: 'v1', kind: 'Event' })).toMatchObject([{ count: 2 }]);
+});
+
+test("a loop's `enqueue` does not make a key due for a later direct call", async () => {
+  const object = terminating([A]);
+  const a = jest.fn(() => WAITING);
+  const { finalize } = bed.registry({ [A]: a }, { paced: true });
+  await bed.start(finalize);
+  bed.loop.enqueue(object.metadata);
+  await tick();
+  await finalize(bed.cluster.get(object));
+  expect(a).toHaveBeenCalledTimes(2);
+});
+
+test('no explanation is taken back from an object that has gone', async () => {
+  const { finalize } = bed.registry({ [A]: waits });
+  const { object } = await finalize(terminating([A]));
+  bed.change(object, { metadata: { ...object.metadata, finalizers: [] } });
+  const before = verbs().length;
+  const { state } = await finalize(object);
+  expect({ state, requests: verbs().slice(before) }).toEqual({ state: 'gone', requests: ['get'] });
+});
+
+test("no explanation is taken back on the word of the caller's copy, after a request has failed", async () => {
+  const created = bed.create('n');
+  const annotations = { [`pending.${A}`]: 'failed: boom' };
+  const object = bed.change(created, { metadata: { ...created.metadata, annotations } });
+  bed.cluster.inject({ verb: 'patch', answer: 403 });
+  await bed.registry({ [A]: done }).finalize(object);
+  expect(verbs()).toEqual(['patch']);
+});
