@@ -10,6 +10,8 @@ const RUN_SUITES = [
   'controller/resting',
   'registry/aborted',
   'registry/settling',
+  'registry/late-replies',
+  'registry/fights',
   'registry/handlers',
   'registry/detached',
   'registry/pause',
@@ -47,10 +49,11 @@ const PARTS = {
     ],
   },
   pacing: { mutate: ['lib/registry/pacing/{due,settle,obstacles}.ts'], suites: RUN_SUITES },
-  pause: { mutate: ['lib/registry/pacing/{pause,news,reason}.ts'], suites: ['registry/news', ...RUN_SUITES] },
+  pause: { mutate: ['lib/registry/pacing/{pause,news,reason}.ts'], suites: ['registry/news', 'registry/pause-answers', ...RUN_SUITES] },
   memory: {
     mutate: ['lib/registry/pacing/{memory,registry-memory,rewrites}.ts'],
     suites: ['registry/rewrites', 'registry/remembering', 'registry/memory', ...RUN_SUITES],
+    testTimeout: 20_000,
   },
   run: { mutate: ['lib/registry/run.ts'], suites: RUN_SUITES },
 };
@@ -73,7 +76,7 @@ export default {
       transform: { 'suites\\.ts$': ['<rootDir>/__tests__/mutation/bundle.cjs', { suites: part.suites }] },
       testEnvironment: fileURLToPath(new URL('__tests__/mutation/environment.cjs', import.meta.url)),
       // A mutant that makes a test wait for ever should fail it quickly.
-      testTimeout: 8000,
+      testTimeout: part.testTimeout ?? 5000,
     },
     configFile: '__tests__/support/jest.mutation.json',
   },
@@ -86,5 +89,7 @@ export default {
   reporters: ['clear-text', 'progress-append-only'],
   clearTextReporter: { allowColor: false, logTests: false, reportTests: false },
   timeoutMS: 10_000,
+  // Jest keeps some of each run in memory, and a large heap makes the later ones slow.
+  maxTestRunnerReuse: 60,
   concurrency: 2,
 };

@@ -1,8 +1,14 @@
 const { TestEnvironment } = require('jest-environment-node');
 const order = require('./order.cjs');
 
-/** These tests look for file names in a stack, and a bundle has only one. */
-const NEEDS_FILES = /shows where .* has a bug/;
+const LEFT_OUT = [
+  // These tests look for file names in a stack, and a bundle has only one.
+  /shows where .* has a bug/,
+  // These wait in real time, which every mutant that survives would have to do too.
+  /removes keys while an annotation and an Event hang/,
+  /removes a key, and polls another, while a slow one still runs/,
+  /runs a handler at the pace of the backoff although/,
+];
 
 /** Ends a mutant's run as soon as its fate is clear. */
 module.exports = class extends TestEnvironment {
@@ -28,7 +34,8 @@ module.exports = class extends TestEnvironment {
     state.includeTestLocationInResult = false;
     root.children = order
       .inOrder(root)
-      .filter((test) => !NEEDS_FILES.test(test.name) && (testNamePattern?.test(order.nameOf(test)) ?? true));
+      .filter(({ name }) => !LEFT_OUT.some((pattern) => pattern.test(name)))
+      .filter((test) => testNamePattern?.test(order.nameOf(test)) ?? true);
   }
 
   judge(test) {

@@ -1,7 +1,7 @@
 // When a call that waits for a slow handler wakes, and when it must sleep on.
 import { withFinalizers } from 'kube-finalizers';
 import { Dispatcher } from '../../../lib/controller/dispatcher';
-import { A, B, C, done, hangs, X } from '../../behaviour/world';
+import { A, B, C, done, hangs, throws, X } from '../../behaviour/world';
 import { inTurn, takes, tick, timed, timersSetIn, useLoop } from './loop-support';
 
 const bed = useLoop();
@@ -32,6 +32,42 @@ test('runs a slow key again once the other has lasted twice as long, and sleeps 
   const timers = await timersSetIn(3000);
   await tick(1000);
   expect({ timers, a: a.times, b: b.times }).toEqual({ timers: 0, a: [0, 1000], b: [0, 7000] });
+});
+
+test('explains a second slow run after 30 s, however long the first one took', async () => {
+  const object = bed.cluster.get(bed.deleted('n', [A, B]));
+  const a = inTurn(answersAfter(20_000, { requeueAfterMs: 1 }), hangs);
+  void bed.registry({ [A]: [a, { timeoutMs: 100_000 }], [B]: takes(21_000) }).finalize(object);
+  const explained = () => `pending.${A}` in (bed.cluster.get(object).metadata.annotations ?? {});
+  await tick(50_000);
+  const before = explained();
+  await tick(1000);
+  expect({ before, after: explained() }).toEqual({ before: false, after: true });
+});
+
+test("reads at once a change that may mend the running key's broken `when`", async () => {
+  const object = bed.deleted('n', [A, B]);
+  const when = ({ spec }) => spec !== 'bad' || throws();
+  await bed.start(bed.registry({ [A]: [SLOW, { when, unmatched: 'keep' }], [B]: takes(3000) }).finalize);
+  await tick(1500);
+  bed.change(object, { spec: 'bad' });
+  await tick(9000);
+  expect(await readsAfter(() => bed.change(object, { spec: 'good' }))).toBe(1);
+});
+
+test('backs off when the read for a change fails', async () => {
+  const object = bed.deleted('n', [A, B]);
+  await bed.start(bed.registry({ [A]: SLOW, [B]: () => WAITING }, { annotate: false }).finalize);
+  bed.cluster.inject({ verb: 'get', answer: 403, times: 10 });
+  expect(await readsAfter(() => bed.change(object, { spec: 1 }))).toBe(2);
+});
+
+test('does not run a given-up handler again because the read for `pause` failed', async () => {
+  const object = bed.cluster.get(bed.deleted('n', [A, B]));
+  const a = jest.fn(() => (bed.cluster.inject({ verb: 'get', answer: 403, times: 1 }), FAILED));
+  void bed.registry({ [A]: [a, { giveUpAfterMs: 0 }], [B]: SLOW }, { pause: done }).finalize(object);
+  await tick(3000);
+  expect({ runs: a.mock.calls.length, keys: bed.keys(object) }).toEqual({ runs: 1, keys: [B] });
 });
 
 test('lets a live cleanup end before it starts the one for the deletion, and reports no failure', async () => {

@@ -141,6 +141,17 @@ test.each([
   });
 });
 
+test('backs off while it keeps failing', async () => {
+  const object = bed.cluster.get(bed.deleted('n', [A]));
+  const { finalize } = bed.registry({ [A]: done }, { pause: throws });
+  const delays = [];
+  for (let call = 0; call < 3; call++) {
+    delays.push((await finalize(object)).requeueAfterMs);
+    await tick(delays.at(-1));
+  }
+  expect(delays).toEqual([500, 1000, 2000]);
+});
+
 describe('giving up', () => {
   const polls = () => ({ requeueAfterMs: 1000 });
 

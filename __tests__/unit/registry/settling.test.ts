@@ -93,3 +93,44 @@ test("no explanation is taken back on the word of the caller's copy, after a req
   await bed.registry({ [A]: done }).finalize(object);
   expect(verbs()).toEqual(['patch']);
 });
+
+test('a call whose requests go through ends the backoff of those that failed', async () => {
+  const object = terminating([A]);
+  const { finalize } = bed.registry({ [A]: waits });
+  const delays = [];
+  for (const refused of [true, true, false, true]) {
+    if (refused) bed.cluster.inject({ verb: 'get', answer: 403, times: 1 });
+    delays.push((await finalize(object)).requeueAfterMs);
+  }
+  expect(delays).toEqual([500, 1000, 5000, 500]);
+});
+
+test('a drop that is refused, unlike one that loses a race, ends the call before any handler runs', async () => {
+  const b = jest.fn();
+  const { finalize } = bed.registry({ [A]: [done, { when: () => false, unmatched: 'drop' }], [B]: b });
+  bed.cluster.inject({ verb: 'patch', answer: 403, times: 1 });
+  const codes = codesOf(await finalize(terminating([A, B])));
+  expect({ codes, runs: b.mock.calls.length }).toEqual({ codes: ['FORBIDDEN'], runs: 0 });
+});
+
+test("a paused call does not put off the next look at another controller's key", async () => {
+  const object = terminating([A, B, X]);
+  const held = () => ({ message: 'held', requeueAfterMs: 1000 });
+  const keys = { [A]: [done, { afterExternal: [X] }], [B]: () => WAITING };
+  const { finalize } = bed.registry(keys, { paced: true, pause: inTurn(held, held, done) });
+  const delays = [];
+  for (let call = 0; call < 3; call++) {
+    delays.push((await finalize(bed.cluster.get(object))).requeueAfterMs);
+    await tick(1000);
+  }
+  expect(delays).toEqual([1000, 1000, 3000]);
+});
+
+test('a key that waits for one of ours never falls due, so an early call still runs that one', async () => {
+  const a = jest.fn(() => WAITING);
+  const { finalize } = bed.registry({ [A]: a, [B]: [done, { after: [A] }] });
+  const { object } = await finalize(terminating([A, B]));
+  await tick(10_000);
+  await finalize(object);
+  expect(a).toHaveBeenCalledTimes(2);
+});
