@@ -49,7 +49,10 @@ const PARTS = {
     ],
   },
   pacing: { mutate: ['lib/registry/pacing/{due,settle,obstacles}.ts'], suites: RUN_SUITES },
-  pause: { mutate: ['lib/registry/pacing/{pause,news,reason}.ts'], suites: ['registry/news', 'registry/pause-answers', ...RUN_SUITES] },
+  pause: {
+    mutate: ['lib/registry/pacing/{pause,news,reason}.ts'],
+    suites: ['registry/news', 'registry/pause-answers', ...RUN_SUITES],
+  },
   memory: {
     mutate: ['lib/registry/pacing/{memory,registry-memory,rewrites}.ts'],
     suites: ['registry/rewrites', 'registry/remembering', 'registry/memory', ...RUN_SUITES],

@@ -71,7 +71,10 @@ test('a status whose write was aborted is not taken for refused, and is stored b
 test('a key that an abort kept from being given up is reported if someone else removes it', async () => {
   const object = bed.cluster.get(bed.deleted('n', [A]));
   const caller = new AbortController();
-  const a = () => (bed.cluster.inject({ verb: 'get', times: 1, before: () => caller.abort() }), { err: 'no' });
+  const a = () => (
+    bed.cluster.inject({ verb: 'get', times: 1, before: () => caller.abort() }),
+    { err: 'no' }
+  );
   const { finalize } = bed.registry({ [A]: [a, { giveUpAfterMs: 0 }] }, { pause: done });
   await finalize(object, { signal: caller.signal });
   await finalize({ ...object, metadata: { ...object.metadata, finalizers: [] } });

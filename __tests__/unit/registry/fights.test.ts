@@ -8,7 +8,9 @@ const withKeys = (object, finalizers) =>
 
 test('a key that we remove ourselves is added again at once, however often', async () => {
   const object = bed.create();
-  const { finalize } = bed.registry({ [A]: [done, { when: ({ spec }) => spec === 'on', unmatched: 'drop' }] });
+  const { finalize } = bed.registry({
+    [A]: [done, { when: ({ spec }) => spec === 'on', unmatched: 'drop' }],
+  });
   const added = [];
   for (let round = 0; round < 6; round++) {
     added.push(...(await finalize(bed.change(object, { spec: 'on' }))).added);

@@ -3,7 +3,8 @@ import { A, B, codesOf, done, throws, waits } from '../../behaviour/world';
 import { useLoop } from '../controller/loop-support';
 
 const bed = useLoop();
-const beforeNextPatch = (before, more = {}) => bed.cluster.inject({ verb: 'patch', times: 1, before, ...more });
+const beforeNextPatch = (before, more = {}) =>
+  bed.cluster.inject({ verb: 'patch', times: 1, before, ...more });
 const stripKeys = (object) =>
   bed.change(object, { metadata: { ...bed.cluster.get(object).metadata, finalizers: [] } });
 
@@ -11,7 +12,9 @@ test('a `when` that has broken meanwhile is reported', async () => {
   const object = bed.cluster.get(bed.deleted('n', [A, B]));
   const when = ({ spec }) => spec !== 'bad' || throws();
   beforeNextPatch(() => bed.change(object, { spec: 'bad' }));
-  const result = await bed.registry({ [A]: waits, [B]: [waits, { when, unmatched: 'keep' }] }).finalize(object);
+  const result = await bed
+    .registry({ [A]: waits, [B]: [waits, { when, unmatched: 'keep' }] })
+    .finalize(object);
   expect(result.err.errors).toMatchObject([{ code: 'WHEN_FAILED', key: B }]);
 });
 
