@@ -18,17 +18,19 @@ function unexcusedKeys(life) {
 /** The leader saw the object go, and then left it alone although it could have got on with the repair. */
 export function idled(life) {
   const { sawItGoAt, killedAt } = life.lastProvider;
-  const keys = unexcusedKeys(life);
-  if (!raced(life) || keys.length === 0 || sawItGoAt === Infinity) return false;
-  const runs = cleanups(life);
-  // The longest that a backoff can be, after so many failures.
-  const backoffMs = 750 * 2 ** runs.filter(({ outcome }) => outcome === 'failed').length;
-  const delayMs = { done: 0, failed: backoffMs, waiting: pollMsOf(last(life).object) };
-  const from = Math.max(sawItGoAt, ...runs.map(({ at, outcome }) => at + delayMs[outcome]));
+  if (!raced(life) || sawItGoAt === Infinity) return false;
+  const [runs, keys] = [cleanups(life), unexcusedKeys(life)];
   const reportedAt = (key) => life.skipped.find((report) => report.key === key)?.at ?? Infinity;
-  const to = Math.min(killedAt, Math.max(...keys.map(reportedAt)));
-  const overlaps = life.outages.map(({ since, at }) => Math.min(at, to) - Math.max(since, from));
-  return to - from - overlaps.reduce((sum, ms) => sum + Math.max(ms, 0), 0) > IDLE_MS;
+  const idleUntil = (to, earlier) => {
+    // The longest that a backoff can be, after so many failures.
+    const backoffMs = 750 * 2 ** earlier.filter(({ outcome }) => outcome === 'failed').length;
+    const delayMs = { done: 0, failed: backoffMs, waiting: pollMsOf(last(life).object) };
+    const from = Math.max(sawItGoAt, ...earlier.map(({ at, outcome }) => at + delayMs[outcome]));
+    const overlaps = life.outages.map(({ since, at }) => Math.min(at, to) - Math.max(since, from));
+    return to - from - overlaps.reduce((sum, ms) => sum + Math.max(ms, 0), 0) > IDLE_MS;
+  };
+  if (runs.some(({ startedAt }, index) => idleUntil(startedAt, runs.slice(0, index)))) return true;
+  return keys.length > 0 && idleUntil(Math.min(killedAt, Math.max(...keys.map(reportedAt))), runs);
 }
 
 /** All that was left of a passed delete was in one leader's memory, which went before it could be acted on. */

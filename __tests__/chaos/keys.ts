@@ -22,6 +22,9 @@ export const rivalKeysOf = (object) => keysOf(object).filter((key) => key.starts
 export const CHILDREN = 'chaos.example.com/children';
 /** Comes after all of OURS. */
 export const CREDENTIALS = 'chaos.example.com/credentials';
+export const REGISTERED = [...OURS, CHILDREN, CREDENTIALS];
+/** The keys that each one comes after. */
+export const AFTER = { [VOLUME]: [BACKUP], [CREDENTIALS]: OURS };
 /** The keys that every object needs, which the admission policy adds. */
 export const BORN_WITH = [VOLUME, DNS];
 /** What a needed Secret holds. */

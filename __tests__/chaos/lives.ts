@@ -1,5 +1,5 @@
 // What the judges ask of one life. See history.ts for its shape; `calls` are its calls to the cloud, in order.
-import { keysOf, owedBy } from './keys';
+import { AFTER, keysOf, owedBy, REGISTERED } from './keys';
 
 export const isLive = (object) => object !== undefined && !object.metadata.deletionTimestamp;
 export const holds = (object, key) => object !== undefined && keysOf(object).includes(key);
@@ -35,10 +35,16 @@ export const removals = (life, key) =>
       !isForce(life, { after, basis }),
   );
 
-/** A user forced this key, or forced others while this one was not on the list and had only them to stand for it. */
-export const waived = (life, key) =>
-  life.force !== undefined &&
-  (life.force.keys.includes(key) || !holds(storedAt(life, life.force.basis), key));
+/** A user forced this key. Or it was not on the list, and the user forced a later key, or all that stood for it. */
+export function waived(life, key) {
+  if (!life.force) return false;
+  const { keys, basis } = life.force;
+  const before = storedAt(life, basis);
+  if (keys.includes(key)) return true;
+  if (holds(before, key)) return false;
+  const stays = (other) => holds(before, other) && !keys.includes(other);
+  return keys.some((forced) => AFTER[forced]?.includes(key)) || !REGISTERED.some(stays);
+}
 
 export const cleanups = ({ calls }) => calls.filter(({ verb }) => verb === 'remove');
 export const isProvision = ({ verb, outcome }) => verb === 'provision' && outcome === 'done';

@@ -1,17 +1,6 @@
 // What people and tools do to an object behind its operator's back.
 import { setTimeout as delay } from 'node:timers/promises';
-import {
-  CHILDREN,
-  COLLECTION,
-  CREDENTIALS,
-  DNS,
-  IN_USE,
-  keysOf,
-  MEDDLED,
-  MERGE,
-  OURS,
-  SECRETS,
-} from './keys';
+import { COLLECTION, DNS, IN_USE, keysOf, MEDDLED, MERGE, REGISTERED, SECRETS } from './keys';
 import { last } from './lives';
 import { waitFor } from './wait';
 
@@ -69,7 +58,7 @@ export async function forceKeys(life, { admin, random, signal }) {
   const [all, pick] = [random() < 0.5, random()];
   for (let tries = 0; tries < MAX_TRIES && !life.goneAt; tries++) {
     const { object, revision } = last(life);
-    const held = keysOf(object).filter((key) => [...OURS, CHILDREN, CREDENTIALS].includes(key));
+    const held = keysOf(object).filter((key) => REGISTERED.includes(key));
     if (held.length === 0) return;
     const keys = all ? held : [held[Math.floor(pick * held.length)]];
     const finalizers = keysOf(object).filter((key) => !keys.includes(key));

@@ -23,7 +23,7 @@ export function recordOf(story, notes) {
   for (const [index, step] of story.entries()) {
     const revision = index + 1;
     const timing = { revision, version: life.versions.at(-1)?.revision, startedAt: revision, at: revision };
-    if (step.metadata) life.versions.push({ revision, object: { ...step, spec: notes.spec } });
+    if (step.metadata) life.versions.push({ revision, object: { spec: notes.spec, ...step } });
     else if (step.verb) calls.push({ uid: life.uid, term: '1/1', ...timing, ...step });
     else life[step] = revision;
   }

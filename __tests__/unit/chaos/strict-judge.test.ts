@@ -69,6 +69,15 @@ const FORCED = [
 ];
 const force = { basis: 5, keys: [DNS] };
 
+/** Its backup is wanted but on no list, and never runs. One of the two other keys is forced. */
+const NO_BACKUP = [
+  { ...live([VOLUME, DNS]), spec: { backup: false } },
+  provision(),
+  DELETE,
+  dying([VOLUME, DNS]),
+];
+const forcing = (key) => ({ force: { basis: 4, keys: [key] } });
+
 /** Its last key, which lets its Secret go, is removed at revision 12. */
 const HOLDING = [
   ...[live([...OURS, CREDENTIALS]), provision(), DELETE, dying([...OURS, CREDENTIALS])],
@@ -117,6 +126,7 @@ describe('the judge of the recommended set-up', () => {
       { reports: requestsFailed([3_000]) },
     ],
     ['a repaired delete', REPAIRED, {}],
+    ['a delete that is repaired as soon as it is seen', REPAIRED, { reports: [sawItGo] }],
     [
       'an early run on a change',
       [...START, dying([X, ...OURS], { claim: X }), failed, ...MIDDLE, ...END],
@@ -174,6 +184,13 @@ describe('the judge of the recommended set-up', () => {
     ['leaked resources', PASSED, { reports: [termEnded(60_000)] }],
     ['leaked resources', [...WHOLE, provision()], { reports: [...skipped(OURS, PAST_THE_KEY), killed(9)] }],
     ['leaked resources', [...FORCED.slice(0, -2), GONE], { force }],
+    ['leaked resources', [...NO_BACKUP, dying([VOLUME]), ...END], forcing(DNS)],
+    ['cleanups out of order', [...NO_BACKUP, dying([VOLUME]), ...END], forcing(DNS)],
+    [
+      'repairs that a leader left idle',
+      [...PASSED, ...OURS.map((key) => at(60_000, clean(key)))],
+      { reports: [sawItGo] },
+    ],
     ['keys removed before their cleanup', FORCED, {}],
     ['cleanups out of order', [...START, dying([VOLUME, DNS]), clean(VOLUME)], {}],
     ['cleanups out of order', [...START, ...MIDDLE, clean(VOLUME), clean(BACKUP), GONE], {}],
@@ -238,6 +255,7 @@ describe('the judge of the recommended set-up', () => {
       [...HANDED_OVER, { ...provision(), startedAt: 4 }],
       {},
     ],
+    ['by a forced key', [...NO_BACKUP, dying([DNS]), clean(DNS), GONE], forcing(VOLUME)],
     ['by a forced key', FORCED, { force, audits: [audit(20, 'orphans')] }],
     ['by a forced key', FORCED, { force, reports: skipped([DNS], BY_FORCE) }],
     ['by a forced key', FORCED, { force, reports: skipped([DNS], UNSEEN) }],
