@@ -48,6 +48,17 @@ test('does not take the time that a key was missing for time that it stayed', ()
   expect(delayOf()).toBe(12_000);
 });
 
+test.each([1, 4])(
+  'a stale copy after %i additions does not make a much later removal part of a fight',
+  (count) => {
+    add(count);
+    delayOf();
+    pass(3_600_000);
+    add(3);
+    expect(delayOf()).toBeUndefined();
+  },
+);
+
 test('forgets the fight when we remove a key ourselves', () => {
   add(4);
   rewrites.forget('u');

@@ -65,7 +65,8 @@ export class Rewrites {
   private undone(uid: string, missing: readonly string[]): Additions | undefined {
     const before = this.additions.get(uid);
     if (!before?.keys.some((key) => missing.includes(key))) return undefined;
-    return before.dueAt !== undefined || performance.now() - before.addedAt < SETTLED_MS ? before : undefined;
+    // The time of a backoff is no time of peace.
+    return performance.now() - Math.max(before.addedAt, before.dueAt ?? 0) < SETTLED_MS ? before : undefined;
   }
 }
 
