@@ -11,7 +11,7 @@ import { Settler } from './pacing/settle';
 import { changesObject, makePlan, type Plan, stateOf } from './plan/plan';
 import { Reporter } from './results/reporter';
 import { soonestOf, type Summary } from './results/result';
-import { unfinishedKeys } from './results/unfinished';
+import { describeUnfinished } from './results/unfinished';
 import type { Call } from './services';
 
 export class Run<T extends KubeObject> {
@@ -287,7 +287,11 @@ export class Run<T extends KubeObject> {
     this.changes.status ||= written.statusUpdated;
     // After our own last removal, a missing object is to be expected.
     if (written.object !== this.object && (written.object || this.summary().state !== 'finalized')) {
-      this.see(written.object);
+      try {
+        this.see(written.object);
+      } catch (err) {
+        this.failed(toFault(err));
+      }
       if (written.object) this.noteObstacles();
     }
     reporter.announce(this.summary(), this.plan);
@@ -328,7 +332,7 @@ export class Run<T extends KubeObject> {
       // A terminating copy may have come in while this call was at work on a live one.
       state: (own === 'live' && memory.endOf(known.ref)) || own,
       handedOver,
-      keys: own === 'gone' ? [] : unfinishedKeys(call, standing),
+      keys: own === 'gone' ? [] : describeUnfinished(call, standing),
       faults: !fault ? [] : registrations.unknown.includes(fault) ? registrations.unknown : [fault],
       delayMs: fault ? this.settler.retryInMs(fault) : migrationMs || undefined,
       added: [...new Set(changes.added)],

@@ -1,6 +1,7 @@
 // The reply to a call's last write, that of its report, can show something new.
+import { apiOf } from '../../../lib/cluster/client';
 import { A, B, codesOf, done, throws, waits } from '../../behaviour/world';
-import { useLoop } from '../controller/loop-support';
+import { takes, tick, useLoop } from '../controller/loop-support';
 
 const bed = useLoop();
 const beforeNextPatch = (before, more = {}) =>
@@ -33,4 +34,25 @@ test('a live object that has lost a key meanwhile does not proceed', async () =>
   const { finalize } = bed.registry({ [A]: [waits, { when: () => false, unmatched: 'cleanup' }], [B]: done });
   beforeNextPatch(() => bed.change(object, { metadata: { ...object.metadata, finalizers: [A] } }));
   expect(await finalize(object)).toMatchObject({ proceed: false, requeueAfterMs: 100 });
+});
+
+test('an object that is live again, as after a restore, does not end the call before its slow handler', async () => {
+  const object = bed.cluster.get(bed.deleted('n', [A, B]));
+  const { transport } = apiOf(bed.cluster.client);
+  const send = transport.send.bind(transport);
+  jest.spyOn(transport, 'send').mockImplementation(async (request) => {
+    const reply = await send(request);
+    if (request.verb === 'patch') delete reply.body.metadata.deletionTimestamp;
+    return reply;
+  });
+  const returned = jest.fn();
+  void bed
+    .registry({ [A]: waits, [B]: takes(3000) })
+    .finalize(object)
+    .then(returned);
+  await tick(2999);
+  expect(bed.requests().map(({ verb }) => verb)).toContain('patch');
+  expect(returned).not.toHaveBeenCalled();
+  await tick(1);
+  expect(returned).toHaveBeenCalled();
 });

@@ -1,7 +1,7 @@
 import type { KubeObject, Resource } from '../../base/object';
 
 export type ObjectEvent = 'add' | 'update' | 'delete';
-export interface Place {
+export interface ObjectName {
   namespace?: string | undefined;
   name?: string | undefined;
 }
@@ -16,8 +16,8 @@ export class WatchCache {
     private readonly emit: (event: ObjectEvent, object: KubeObject, fromServer?: boolean) => void,
   ) {}
 
-  get(place: Place): KubeObject | undefined {
-    return this.objects.get(keyOf(place));
+  get(name: ObjectName): KubeObject | undefined {
+    return this.objects.get(keyOf(name));
   }
 
   list(): KubeObject[] {
@@ -66,6 +66,6 @@ export class WatchCache {
   }
 }
 
-function keyOf({ namespace, name }: Place = {}): string {
+function keyOf({ namespace, name }: ObjectName = {}): string {
   return `${namespace ?? ''}/${name ?? ''}`;
 }

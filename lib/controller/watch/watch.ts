@@ -7,7 +7,7 @@ import { publicText, quote } from '../../base/text';
 import { NAMESPACE_NAME, parseOptions, resourceSchema, textSchema, timerSchema } from '../../base/validate';
 import { apiOf, clientSchema, type KubeClient } from '../../cluster/client';
 import { type InformerLike, WATCH_HOOKS, type WatchHooks } from '../types';
-import { type ObjectEvent, type Place, WatchCache } from './cache';
+import { type ObjectEvent, type ObjectName, WatchCache } from './cache';
 import { IDLE_TIMEOUT_MS } from './health';
 import { WatchSession, type WatchTarget } from './session';
 
@@ -161,7 +161,7 @@ class Informer<T> implements Watch<T> {
     return this.cache.list() as T[];
   }
 
-  get(ref: Place): T | undefined {
+  get(ref: ObjectName): T | undefined {
     return this.cache.get(ref) as T | undefined;
   }
 

@@ -1,7 +1,7 @@
 import type { KubeObject } from '../../base/object';
 import { MAX_TIMER_MS } from '../../base/time';
 import type { Registration } from '../keys/registration';
-import type { EndedRun } from '../pacing/settle';
+import type { EndedHandler } from '../pacing/settle';
 import type { Call } from '../services';
 import type { SlotClaims } from './claims';
 import { invoke } from './invoke';
@@ -10,7 +10,7 @@ import { reasonFor } from './reasons';
 /** The handlers that one call has started. */
 export class Handlers<T extends KubeObject> {
   private readonly running = new Map<string, { slow: boolean; first: boolean; since: number }>();
-  private ended: EndedRun[] = [];
+  private ended: EndedHandler[] = [];
   /** For each key that has been started, its longest slow run. */
   private readonly longestMs = new Map<string, number>();
   private notify: (() => void) | undefined;
@@ -82,7 +82,7 @@ export class Handlers<T extends KubeObject> {
   }
 
   /** In the order of registration. */
-  takeEnded(): EndedRun[] {
+  takeEnded(): EndedHandler[] {
     const { all } = this.call.registrations;
     const { ended } = this;
     this.ended = [];

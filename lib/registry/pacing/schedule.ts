@@ -36,7 +36,7 @@ interface Clock {
   failures: number;
 }
 
-interface Failure {
+interface FailOptions {
   floorMs?: number | undefined;
   due?: boolean;
   /** When it happened. */
@@ -98,7 +98,10 @@ export class Schedule {
   }
 
   /** Due after the next backoff, or `floorMs` if that is longer. A failure ahead of its time adds no backoff. */
-  fail(name: string, { floorMs = 0, due = this.isDue(name), from = performance.now() }: Failure = {}): void {
+  fail(
+    name: string,
+    { floorMs = 0, due = this.isDue(name), from = performance.now() }: FailOptions = {},
+  ): void {
     const before = this.clocks[name]?.failures ?? 0;
     const early = before > 0 && !due;
     if (early && from + floorMs <= performance.now() + this.remainingMs(name)) return;

@@ -11,7 +11,7 @@ import { REQUESTS, WAIT_MS } from './schedule';
 
 const MAX_UNSTORED_RUNS = 32;
 
-export interface EndedRun {
+export interface EndedHandler {
   registration: Registration;
   /** The copy that it was shown. */
   given: KubeObject;
@@ -44,7 +44,7 @@ export class Settler {
     for (const key of known.finished) this.statusDue.add(key);
   }
 
-  handlerEnded(run: EndedRun): void {
+  handlerEnded(run: EndedHandler): void {
     const { known } = this.call;
     const { registration, reason, delayMs, endedAt, status } = run;
     const { key, giveUpOn } = registration;
@@ -121,7 +121,7 @@ export class Settler {
   }
 
   /** Infinity if the key is never given up, as on a live object. */
-  private giveUpInMs({ registration: { key, giveUpAfterMs }, given }: EndedRun): number {
+  private giveUpInMs({ registration: { key, giveUpAfterMs }, given }: EndedHandler): number {
     const sinceDeletionMs = Date.now() - graceEndsAt(given);
     if (giveUpAfterMs === undefined || Number.isNaN(sinceDeletionMs)) return Infinity;
     if (!this.call.pause) return giveUpAfterMs - sinceDeletionMs;

@@ -17,14 +17,14 @@ const SLOT_DELAY_MS = { direct: 1000, loop: 300_000 };
 /** A handler that has run for this long is explained on the object. It is just past the default timeout. */
 const EXPLAIN_AFTER_MS = 30_500;
 
-interface Explained extends Reason {
+interface KeyReason extends Reason {
   delayMs?: number | undefined;
   /** Not worth a request: the key waits its turn, or its handler has not been running for long. */
   quiet?: boolean;
   paused?: boolean;
 }
 
-export interface UnfinishedKey extends Explained {
+export interface UnfinishedKey extends KeyReason {
   key: string;
   /** The name under which the object holds it. Undefined if it has no cleanup to wait for, and so is not pending. */
   heldAs: string | undefined;
@@ -44,7 +44,10 @@ export interface Standing<T extends KubeObject> {
   fault: Fault | undefined;
 }
 
-export function unfinishedKeys<T extends KubeObject>(call: Call<T>, standing: Standing<T>): UnfinishedKey[] {
+export function describeUnfinished<T extends KubeObject>(
+  call: Call<T>,
+  standing: Standing<T>,
+): UnfinishedKey[] {
   const { registrations, known, store } = call;
   const { object, plan, due, handlers, claims, obstacles, paused, fault } = standing;
   const list = new Set([...finalizersOf(object), ...plan.caughtUp]);
@@ -63,7 +66,7 @@ export function unfinishedKeys<T extends KubeObject>(call: Call<T>, standing: St
     paused: paused.reason !== 'failed',
   };
 
-  function explain(registration: Registration, pending: boolean): Explained | undefined {
+  function explain(registration: Registration, pending: boolean): KeyReason | undefined {
     const { key } = registration;
     const delayMs = known.schedule.delayMs(key);
     const ofKey = known.peek(key);
@@ -100,7 +103,7 @@ export function unfinishedKeys<T extends KubeObject>(call: Call<T>, standing: St
   }
 
   const keys: UnfinishedKey[] = [];
-  const add = (key: string, heldAs: string | undefined, explained: Explained | undefined): void => {
+  const add = (key: string, heldAs: string | undefined, explained: KeyReason | undefined): void => {
     if (explained) keys.push({ ...explained, key, heldAs, message: cut(explained.message) });
   };
   for (const registration of registrations.all) {
@@ -119,7 +122,7 @@ export function unfinishedKeys<T extends KubeObject>(call: Call<T>, standing: St
   return plan.records.size > 0 ? keys.map((key) => ({ ...key, quiet: true })) : keys;
 }
 
-function running(since = 0): Explained {
+function running(since = 0): KeyReason {
   const leftMs = Math.ceil(since + EXPLAIN_AFTER_MS - performance.now());
   return {
     ...waitingReason('the handler is running'),
@@ -128,7 +131,7 @@ function running(since = 0): Explained {
   };
 }
 
-function queued({ concurrency }: Registration, stuck: boolean, underLoop: boolean): Explained {
+function queued({ concurrency }: Registration, stuck: boolean, underLoop: boolean): KeyReason {
   const wait = concurrency ? `waits for a slot: \`concurrency\` is ${concurrency}` : 'waits for a worker';
   const why = ', and each is kept by a handler that has ignored its timeout. Make it honour `signal`';
   return {
