@@ -2,9 +2,16 @@
 // `PART=lease npx stryker run`. The order of a part's suites does not matter: see __tests__/mutation/order.cjs.
 import { fileURLToPath } from 'node:url';
 
-const LOOP_SUITES = ['slots', 'seams', 'meeting', 'loop', 'pacing', 'running', 'departed'].map(
-  (suite) => `controller/${suite}`,
-);
+const LOOP_SUITES = [
+  'slots',
+  'seams',
+  'passed-delete',
+  'meeting',
+  'loop',
+  'pacing',
+  'running',
+  'departed',
+].map((suite) => `controller/${suite}`);
 const RUN_SUITES = [
   'controller/beside-slow',
   'controller/resting',

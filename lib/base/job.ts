@@ -31,7 +31,7 @@ export interface Job {
   join(participant: Participant, held: Departure['held'], nested: boolean): void;
   /** A key falls due this soon, whatever the reconcile makes of the result. */
   dueIn(delayMs: number): void;
-  /** Work that outlives the reconcile, and that the loop's `done` must wait for. */
+  /** Work that may outlive the reconcile, and that the loop's `done` must wait for. It must not reject. */
   track(work: Promise<unknown>): void;
 
   /**
@@ -75,6 +75,8 @@ export interface Departure {
 export interface Participant {
   /** Undefined if nothing is left to do. */
   departed(departure: Departure): Repair | undefined;
+  /** Whether the key is one of its own. Release 0.2 cannot say. */
+  knowsKey?(key: string): boolean;
 }
 
 /** What a registry has left to do for an object that went with its keys on. */

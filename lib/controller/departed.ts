@@ -24,6 +24,7 @@ export class Departed<T extends KubeObject> {
   private onGoneDone = false;
   private failures = 0;
   private posthumousTries = MAX_POSTHUMOUS_TRIES;
+  private posthumousFinished = false;
 
   constructor(
     readonly entry: Entry<T>,
@@ -32,33 +33,34 @@ export class Departed<T extends KubeObject> {
   ) {}
 
   /**
-   * Only the reconcile knows which registries look after an object. If the object went with its keys before any
-   * of them had been called, the reconcile is shown this terminating copy, on which nothing is provisioned.
+   * Only the reconcile knows which registries look after an object. If the object went with a key whose registry
+   * may not have been called yet, the reconcile is shown this terminating copy, on which nothing is provisioned.
    */
   posthumousCopy(): T | undefined {
-    const { object, presence, members } = this.entry;
-    if (members.length > 0 || presence !== 'deleted' || !wentWithItsKeys(object)) return undefined;
-    if (this.posthumousTries-- <= 0) return undefined;
-    this.entry.posthumous = true;
+    if (!this.mayMissRegistry() || !this.mayShowAgain()) return undefined;
+    const { object } = this.entry;
+    this.posthumousTries--;
     return { ...object, metadata: { ...object.metadata, deletionTimestamp: timestamp() } };
   }
 
   /** Takes in how the reconcile of the posthumous copy ended. */
   reconciled(finished: boolean): void {
-    if (finished) this.posthumousTries = 0;
+    this.posthumousFinished ||= finished;
   }
 
   /** One try. Resolves to the delay before the next, if one is needed. Never rejects. An abort is no failure. */
   async run(signal: AbortSignal | undefined): Promise<number | undefined> {
     const { entry, repairs } = this;
-    const delays: (number | undefined)[] = [];
-    let innerUnfinished = false;
-    this.tellMembers();
-    for (const [member, repair] of repairs) {
+    // A registry that is still unknown may be an inner wrapper's, whose cleanup must come first.
+    const inDoubt = this.mayMissRegistry();
+    let innerUnfinished = inDoubt && this.mayShowAgain();
+    const delays: (number | undefined)[] = innerUnfinished ? [undefined] : [];
+    for (const member of this.tellMembers()) {
       const { nested } = member;
-      if (nested && innerUnfinished) continue;
-      if (nested && this.innerSkipped) {
-        repair.abandon("an inner wrapper's key was skipped");
+      const repair = repairs.get(member);
+      if (!repair || (nested && innerUnfinished)) continue;
+      if (nested && (this.innerSkipped || inDoubt)) {
+        repair.abandon(`an inner wrapper's key ${this.innerSkipped ? 'was' : 'may have been'} skipped`);
       } else {
         const { requeueAfterMs, err } = await repair.run();
         if (err && !signal?.aborted) this.listeners.onError(err, entry.object);
@@ -72,7 +74,6 @@ export class Departed<T extends KubeObject> {
       repairs.delete(member);
     }
     if (!this.onGoneDone && !(this.onGoneDone = await this.callOnGone())) delays.push(undefined);
-    if (entry.posthumous && entry.members.length === 0 && this.posthumousTries > 0) delays.push(undefined);
     if (delays.includes(undefined)) this.failures++;
     return delays.length > 0
       ? Math.min(...delays.map((delay) => delay ?? backoffMs(this.failures)))
@@ -86,11 +87,27 @@ export class Departed<T extends KubeObject> {
     this.repairs.clear();
   }
 
-  /** Last to first, which is the order of nested wrappers' cleanup. A call that was not awaited may join late. */
-  private tellMembers(): void {
+  private mayMissRegistry(): boolean {
+    const { object, presence, members } = this.entry;
+    if (presence !== 'deleted' || !wentWithItsKeys(object)) return false;
+    if (members.some(({ posthumous }) => posthumous)) return false;
+    return finalizersOf(object).some((key) =>
+      members.every(({ participant }) => participant.knowsKey?.(key) === false),
+    );
+  }
+
+  /** A reconcile that finishes without a call has no registry for the object, unless a wrapper shows otherwise. */
+  private mayShowAgain(): boolean {
+    const wanted = !this.posthumousFinished || this.entry.members.some(({ nested }) => nested);
+    return wanted && this.posthumousTries > 0;
+  }
+
+  /** Gives them last to first, the order of nested wrappers' cleanup. A call that was not awaited may join late. */
+  private tellMembers(): Member[] {
     const { entry, loop, repairs } = this;
     const { object: last, presence } = entry;
-    for (const member of entry.members.toReversed()) {
+    const members = entry.members.toReversed();
+    for (const member of members) {
       const { participant, held, told } = member;
       member.told = 'yes';
       try {
@@ -102,6 +119,7 @@ export class Departed<T extends KubeObject> {
         this.listeners.onError(err, last);
       }
     }
+    return members;
   }
 
   private async callOnGone(): Promise<boolean> {

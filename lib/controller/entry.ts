@@ -7,6 +7,8 @@ export interface Member {
   participant: Participant;
   held: Departure['held'];
   nested: boolean;
+  /** It has been called with the object's posthumous copy. See departed.ts. */
+  posthumous: boolean;
   /** Whether it has heard of the object's departure. `outdated`: it has, but has had a call for the object since. */
   told: 'no' | 'yes' | 'outdated';
 }
@@ -40,8 +42,6 @@ export class Entry<T extends KubeObject> {
   echoes: EchoFilter | undefined;
   /** In the order in which a live object reaches them. */
   members: Member[] = [];
-  /** It was deleted before any registry had seen it, and is shown to them as terminating. See departed.ts. */
-  posthumous = false;
   /** The invitations that the next pass will answer. */
   invitations: (() => void)[] | undefined;
   /** The calls that only wait for slow handlers, and when the last of them resumed. */

@@ -10,6 +10,8 @@ export interface JobHost<T extends KubeObject> {
   readonly loop: Loop;
   readonly signal: AbortSignal | undefined;
   readonly stopping: boolean;
+  /** Nothing is in flight any more. */
+  readonly stopped: boolean;
   echoesOf(entry: Entry<T>): Echoes;
   /** Has the object reconciled again. True if a resting call has resumed. */
   callAgain(entry: Entry<T>, urgent: boolean): boolean;
@@ -23,6 +25,8 @@ export class LoopJob<T extends KubeObject> implements Job, JobV1 {
   /** Handlers of release 0.2 that are slow. Such a registry does not rest, but is not hanging either. */
   slowV1: Set<string> | undefined;
   private heardV1 = false;
+  /** It began after the object had gone. */
+  private readonly posthumous: boolean;
 
   /** `subject` is the object's uid, and undefined in a repair. */
   constructor(
@@ -30,7 +34,9 @@ export class LoopJob<T extends KubeObject> implements Job, JobV1 {
     private readonly entry: Entry<T>,
     private worker: Worker | undefined,
     private readonly subject: string | undefined,
-  ) {}
+  ) {
+    this.posthumous = this.gone;
+  }
 
   get loop(): Loop {
     return this.host.loop;
@@ -65,18 +71,21 @@ export class LoopJob<T extends KubeObject> implements Job, JobV1 {
   }
 
   serves(uid: string | undefined): boolean {
-    return uid === this.subject && uid !== undefined && (this.active || !this.host.stopping);
+    return uid === this.subject && uid !== undefined && !this.host.stopped;
   }
 
   join(participant: Participant, held: Departure['held'], nested: boolean): void {
     const { entry } = this;
-    let member = entry.members.find((one) => one.participant === participant);
-    if (!member) {
-      member = { participant, held: undefined, nested, told: 'no' };
-      // A terminating copy reaches nested registries from the inside out.
-      entry.members = entry.posthumous ? [member, ...entry.members] : [...entry.members, member];
+    const known = entry.members.find((one) => one.participant === participant);
+    const member = known ?? { participant, held: undefined, nested, posthumous: false, told: 'no' };
+    if (!known || (this.posthumous && !member.posthumous)) {
+      // A posthumous copy reaches registries in the order of their cleanup, which is last to first.
+      const others = entry.members.filter((other) => other !== member);
+      const reached = others.filter(({ posthumous }) => posthumous);
+      entry.members = [...others.filter(({ posthumous }) => !posthumous), member, ...reached];
+      member.posthumous = this.posthumous;
     }
-    if (held && member.held !== 'terminating' && !entry.posthumous) member.held = held;
+    if (held && member.held !== 'terminating' && !this.posthumous) member.held = held;
     this.host.joined(entry, member);
   }
 

@@ -1,6 +1,9 @@
 // A loop on the fake cluster, under fake timers.
+import { EventEmitter } from 'node:events';
 import { createFinalizers, reconcileLoop, watch } from 'kube-finalizers';
 import { fakeCluster } from 'kube-finalizers/testing';
+import { WATCH_HOOKS } from '../../../lib/controller/types';
+import { done } from '../../behaviour/world';
 import { WIDGET } from '../../support/admin';
 
 export const tick = (ms = 0) => jest.advanceTimersByTimeAsync(ms);
@@ -38,6 +41,12 @@ export function timed(implementation) {
     }
   });
   return Object.assign(mock, { times: [], most: 0 });
+}
+
+/** An informer that the test drives. Its deletions count as the server's own. */
+export function manualInformer() {
+  const hooks = { witnessed: () => true, onSynced: (listener) => (listener(), done) };
+  return Object.assign(new EventEmitter(), { start: done, stop: done, [WATCH_HOOKS]: hooks });
 }
 
 export function useLoop() {

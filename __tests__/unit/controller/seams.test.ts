@@ -1,11 +1,9 @@
-// Where the loop and the registry meet: pools, batchers, ends of terms, and objects that go unasked.
-import { EventEmitter } from 'node:events';
+// Where the loop and the registry meet: pools, batchers and ends of terms.
 import { watch, withFinalizers } from 'kube-finalizers';
-import { WATCH_HOOKS } from '../../../lib/controller/types';
 import { A, B, done, throws, waits } from '../../behaviour/world';
 import { WIDGET } from '../../support/admin';
 import { batcher, pool } from '../../support/routes';
-import { takes, tick, timed, useLoop } from './loop-support';
+import { manualInformer, takes, tick, timed, useLoop } from './loop-support';
 
 const bed = useLoop();
 const failsForAMinute = () => timed(() => ({ err: 'no', requeueAfterMs: 60_000 }));
@@ -17,24 +15,6 @@ async function changeStatusOften(object, each = done) {
     await each();
     await tick(100);
   }
-}
-
-/** An informer that the test drives. Its deletions count as the server's own. */
-function manualInformer() {
-  const hooks = { witnessed: () => true, onSynced: (listener) => (listener(), done) };
-  return Object.assign(new EventEmitter(), { start: done, stop: done, [WATCH_HOOKS]: hooks });
-}
-
-/** Shows an object that was deleted while it was live and held its keys. */
-function passDelete(informer, name, keys, beforeDeletion = done) {
-  const last = bed.create(name, keys);
-  informer.emit('add', last);
-  const remove = () => {
-    bed.change(last, { metadata: { ...last.metadata, finalizers: [] } });
-    bed.cluster.delete(last);
-    informer.emit('delete', structuredClone(last));
-  };
-  return beforeDeletion === done ? remove() : beforeDeletion().then(remove);
 }
 
 describe('a job reaches `finalize`', () => {
@@ -60,6 +40,21 @@ describe('a job reaches `finalize`', () => {
     term.abort();
     await tick(5000);
     expect({ times: a.times, last: codes.at(-1) }).toEqual({ times: [100, 1200], last: 'ABORTED' });
+  });
+
+  test.each([
+    ['a stale copy', (finalize, copy) => finalize(copy)],
+    ['a copy from before a graceful stop', () => bed.loop.stop()],
+  ])('through the result for %s, so its signal stops the next registry', async (_name, before) => {
+    bed.deleted('n', [A, B]);
+    const [term, b, copies] = [new AbortController(), jest.fn(), []];
+    const [one, other] = [bed.registry({ [A]: done }), bed.registry({ [B]: b })];
+    await bed.start((copy) => void copies.push(copy), { signal: term.signal });
+    await before(one.finalize, copies[0]);
+    const { object } = await one.finalize(copies[0]);
+    term.abort();
+    const { err } = await other.finalize(object);
+    expect({ code: err?.code, runs: b.mock.calls }).toEqual({ code: 'ABORTED', runs: [] });
   });
 
   test('in its own loop, when two share an informer and one has been aborted', async () => {
@@ -146,6 +141,43 @@ describe('a loop that ends', () => {
     });
   });
 
+  test('is not done until a call that the reconcile did not await has removed its key', async () => {
+    const object = bed.deleted('n', [A]);
+    const [{ finalize }, keysAtTheEnd] = [bed.registry({ [A]: takes(5000) }), []];
+    await bed.start((copy) => void finalize(copy));
+    void bed.loop.stop().then(() => keysAtTheEnd.push(bed.keys(object)));
+    await tick(5000);
+    expect(keysAtTheEnd).toEqual([undefined]);
+  });
+
+  test('starts no handler for a call that was left behind, while it waits for another', async () => {
+    bed.many(2, [A]);
+    const [a, delays] = [timed(takes(5000)), [0, 2000]];
+    const { finalize } = bed.registry({ [A]: a });
+    await bed.start((copy) => void setTimeout(finalize, delays.shift() ?? 60_000, copy));
+    await tick(1000);
+    void bed.loop.stop();
+    await tick(10_000);
+    expect({ runs: a.times, left: bed.holding(A) }).toEqual({ runs: [0], left: 1 });
+  });
+
+  test('waits for a handler that ignores an abort which comes while it is stopping', async () => {
+    bed.deleted('n', [A]);
+    const [{ finalize }, term, stopped] = [
+      bed.registry({ [A]: takes(5000) }),
+      new AbortController(),
+      jest.fn(),
+    ];
+    await bed.start((copy) => void finalize(copy), { signal: term.signal });
+    void bed.loop.stop().then(stopped);
+    await tick(1000);
+    term.abort();
+    await tick(3999);
+    expect(stopped).not.toHaveBeenCalled();
+    await tick(1);
+    expect(stopped).toHaveBeenCalled();
+  });
+
   test('leaves an object to the loop that has taken it over', async () => {
     bed.deleted('n', [A]);
     const { finalize } = bed.registry({ [A]: waits });
@@ -153,69 +185,6 @@ describe('a loop that ends', () => {
     await bed.start(finalize);
     await bed.loops[0].stop();
     expect(bed.told('cleared')).toEqual([]);
-  });
-});
-
-describe('a delete that passed a key', () => {
-  test("is repaired if it comes before the object's first reconcile, and nothing is provisioned", async () => {
-    const [informer, order, apply] = [manualInformer(), [], jest.fn()];
-    const registry = (key) => bed.registry({ [key]: [() => void order.push(key), { catchUp: true }] });
-    await bed.start(withFinalizers(registry(A), withFinalizers(registry(B), apply)), { informer });
-    passDelete(informer, 'n', [A, B]);
-    await tick();
-    expect({ order, applied: apply.mock.calls }).toEqual({ order: [B, A], applied: [] });
-  });
-
-  test('is reported then, also if the reconcile fails at first', async () => {
-    const [informer, lookUp] = [manualInformer(), jest.fn().mockImplementationOnce(throws)];
-    const { finalize } = bed.registry({ [A]: done });
-    await bed.start((object) => (lookUp(), finalize(object)), { informer });
-    passDelete(informer, 'n', [A]);
-    await tick(60_000);
-    expect({ skipped: bed.told('skipped'), reconciles: lookUp.mock.calls.length }).toEqual({
-      skipped: [A],
-      reconciles: 2,
-    });
-  });
-
-  test('stops a reconcile that is under way from proceeding', async () => {
-    const [informer, states] = [manualInformer(), []];
-    const { finalize } = bed.registry({ [A]: done });
-    await bed.start(
-      (object) => takes(100)().then(async () => void states.push((await finalize(object)).state)),
-      { informer },
-    );
-    await passDelete(informer, 'n', [A], tick);
-    await tick(100);
-    expect({ states, skipped: bed.told('skipped') }).toEqual({ states: ['gone'], skipped: [A] });
-  });
-
-  test('takes its turn for a slot while deletions keep coming', async () => {
-    const [informer, a] = [manualInformer(), timed(takes(100))];
-    await bed.start(bed.registry({ [A]: [a, { concurrency: 1, catchUp: true }] }).finalize, { informer });
-    for (let index = 0; index < 20; index++) {
-      if (index === 3) await passDelete(informer, 'passed', [A], tick);
-      informer.emit('add', bed.cluster.get(bed.deleted(`w${index}`, [A])));
-      await tick(50);
-    }
-    expect(a.mock.calls.findIndex(([{ metadata }]) => metadata.name === 'passed')).toBe(3);
-  });
-
-  test('is reported as skipped after it has been paused for a minute', async () => {
-    const [informer, a] = [manualInformer(), jest.fn()];
-    const outer = bed.registry(
-      { [B]: done },
-      { pause: () => ({ message: 'no', requeueAfterMs: 3_600_000 }) },
-    );
-    await bed.start(
-      withFinalizers(outer, withFinalizers(bed.registry({ [A]: [a, { catchUp: true }] }), done)),
-      { informer },
-    );
-    await passDelete(informer, 'n', [B, A], tick);
-    await tick(59_000);
-    expect(bed.told('skipped')).toEqual([]);
-    await tick(1000);
-    expect({ skipped: bed.told('skipped'), runs: a.mock.calls }).toEqual({ skipped: [A, B], runs: [] });
   });
 });
 

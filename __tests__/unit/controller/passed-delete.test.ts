@@ -1,0 +1,174 @@
+// An object that the server deletes while it is live and has its keys.
+import { withFinalizers } from 'kube-finalizers';
+import { A, B, done, throws, waits, X } from '../../behaviour/world';
+import { inTurn, manualInformer, takes, tick, timed, useLoop } from './loop-support';
+
+const bed = useLoop();
+const skippedMessages = () =>
+  bed.events.filter(({ type }) => type === 'skipped').map(({ message }) => message);
+
+/** Shows an object that was deleted while it was live and held its keys. */
+function passDelete(informer, name, keys, beforeDeletion = done) {
+  const last = bed.create(name, keys);
+  informer.emit('add', last);
+  const remove = () => {
+    bed.change(last, { metadata: { ...last.metadata, finalizers: [] } });
+    bed.cluster.delete(last);
+    informer.emit('delete', structuredClone(last));
+  };
+  return beforeDeletion === done ? remove() : beforeDeletion().then(remove);
+}
+
+describe('a delete that passed a key', () => {
+  test("is repaired if it comes before the object's first reconcile, and nothing is provisioned", async () => {
+    const [informer, order, apply] = [manualInformer(), [], jest.fn()];
+    const registry = (key) => bed.registry({ [key]: [() => void order.push(key), { catchUp: true }] });
+    await bed.start(withFinalizers(registry(A), withFinalizers(registry(B), apply)), { informer });
+    passDelete(informer, 'n', [A, B]);
+    await tick();
+    expect({ order, applied: apply.mock.calls }).toEqual({ order: [B, A], applied: [] });
+  });
+
+  test('is reported then, also if the reconcile fails at first', async () => {
+    const [informer, lookUp] = [manualInformer(), jest.fn().mockImplementationOnce(throws)];
+    const { finalize } = bed.registry({ [A]: done });
+    await bed.start((object) => (lookUp(), finalize(object)), { informer });
+    passDelete(informer, 'n', [A]);
+    await tick(60_000);
+    expect({ skipped: bed.told('skipped'), reconciles: lookUp.mock.calls.length }).toEqual({
+      skipped: [A],
+      reconciles: 2,
+    });
+  });
+
+  test('stops a reconcile that is under way from proceeding', async () => {
+    const [informer, states] = [manualInformer(), []];
+    const { finalize } = bed.registry({ [A]: done });
+    await bed.start(
+      (object) => takes(100)().then(async () => void states.push((await finalize(object)).state)),
+      { informer },
+    );
+    await passDelete(informer, 'n', [A], tick);
+    await tick(100);
+    expect({ states, skipped: bed.told('skipped') }).toEqual({ states: ['gone'], skipped: [A] });
+  });
+
+  test('takes its turn for a slot while deletions keep coming', async () => {
+    const [informer, a] = [manualInformer(), timed(takes(100))];
+    await bed.start(bed.registry({ [A]: [a, { concurrency: 1, catchUp: true }] }).finalize, { informer });
+    for (let index = 0; index < 20; index++) {
+      if (index === 3) await passDelete(informer, 'passed', [A], tick);
+      informer.emit('add', bed.cluster.get(bed.deleted(`w${index}`, [A])));
+      await tick(50);
+    }
+    expect(a.mock.calls.findIndex(([{ metadata }]) => metadata.name === 'passed')).toBe(3);
+  });
+
+  test('is reported as skipped after it has been paused for a minute', async () => {
+    const [informer, a] = [manualInformer(), jest.fn()];
+    const outer = bed.registry(
+      { [B]: done },
+      { pause: () => ({ message: 'no', requeueAfterMs: 3_600_000 }) },
+    );
+    await bed.start(
+      withFinalizers(outer, withFinalizers(bed.registry({ [A]: [a, { catchUp: true }] }), done)),
+      { informer },
+    );
+    await passDelete(informer, 'n', [B, A], tick);
+    await tick(59_000);
+    expect(bed.told('skipped')).toEqual([]);
+    await tick(1000);
+    expect({ skipped: bed.told('skipped'), runs: a.mock.calls }).toEqual({ skipped: [A, B], runs: [] });
+  });
+});
+
+describe('a registry that no live copy had reached', () => {
+  let informer, order;
+  const registry = (key) => bed.registry({ [key]: [() => void order.push(key), { catchUp: true }] });
+  const nested = (...steps) => withFinalizers(registry(A), [...steps, withFinalizers(registry(B), done)]);
+  const after = (lookUp, reconcile) => async (object) => (await lookUp(object), reconcile(object));
+  const failsWhenTerminating = ({ metadata }) => metadata.deletionTimestamp && throws();
+  beforeEach(() => void ([informer, order] = [manualInformer(), []]));
+
+  test.each([
+    ['the delete came during a look-up', () => after(takes(100), nested())],
+    ['a step before it was waiting', () => nested(waits)],
+    ['the first look-up after the delete failed', () => after(inTurn(done, throws, done), nested(waits))],
+    [
+      'the reconcile does not await the wrapper',
+      (reconcile = after(takes(100), nested())) =>
+        (object) =>
+          void reconcile(object),
+    ],
+  ])('cleans up before the wrapper around it, if %s', async (_name, reconcileOf) => {
+    await bed.start(reconcileOf(), { informer });
+    await passDelete(informer, 'n', [A, B], tick);
+    await tick(60_000);
+    expect({ order, skipped: bed.told('skipped') }).toEqual({ order: [B, A], skipped: [] });
+  });
+
+  test('keeps the wrapper around it from cleaning up, if it is never reached', async () => {
+    await bed.start(after(failsWhenTerminating, nested(waits)), { informer });
+    await passDelete(informer, 'n', [A, B], tick);
+    await tick(600_000);
+    expect({ order, messages: skippedMessages(), tries: bed.onError.mock.calls.length }).toEqual({
+      order: [],
+      messages: [expect.stringMatching(/an inner wrapper's key may have been skipped$/)],
+      tries: 8,
+    });
+  });
+
+  test('is found beside another, which does not wait for it', async () => {
+    const [one, other] = [registry(A), registry(B)];
+    const reconcile = async (object) => {
+      if (!(await one.finalize(object)).proceed) await other.finalize(object);
+    };
+    await bed.start(after(inTurn(done, throws, done), reconcile), { informer });
+    await passDelete(informer, 'n', [A, B], tick);
+    await tick();
+    expect(order).toEqual([A]);
+    await tick(500);
+    expect(order).toEqual([A, B]);
+  });
+
+  test.each([
+    [[A, B], 1],
+    [[A, B, X], 2],
+  ])('is looked for only if some key is unknown: %j take %i reconciles', async (keys, count) => {
+    const lookUp = jest.fn();
+    await bed.start(after(lookUp, nested()), { informer });
+    await passDelete(informer, 'n', keys, tick);
+    await tick(60_000);
+    expect({ order, reconciles: lookUp.mock.calls.length }).toEqual({ order: [B, A], reconciles: count });
+  });
+
+  test('is looked for once, if the reconcile finishes without any', async () => {
+    const reconcile = jest.fn();
+    await bed.start(reconcile, { informer });
+    passDelete(informer, 'n', [X]);
+    await tick(60_000);
+    expect(reconcile).toHaveBeenCalledTimes(1);
+  });
+});
+
+describe('a repair that was paused', () => {
+  test('goes on when the pause is over, although no read succeeded for a minute', async () => {
+    const [informer, a] = [manualInformer(), jest.fn()];
+    const pause = inTurn(() => ({ message: 'no', requeueAfterMs: 1000 }), done);
+    await bed.start(bed.registry({ [A]: [a, { catchUp: true }] }, { pause }).finalize, { informer });
+    await passDelete(informer, 'n', [A], tick);
+    await tick();
+    bed.cluster.inject({ verb: 'get', answer: 403, times: 8 });
+    await tick(600_000);
+    expect({ runs: a.mock.calls.length, skipped: bed.told('skipped') }).toEqual({ runs: 1, skipped: [] });
+  });
+
+  test('is skipped with the cause, if `pause` keeps failing', async () => {
+    const informer = manualInformer();
+    const { finalize } = bed.registry({ [A]: [done, { catchUp: true }] }, { pause: () => false });
+    await bed.start(finalize, { informer });
+    await passDelete(informer, 'n', [A], tick);
+    await tick(60_000);
+    expect(skippedMessages()).toEqual([expect.stringContaining('for a minute: `pause` returned a boolean')]);
+  });
+});
