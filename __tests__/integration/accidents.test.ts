@@ -7,51 +7,70 @@ import ts from 'typescript';
 import { findBinary } from '../../lib/testing/binaries';
 import { unique } from '../support/admin';
 import { run } from '../support/programs';
-import { admin, afterTest, describeReal, realClient } from '../support/real';
+import { admin, afterTest, describeReal, proxiedClient, realClient } from '../support/real';
 import { blocksUnder } from '../support/snippets';
-import { until } from '../support/until';
+import { gate, until } from '../support/until';
 
 const PAGE = 'docs/accidents.md';
 const DATABASE = { apiVersion: `${unique()}.example.com/v1`, kind: 'Accident' };
 const KEY = 'db.example.com/data';
 const PROTECTED = 'db.example.com/protected';
+const CONFIRMED = 'db.example.com/confirmed';
+const BREAKER = 'A breaker for mass deletions';
 
-/** Runs a recipe's code, and then a loop with its registry. `clock.aheadMs` moves only the recipe's clock. */
-async function operate(heading) {
+/** Runs a recipe's code, but starts no loop. `clock.aheadMs` moves only the recipe's clock. */
+async function load(heading, client) {
   const namespace = await admin.namespace();
   const clock = { aheadMs: 0 };
   const watch = (client, resource) => library.watch(client, resource, { namespace });
-  const client = realClient();
+  const errors = [];
+  let loop;
+  const reconcileLoop = (informer, reconcile, options) =>
+    (loop = library.reconcileLoop(informer, reconcile, { ...options, onError: (err) => errors.push(err) }));
+  const reasons = new Map();
+  async function reconcile(object) {
+    const { pending } = await finalizers.finalize(object);
+    reasons.set(object.metadata.uid, pending.map(({ reason, message }) => `${reason}: ${message}`).join());
+  }
   const names = {
     client,
+    reconcile,
     DATABASE,
     exports: {},
-    require: () => ({ ...library, watch }),
+    require: () => ({ ...library, watch, reconcileLoop }),
     Date: class extends Date {
       static now = () => Date.now() + clock.aheadMs;
     },
   };
   const code = ts.transpile(blocksUnder(PAGE, heading)[0].code, { module: 'commonjs', target: 'es2022' });
-  const ending = "return { finalizers, informer: typeof databases === 'undefined' ? undefined : databases };";
-  const { finalizers, informer = watch(client, DATABASE) } = new Function(
-    ...Object.keys(names),
-    code + ending,
-  )(...Object.values(names));
+  const ending = `return {
+    finalizers,
+    informer: typeof databases === 'undefined' ? undefined : databases,
+    lead: typeof run === 'undefined' ? undefined : run,
+  };`;
+  const {
+    finalizers,
+    informer = watch(client, DATABASE),
+    lead = (signal) => reconcileLoop(informer, reconcile, { signal }).done,
+  } = new Function(...Object.keys(names), code + ending)(...Object.values(names));
 
   const cleaned = [];
   finalizers.register(KEY, ({ metadata }) => void cleaned.push(metadata.name), { catchUp: true });
-  const reasons = new Map();
-  const loop = library.reconcileLoop(informer, async (object) => {
-    const { pending } = await finalizers.finalize(object);
-    reasons.set(object.metadata.uid, pending.map(({ reason, message }) => `${reason}: ${message}`).join());
-  });
-  afterTest(() => loop.stop());
-  await loop.ready;
 
   return {
     namespace,
     cleaned,
     informer,
+    errors,
+    reasons,
+    /** Starts a loop, as each term of a leader does. */
+    start() {
+      const term = new AbortController();
+      const done = lead(term.signal);
+      const stop = () => (term.abort(), done);
+      afterTest(stop);
+      return { ready: loop.ready, stop };
+    },
     async createAndDelete(name, labels?) {
       const object = await admin.create({
         ...DATABASE,
@@ -69,6 +88,13 @@ async function operate(heading) {
       for (const object of objects) await admin.patch(object, { metadata: { labels: { asked: unique() } } });
     },
   };
+}
+
+/** Runs a recipe's code, and then a loop with its registry. */
+async function operate(heading) {
+  const operator = await load(heading, realClient());
+  await operator.start().ready;
+  return operator;
 }
 
 describeReal('the recipes against accidents', () => {
@@ -99,7 +125,7 @@ describeReal('the recipes against accidents', () => {
   });
 
   test('the breaker lets one deletion through, holds eleven, and still holds the last ten', async () => {
-    const operator = await operate('A breaker for mass deletions');
+    const operator = await operate(BREAKER);
     const single = await operator.createAndDelete('single');
     await operator.says(single, 'waiting a minute');
     await operator.after(60_000, [single]);
@@ -112,8 +138,7 @@ describeReal('the recipes against accidents', () => {
     await operator.after(60_000, many);
     for (const database of many) await operator.says(database, 'too many deletions');
 
-    const confirm = (database) =>
-      admin.patch(database, { metadata: { labels: { 'db.example.com/confirmed': 'yes' } } });
+    const confirm = (database) => admin.patch(database, { metadata: { labels: { [CONFIRMED]: 'yes' } } });
     await confirm(many[0]);
     await until(() => operator.informer.list().length === 10);
     // The others are asked about again before the second confirmation is seen.
@@ -123,9 +148,59 @@ describeReal('the recipes against accidents', () => {
     expect(operator.cleaned).toEqual(['single', 'db-0', 'db-1']);
   });
 
+  test('the breaker takes no other value than "yes" for a confirmation', async () => {
+    const operator = await operate(BREAKER);
+    const database = await operator.createAndDelete('orders', { [CONFIRMED]: 'no' });
+    await until(() => operator.cleaned.length > 0 || operator.reasons.get(database.metadata.uid));
+    expect(operator.cleaned).toEqual([]);
+    await operator.says(database, 'waiting a minute');
+  });
+
+  test.each([
+    { when: 'after a restart', ledBefore: false },
+    { when: 'in a new term as leader', ledBefore: true },
+  ])('$when, the breaker counts only once every page is listed', async ({ ledBefore }) => {
+    const { proxy, client } = await proxiedClient();
+    const operator = await load(BREAKER, client);
+    const { namespace } = operator;
+    const all = await Promise.all(
+      Array.from({ length: 60 }, (_, n) =>
+        admin.create({ ...DATABASE, metadata: { namespace, name: `db-${100 + n}`, finalizers: [KEY] } }),
+      ),
+    );
+    if (ledBefore) {
+      const term = operator.start();
+      await term.ready;
+      await term.stop();
+      operator.reasons.clear();
+    }
+    // The first page of 50 shows only five of the fifteen deletions.
+    const onFirstPage = all.slice(0, 5);
+    const deleted = [...onFirstPage, ...all.slice(50)];
+    await Promise.all(deleted.map((database) => admin.delete(database)));
+    await operator.after(60_000, []);
+
+    // The first try fails, which resolves the watch's `start()` but not `loop.ready`.
+    const secondPage = gate();
+    proxy.intercept = ({ path }) => {
+      if (path.includes('limit=') && operator.errors.length === 0) return { status: 403 };
+      return path.includes('continue=') ? secondPage : undefined;
+    };
+    operator.start();
+    await until(() => onFirstPage.every(({ metadata }) => operator.reasons.has(metadata.uid)));
+    expect({ cleaned: operator.cleaned, errors: operator.errors.length }).toEqual({ cleaned: [], errors: 1 });
+
+    secondPage.open();
+    for (const database of deleted) await operator.says(database, 'too many deletions');
+    expect(operator.cleaned).toEqual([]);
+  });
+
   test('a paused object is replaced by a live copy, and its cleanup never runs', async () => {
     const operator = await operate('A protection label');
     const deleted = await operator.createAndDelete('orders', { [PROTECTED]: 'true' });
+    await until(async () => (await admin.get(deleted)).metadata.annotations?.[`pending.${KEY}`]);
+    const annotations = { [`catch-up.${KEY}`]: `pending ${deleted.metadata.uid}`, note: 'mine' };
+    await admin.patch(deleted, { metadata: { annotations } });
     await operator.says(deleted, 'protected');
 
     const cwd = mkdtempSync(path.join(os.tmpdir(), 'accidents-'));
@@ -144,6 +219,7 @@ describeReal('the recipes against accidents', () => {
       keys: [KEY],
       spec: { sizeGb: 2 },
     });
+    expect(metadata.annotations).toEqual({ note: 'mine' });
     expect(operator.cleaned).toEqual(['later']);
   });
 });

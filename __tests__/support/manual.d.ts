@@ -11,6 +11,7 @@ declare global {
   const finalizers: ReturnType<typeof kf.createFinalizers<kf.KubeObject>>;
   const dependents: kf.FullDependents;
   const loop: kf.RunningLoop;
+  const reconcile: kf.Reconcile<kf.KubeObject>;
   const database: kf.KubeObject;
   const DATABASE: kf.Resource, SECRET: kf.Resource;
 
