@@ -1,5 +1,5 @@
 // What one call leaves behind for the next.
-import { A, B, codesOf, done, throws, waits, X } from '../../behaviour/world';
+import { A, B, codesOf, done, hangs, throws, waits, X } from '../../behaviour/world';
 import { inTurn, tick, useLoop } from '../controller/loop-support';
 
 const bed = useLoop();
@@ -133,4 +133,20 @@ test('a key that waits for one of ours never falls due, so an early call still r
   await tick(10_000);
   await finalize(object);
   expect(a).toHaveBeenCalledTimes(2);
+});
+
+test('a stale copy, on which a failed key still waits for another, does not end its backoff', async () => {
+  const [stale, other] = [terminating([A, B]), bed.cluster.get(bed.deleted('other', [A]))];
+  const [a, b] = [inTurn(done, hangs), jest.fn(() => ({ err: 'no', requeueAfterMs: 3000 }))];
+  const { finalize } = bed.registry(
+    { [A]: [a, { concurrency: 1 }], [B]: [b, { after: [A] }] },
+    { paced: true },
+  );
+  const { object } = await finalize(stale);
+  // With its slot taken, the call has no reason to read.
+  void finalize(other);
+  await tick(1000);
+  await finalize(stale);
+  expect(await finalize(object)).toMatchObject({ requeueAfterMs: 2000 });
+  expect(b).toHaveBeenCalledTimes(1);
 });

@@ -3,6 +3,7 @@ import { isTerminating, type KubeObject } from '../../base/object';
 import type { Plan } from '../plan/types';
 import type { PacedCall } from './call';
 import type { DueKeys } from './due';
+import { versionOf } from './news';
 import { failedReason, type Reason, stillRunningReason } from './reason';
 import { PAUSE, REQUESTS, WAIT_MS } from './schedule';
 
@@ -56,6 +57,10 @@ export function noteObstacles(
 
   const active = [...plan.run, ...polled.map(({ registration }) => registration)].map(({ key }) => key);
   const others = [...(failed ? [REQUESTS] : []), ...(known.paused ? [PAUSE] : [])];
-  known.keepOnly(new Set([...active, ...obstacles.keys(), ...plan.leaving, ...others]));
+  // A stale copy says nothing about a key that has run on a newer one.
+  const ahead = registrations.all
+    .map(({ key }) => key)
+    .filter((key) => (known.peek(key)?.shown?.version ?? NaN) > versionOf(object));
+  known.keepOnly(new Set([...active, ...obstacles.keys(), ...plan.leaving, ...others, ...ahead]));
   return obstacles;
 }
