@@ -1,5 +1,7 @@
+import { Fault } from '../base/fault';
 import type { Loop, Repair } from '../base/job';
 import { finalizersOf, isTerminating, type KubeObject } from '../base/object';
+import { some } from '../base/text';
 import { backoffMs, timestamp } from '../base/time';
 import type { Entry, Member } from './entry';
 
@@ -81,6 +83,8 @@ export class Departed<T extends KubeObject> {
   }
 
   abandon(): void {
+    if (this.mayMissRegistry() && this.mayShowAgain())
+      this.listeners.onError(untold(this.entry.object), this.entry.object);
     this.tellMembers();
     for (const repair of this.repairs.values())
       repair.abandon('the loop stopped before its cleanup had finished');
@@ -131,4 +135,11 @@ export class Departed<T extends KubeObject> {
       return false;
     }
   }
+}
+
+/** Only a registry can report a key as skipped, and the loop may no longer call the reconcile to find one. */
+function untold(last: KubeObject): Fault {
+  const what = `The object was deleted without waiting for ${some(finalizersOf(last))}`;
+  const fix = 'A cleanup may have been skipped: look for leaks with findOrphans';
+  return new Fault('ABORTED', `${what}, and the loop stopped before it could tell every registry. ${fix}.`);
 }

@@ -142,6 +142,19 @@ describe('a registry that no live copy had reached', () => {
     expect({ order, reconciles: lookUp.mock.calls.length }).toEqual({ order: [B, A], reconciles: count });
   });
 
+  test.each([
+    [[A], 0],
+    [[A, B], 1],
+  ])('is named to `onError` if the loop stops first: %j give %i errors', async (keys, count) => {
+    await bed.start(registry(A).finalize, { informer });
+    informer.on('delete', () => void bed.loop.stop());
+    await passDelete(informer, 'n', keys, tick);
+    await tick();
+    expect(bed.onError.mock.calls.map(([{ message }]) => message)).toEqual(
+      Array(count).fill(expect.stringContaining(`without waiting for ${A}, ${B}, and the loop stopped`)),
+    );
+  });
+
   test('is looked for once, if the reconcile finishes without any', async () => {
     const reconcile = jest.fn();
     await bed.start(reconcile, { informer });

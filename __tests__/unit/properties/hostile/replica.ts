@@ -55,7 +55,8 @@ export class Replica {
     term.copies = new Map();
     term.goneBefore = new Set(stage.lives.filter(({ gone }) => gone).map(({ uid }) => uid));
     stage.log(`replica ${this.id} leads`);
-    const onError = (err, object) => stage.errors.push({ err, name: object?.metadata.name, at: stage.now });
+    const onError = (err, object) =>
+      stage.errors.push({ err, name: object?.metadata.name, uid: object?.metadata.uid, at: stage.now });
     const reconcile = (object) => this.watched(object, term);
     term.loop = reconcileLoop(informer, reconcile, { signal, concurrency, onError });
     term.loop.ready.then(

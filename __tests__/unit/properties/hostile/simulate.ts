@@ -11,6 +11,7 @@ const PATIENCE_MS = 240_000;
 /** No watch sees this kind. */
 const PROBE = { ...RESOURCE, kind: 'Probe' };
 const PROBE_MS = 1_500;
+const UNTOLD = /the loop stopped before it could tell every registry/;
 const EXPECTED_ERRORS = ['HANDLER_FAILED', 'HANDLER_TIMEOUT', 'SERVER_ERROR', 'UNREACHABLE'];
 
 export async function simulate(scenario, reached) {
@@ -44,8 +45,10 @@ export async function simulate(scenario, reached) {
     [...provisioned].some((key) => !cleaned.has(key) && !skipped.has(key));
   // The loop cannot know of a call that is made after its reconcile has returned.
   const owed = ({ forced, passed }) => !forced && (stage.awaits || !passed);
+  // A loop that stops before it has found the registry can only tell `onError`.
+  const isAbout = (life, { err, uid }) => life.passed && uid === life.uid && UNTOLD.test(err.message);
   await eventually('what was provisioned is cleaned up, or reported as skipped', () =>
-    lives.filter((life) => owed(life) && leaks(life)),
+    lives.filter((life) => owed(life) && leaks(life) && !stage.errors.some((one) => isAbout(life, one))),
   );
   await eventually('all work ends', () => unless(stage.working === 0 && stage.leader.leads));
   const pending = () => lives.filter(({ uid }) => replicas.some(({ gauge }) => isIn(gauge, uid)));
@@ -57,7 +60,7 @@ export async function simulate(scenario, reached) {
   for (const replica of replicas) await countSlots(stage, replica);
   stage.demand(jest.getTimerCount() === 0, 'no timer is left');
 
-  for (const { err, name, at } of stage.errors) {
+  for (const { err, name, at } of stage.errors.filter((one) => !lives.some((life) => isAbout(life, one)))) {
     const codes = (err.errors ?? [err]).map(({ code }) => code);
     const expected = codes.every((code) => EXPECTED_ERRORS.includes(code));
     stage.demand(expected, `only what went wrong is reported, not: ${err.stack}`, { name, at });
