@@ -53,6 +53,21 @@ describe('a delete that passed a key', () => {
     expect({ states, skipped: bed.told('skipped') }).toEqual({ states: ['gone'], skipped: [A] });
   });
 
+  test('leaves no key pending if its name is used again during a slow handler', async () => {
+    const [informer, catchUp] = [manualInformer(), { catchUp: true }];
+    await bed.start(bed.registry({ [A]: [throws, catchUp], [B]: [takes(6000), catchUp] }).finalize, {
+      informer,
+    });
+    await passDelete(informer, 'n', [A, B], tick);
+    await tick(4000);
+    bed.create('n');
+    await tick(2000);
+    expect({ skipped: bed.told('skipped'), cleared: bed.told('cleared') }).toEqual({
+      skipped: [A],
+      cleared: [A, B],
+    });
+  });
+
   test('takes its turn for a slot while deletions keep coming', async () => {
     const [informer, a] = [manualInformer(), timed(takes(100))];
     await bed.start(bed.registry({ [A]: [a, { concurrency: 1, catchUp: true }] }).finalize, { informer });

@@ -158,7 +158,23 @@ describe('a loop that ends', () => {
     await tick(1000);
     void bed.loop.stop();
     await tick(10_000);
-    expect({ runs: a.times, left: bed.holding(A) }).toEqual({ runs: [0], left: 1 });
+    expect({
+      runs: a.times,
+      left: bed.holding(A),
+      told: bed.events.filter(({ object }) => object.name === 'w1'),
+    }).toEqual({ runs: [0], left: 1, told: [] });
+  });
+
+  test('does not report its own removal as skipped, when late calls bring an old copy and a new one', async () => {
+    const [object, copies] = [bed.deleted('n', [A, B]), []];
+    const { finalize } = bed.registry({ [A]: done, [B]: waits });
+    await bed.start(async (copy) => {
+      copies.push(copy, (await finalize(copy)).object);
+      await takes(1000)();
+    });
+    void bed.loop.stop();
+    await Promise.all(copies.map((copy) => finalize(copy)));
+    expect({ keys: bed.keys(object), skipped: bed.told('skipped') }).toEqual({ keys: [B], skipped: [] });
   });
 
   test('waits for a handler that ignores an abort which comes while it is stopping', async () => {

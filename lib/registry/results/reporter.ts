@@ -89,7 +89,8 @@ export class Reporter<T extends KubeObject> {
       const ofKey = known.of(key);
       const tried = ofKey.ranUnannounced || (faults.length === 0 && reason === 'failed');
       ofKey.ranUnannounced = false;
-      ofKey.owed = owesCleanup(plan, key);
+      // A loop that is stopping has forgotten which keys it removed, and reads nothing to find out.
+      ofKey.owed = this.call.host?.startsHandlers !== false && owesCleanup(plan, key);
       // In a paced call, a retry that ends as the last one did costs no request for its Event.
       const repeat = !tried ? 'none' : this.call.paced ? 'count' : 'write';
       const silent = known.schedule.throttled !== undefined || (quiet && reason !== 'failed');

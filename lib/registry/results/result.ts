@@ -82,11 +82,14 @@ export function quietResult<T>(object: T, state: State): FinalizeResult<T> {
   };
 }
 
-/** The result of a call that could not start. Its object may not be one at all. */
-export function refusedResult<T extends KubeObject>(object: T, fault: Fault): FinalizeResult<T> {
+/** The result of a call that did not start. Its object may not be one at all. */
+export function postponedResult<T extends KubeObject>(object: T): FinalizeResult<T> {
   const state = isRecord(object) && isTerminating(object) ? 'finalizing' : 'live';
-  const err = new FinalizeError([fault]);
-  return { ...quietResult(object, state), proceed: false, requeue: true, requeueAfterMs: WAIT_MS, err };
+  return { ...quietResult(object, state), proceed: false, requeue: true, requeueAfterMs: WAIT_MS };
+}
+
+export function refusedResult<T extends KubeObject>(object: T, fault: Fault): FinalizeResult<T> {
+  return { ...postponedResult(object), err: new FinalizeError([fault]) };
 }
 
 /** The result for a terminating object that a wrapper's `pause` keeps from its registry. */
