@@ -69,6 +69,8 @@ export class Run<T extends KubeObject> {
       // Handlers that start together end together, so that their keys share one patch.
       while (handlers.anyPrompt) await handlers.nextChange();
       this.allowReruns();
+      // A key that gets its slot only now must not run on the copy from before the wait.
+      if (this.claims.queued.size > 0) this.ageCopy();
     }
     if (this.hasSomethingToSay()) await this.report();
     return this.summary();
@@ -123,6 +125,10 @@ export class Run<T extends KubeObject> {
       : plan.needsExactVersion;
   }
 
+  private ageCopy(): void {
+    if (this.copy === 'fresh') this.copy = 'aged';
+  }
+
   private askPause(): void {
     this.pause.ask(this.object);
     this.replan();
@@ -157,7 +163,7 @@ export class Run<T extends KubeObject> {
     schedule.startCountdown();
     due.rested();
     this.pause.expire();
-    if (this.copy === 'fresh') this.copy = 'aged';
+    this.ageCopy();
     [this.fault, this.keepDropped, this.obstacles] = [undefined, false, NO_OBSTACLES];
     this.replan();
   }
@@ -168,7 +174,7 @@ export class Run<T extends KubeObject> {
     for (const key of due.ran) {
       if (handlers.isRunning(key) || handlers.untilNextTurnMs(key) > 0) continue;
       due.allowRerun(key);
-      if (this.copy === 'fresh') this.copy = 'aged';
+      this.ageCopy();
     }
   }
 
@@ -182,7 +188,7 @@ export class Run<T extends KubeObject> {
     for (const run of ended) this.settler.handlerEnded(run);
     this.pause.expire();
     // Someone may have paused the object while the handlers ran.
-    if (this.call.pause && this.copy === 'fresh') this.copy = 'aged';
+    if (this.call.pause) this.ageCopy();
     this.replan();
   }
 

@@ -185,3 +185,13 @@ describe('reads nothing', () => {
     expect({ count, errors: bed.onError.mock.calls }).toEqual({ count: 0, errors: [] });
   });
 });
+
+test('reads again for a key that gets its slot while a sibling runs, and so sees a new pause', async () => {
+  const [, object] = [bed.deleted('first', [B]), bed.deleted('second', [A, B])];
+  const b = jest.fn(takes(300));
+  const pause = ({ spec }) => (spec === 'paused' ? { message: 'no' } : undefined);
+  await bed.start(bed.registry({ [A]: SLOW, [B]: [b, { concurrency: 1 }] }, { pause }).finalize);
+  bed.change(object, { spec: 'paused' });
+  await tick(2000);
+  expect(b.mock.calls.map(([{ metadata }]) => metadata.name)).toEqual(['first']);
+});
