@@ -2,6 +2,7 @@
 // after a restart it cannot replay the writes that it had yet to deliver.
 import { once } from 'node:events';
 import http from 'node:http';
+import path from 'node:path';
 import { createInterface } from 'node:readline';
 import { json } from 'node:stream/consumers';
 import { GROUP } from '../support/admin';
@@ -61,7 +62,9 @@ export async function watchHistory(plane, fail) {
 
   async function follow(prefix, record) {
     const range = { key: encode(`${prefix}/`), range_end: encode(`${prefix}0`), start_revision: 1 };
-    for await (const line of createInterface(await post('watch', { create_request: range }))) {
+    // A later error must not hide the one that ended the loop.
+    const lines = createInterface(await post('watch', { create_request: range })).on('error', fail);
+    for await (const line of lines) {
       for (const event of JSON.parse(line).result.events ?? [])
         record(path.posix.basename(decode(event.kv.key)), Number(event.kv.mod_revision), event);
     }
