@@ -69,6 +69,14 @@ const noCycle = {
   },
 };
 
+const testGlobals = Object.fromEntries(
+  [
+    ...Object.getOwnPropertyNames(globalThis),
+    ...['require', 'module', '__dirname', '__filename'],
+    ...['jest', 'describe', 'it', 'test', 'expect', 'beforeAll', 'beforeEach', 'afterAll', 'afterEach'],
+  ].map((name) => [name, 'readonly']),
+);
+
 export default defineConfig(
   { ignores: ['dist', 'coverage', '.cache'] },
   js.configs.recommended,
@@ -90,6 +98,8 @@ export default defineConfig(
       '@typescript-eslint/no-invalid-void-type': 'off',
     },
   },
+  // The compiler does not check the tests, so a missing import would show only when its line ran.
+  { files: ['__tests__/**'], languageOptions: { globals: testGlobals }, rules: { 'no-undef': 'error' } },
   { files: ['**/*.cjs'], rules: { '@typescript-eslint/no-require-imports': 'off' } },
   oneWay,
 );

@@ -1,6 +1,6 @@
 // Where the loop and the registry meet: pools, batchers and ends of terms.
 import { watch, withFinalizers } from 'kube-finalizers';
-import { A, B, done, throws, waits } from '../../behaviour/world';
+import { A, B, done, waits } from '../../behaviour/world';
 import { WIDGET } from '../../support/admin';
 import { batcher, pool } from '../../support/routes';
 import { manualInformer, takes, tick, timed, useLoop } from './loop-support';
