@@ -195,3 +195,12 @@ test('reads again for a key that gets its slot while a sibling runs, and so sees
   await tick(2000);
   expect(b.mock.calls.map(([{ metadata }]) => metadata.name)).toEqual(['first']);
 });
+
+test('reports a `when` that stays broken beside a slow handler', async () => {
+  const object = bed.cluster.get(bed.deleted('n', [A, B]));
+  const call = bed
+    .registry({ [A]: takes(3000), [B]: [done, { when: throws, unmatched: 'drop' }] })
+    .finalize(object);
+  await tick(3000);
+  expect(await call).toMatchObject({ removed: [A], err: { errors: [{ code: 'WHEN_FAILED', key: B }] } });
+});

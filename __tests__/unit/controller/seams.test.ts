@@ -177,6 +177,14 @@ describe('a loop that ends', () => {
     expect({ keys: bed.keys(object), skipped: bed.told('skipped') }).toEqual({ keys: [B], skipped: [] });
   });
 
+  test('leaves a later call on its copy to run as a direct one', async () => {
+    bed.deleted('n', [A]);
+    const copies = [];
+    await bed.start((copy) => void copies.push(copy));
+    await bed.loop.stop();
+    expect(await bed.registry({ [A]: done }).finalize(copies[0])).toMatchObject({ removed: [A] });
+  });
+
   test('waits for a handler that ignores an abort which comes while it is stopping', async () => {
     bed.deleted('n', [A]);
     const [{ finalize }, term, stopped] = [

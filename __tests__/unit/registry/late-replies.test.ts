@@ -36,23 +36,35 @@ test('a live object that has lost a key meanwhile does not proceed', async () =>
   expect(await finalize(object)).toMatchObject({ proceed: false, requeueAfterMs: 100 });
 });
 
-test('an object that is live again, as after a restore, does not end the call before its slow handler', async () => {
-  const object = bed.cluster.get(bed.deleted('n', [A, B]));
-  const { transport } = apiOf(bed.cluster.client);
-  const send = transport.send.bind(transport);
-  jest.spyOn(transport, 'send').mockImplementation(async (request) => {
-    const reply = await send(request);
-    if (request.verb === 'patch') delete reply.body.metadata.deletionTimestamp;
-    return reply;
+describe('an object that is live again, as after a restore,', () => {
+  beforeEach(() => {
+    const { transport } = apiOf(bed.cluster.client);
+    const send = transport.send.bind(transport);
+    jest.spyOn(transport, 'send').mockImplementation(async (request) => {
+      const reply = await send(request);
+      if (request.verb === 'patch') delete reply.body.metadata.deletionTimestamp;
+      return reply;
+    });
   });
-  const returned = jest.fn();
-  void bed
-    .registry({ [A]: waits, [B]: takes(3000) })
-    .finalize(object)
-    .then(returned);
-  await tick(2999);
-  expect(bed.requests().map(({ verb }) => verb)).toContain('patch');
-  expect(returned).not.toHaveBeenCalled();
-  await tick(1);
-  expect(returned).toHaveBeenCalled();
+
+  test('does not proceed in the call that found it terminating', async () => {
+    const result = await bed.registry({ [A]: waits }).finalize(bed.cluster.get(bed.deleted('n', [A])));
+    expect({ proceed: result.proceed, codes: codesOf(result) }).toEqual({
+      proceed: false,
+      codes: ['INVALID_OBJECT'],
+    });
+  });
+
+  test('does not end the call before its slow handler', async () => {
+    const [object, returned] = [bed.cluster.get(bed.deleted('n', [A, B])), jest.fn()];
+    void bed
+      .registry({ [A]: waits, [B]: takes(3000) })
+      .finalize(object)
+      .then(returned);
+    await tick(2999);
+    expect(bed.requests().map(({ verb }) => verb)).toContain('patch');
+    expect(returned).not.toHaveBeenCalled();
+    await tick(1);
+    expect(returned).toHaveBeenCalled();
+  });
 });
