@@ -1,5 +1,6 @@
 // An object that the server deletes while it is live and has its keys.
 import { withFinalizers } from 'kube-finalizers';
+import { WATCH_HOOKS } from '../../../lib/controller/types';
 import { A, B, done, throws, waits, X } from '../../behaviour/world';
 import { inTurn, manualInformer, takes, tick, timed, useLoop } from './loop-support';
 
@@ -95,6 +96,21 @@ describe('a delete that passed a key', () => {
     await tick(1000);
     expect({ skipped: bed.told('skipped'), runs: a.mock.calls }).toEqual({ skipped: [A, B], runs: [] });
   });
+});
+
+test('a cleanup that the watch missed is not reported as skipped, if the reply to its removal was lost', async () => {
+  const [informer, a, object] = [manualInformer(), jest.fn(), bed.create()];
+  informer[WATCH_HOOKS].witnessed = () => false;
+  await bed.start(bed.registry({ [A]: a }).finalize, { informer });
+  informer.emit('add', object);
+  await tick();
+  bed.cluster.delete(object);
+  a.mockImplementation(() => void bed.cluster.inject({ verb: 'patch', answer: 'lost', times: 1 }));
+  bed.loop.enqueue(object.metadata);
+  await tick(5000);
+  informer.emit('delete', object);
+  await tick();
+  expect({ runs: a.mock.calls.length, skipped: skippedMessages() }).toEqual({ runs: 1, skipped: [] });
 });
 
 describe('a registry that no live copy had reached', () => {
