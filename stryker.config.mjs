@@ -55,6 +55,10 @@ const PARTS = {
       ...LOOP_SUITES,
     ],
   },
+  departures: {
+    mutate: ['lib/controller/departed.ts'],
+    suites: ['controller/dispatcher-departures', 'registry/repair-reports', ...LOOP_SUITES],
+  },
   pacing: { mutate: ['lib/registry/pacing/{due,settle,obstacles}.ts'], suites: RUN_SUITES },
   pause: {
     mutate: ['lib/registry/pacing/{pause,news,reason}.ts'],

@@ -150,3 +150,17 @@ test('a stale copy, on which a failed key still waits for another, does not end 
   expect(await finalize(object)).toMatchObject({ requeueAfterMs: 2000 });
   expect(b).toHaveBeenCalledTimes(1);
 });
+
+test('a key that is wanted again forgets the backoff of its cleanup', async () => {
+  const object = bed.create('n', [B]);
+  const b = jest.fn(() => ({ err: 'no', requeueAfterMs: 60_000 }));
+  const when = () => wanted;
+  let wanted = false;
+  const { finalize } = bed.registry({ [B]: [b, { when, unmatched: 'cleanup' }] }, { paced: true });
+  const first = await finalize(object);
+  wanted = true;
+  const second = await finalize(first.object);
+  wanted = false;
+  await finalize(second.object);
+  expect(b).toHaveBeenCalledTimes(2);
+});
