@@ -1,4 +1,5 @@
 // What a registry keeps of an object between calls, and what it tells observers when it lets go.
+import { MAX_REMEMBERED } from '../../../lib/base/bounded-map';
 import { failedReason, waitingReason } from '../../../lib/registry/pacing/reason';
 import { RegistryMemory } from '../../../lib/registry/pacing/registry-memory';
 import { A, B, C } from '../../behaviour/world';
@@ -30,6 +31,11 @@ describe('a live copy of a deleted object may be a restored one', () => {
     jest.advanceTimersByTime(3000);
     memory.sawTerminating(REF, terminating('5'));
     expect([5000, 1].map((ms) => (jest.advanceTimersByTime(ms), restored('1')))).toEqual([false, true]);
+  });
+
+  test('also if only a result has shown its end', () => {
+    memory.remember(known, { state: 'finalizing', object: terminating('5') });
+    expect(['5', '6'].map(restored)).toEqual([false, true]);
   });
 
   test('but not if its end is unknown, or has been called off', () => {
@@ -68,6 +74,14 @@ test('keeps a live object only while it needs another call, or a handler runs', 
   expect([kept(true), kept(false), kept(false, 0)]).toEqual([true, false, true]);
 });
 
+test('takes back an object that it had to forget, once there is room', () => {
+  const keep = (id) => memory.remember(memory.recall(id, { uid: id }), { state: 'live', requeue: true });
+  for (let id = 0; id <= MAX_REMEMBERED; id++) keep(`${id}`);
+  const before = memory.knows('0');
+  keep('0');
+  expect({ before, after: memory.knows('0') }).toEqual({ before: false, after: true });
+});
+
 test('keeps nothing of a closed object but a handler that still runs', () => {
   known.saw(terminating());
   Object.assign(known.of(A), { runningSince: 0, owed: true, firstRunAt: 0, last: waitingReason('later') });
@@ -101,7 +115,7 @@ test.each([
 
 test('starts every key afresh when the object turns terminating, or back', () => {
   known.saw(terminating('1', [A]));
-  known.saw(terminating('2', [B]));
+  known.saw(terminating('2', [A, B]));
   Object.assign(known.of(A), { started: true, removalSent: true });
   known.finish(A);
   const state = () => ({
