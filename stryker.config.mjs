@@ -57,7 +57,7 @@ const PARTS = {
   },
   departures: {
     mutate: ['lib/controller/departed.ts'],
-    suites: ['controller/dispatcher-departures', 'registry/repair-reports', ...LOOP_SUITES],
+    suites: ['controller/departed-steps', 'controller/dispatcher-departures', ...LOOP_SUITES],
   },
   pacing: { mutate: ['lib/registry/pacing/{due,settle,obstacles}.ts'], suites: RUN_SUITES },
   pause: {
