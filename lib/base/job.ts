@@ -28,7 +28,7 @@ export interface Job {
   /** Whether this is the job's object, and the loop can still act for it. */
   serves(uid: string | undefined): boolean;
   /** Asks to be told when the object goes. `held` is the list of keys that it was last known to hold. */
-  join(participant: Participant, held: Departure['held'], nested: boolean): void;
+  join(participant: Participant, held: Departure['held'], nested: boolean, hasInner?: boolean): void;
   /** A key falls due this soon, whatever the reconcile makes of the result. */
   dueIn(delayMs: number): void;
   /** Work that may outlive the reconcile, and that the loop's `done` must wait for. It must not reject. */

@@ -3,6 +3,7 @@ import type { Loop, Repair } from '../base/job';
 import { finalizersOf, isTerminating, type KubeObject } from '../base/object';
 import { some } from '../base/text';
 import { backoffMs, timestamp } from '../base/time';
+import type { ClearAnswer } from '../registry/handlers/answer';
 import type { Entry, Member } from './entry';
 
 /** How often a reconcile may fail before it reaches `finalize` with a posthumous copy. */
@@ -26,7 +27,8 @@ export class Departed<T extends KubeObject> {
   private onGoneDone = false;
   private failures = 0;
   private posthumousTries = MAX_POSTHUMOUS_TRIES;
-  private posthumousFinished = false;
+  /** How the last reconcile of a posthumous copy ended. */
+  private posthumousAnswer: ClearAnswer['kind'] | undefined;
 
   constructor(
     readonly entry: Entry<T>,
@@ -39,24 +41,22 @@ export class Departed<T extends KubeObject> {
    * may not have been called yet, the reconcile is shown this terminating copy, on which nothing is provisioned.
    */
   posthumousCopy(): T | undefined {
-    if (!this.mayMissRegistry() || !this.mayShowAgain()) return undefined;
+    if (!this.isSearching()) return undefined;
     const { object } = this.entry;
     this.posthumousTries--;
     return { ...object, metadata: { ...object.metadata, deletionTimestamp: timestamp() } };
   }
 
-  /** Takes in how the reconcile of the posthumous copy ended. */
-  reconciled(finished: boolean): void {
-    this.posthumousFinished ||= finished;
+  reconciled({ kind }: ClearAnswer): void {
+    this.posthumousAnswer = kind;
   }
 
   /** One try. Resolves to the delay before the next, if one is needed. Never rejects. An abort is no failure. */
   async run(signal: AbortSignal | undefined): Promise<number | undefined> {
     const { entry, repairs } = this;
-    // A registry that is still unknown may be an inner wrapper's, whose cleanup must come first.
-    const inDoubt = this.mayMissRegistry();
-    let innerUnfinished = inDoubt && this.mayShowAgain();
-    const delays: (number | undefined)[] = innerUnfinished ? [undefined] : [];
+    const [searching, inDoubt] = [this.isSearching(), this.mayMissInnerWrapper()];
+    let innerUnfinished = searching && inDoubt;
+    const delays: (number | undefined)[] = searching ? [undefined] : [];
     for (const member of this.tellMembers()) {
       const { nested } = member;
       const repair = repairs.get(member);
@@ -83,27 +83,34 @@ export class Departed<T extends KubeObject> {
   }
 
   abandon(): void {
-    if (this.mayMissRegistry() && this.mayShowAgain())
-      this.listeners.onError(untold(this.entry.object), this.entry.object);
+    if (this.isSearching()) this.listeners.onError(untold(this.entry.object), this.entry.object);
     this.tellMembers();
     for (const repair of this.repairs.values())
       repair.abandon('the loop stopped before its cleanup had finished');
     this.repairs.clear();
   }
 
-  private mayMissRegistry(): boolean {
+  /** Whether a registry may be missing, and one more posthumous copy could find it. */
+  private isSearching(): boolean {
+    const { posthumousAnswer: answer, entry } = this;
+    if (this.posthumousTries === 0 || !this.hasUnknownKey()) return false;
+    if (answer === undefined || answer === 'failed') return true;
+    if (entry.members.some(({ posthumous }) => posthumous)) return false;
+    // A reconcile that finishes without a call has no registry for the object, unless a wrapper shows otherwise.
+    return answer !== 'done' || this.mayMissInnerWrapper();
+  }
+
+  /** Its cleanup would have to come first. */
+  private mayMissInnerWrapper(): boolean {
+    return this.entry.members.findLast(({ nested }) => nested)?.hasInner === true && this.hasUnknownKey();
+  }
+
+  private hasUnknownKey(): boolean {
     const { object, presence, members } = this.entry;
     if (presence !== 'deleted' || !wentWithItsKeys(object)) return false;
-    if (members.some(({ posthumous }) => posthumous)) return false;
     return finalizersOf(object).some((key) =>
       members.every(({ participant }) => participant.knowsKey?.(key) === false),
     );
-  }
-
-  /** A reconcile that finishes without a call has no registry for the object, unless a wrapper shows otherwise. */
-  private mayShowAgain(): boolean {
-    const wanted = !this.posthumousFinished || this.entry.members.some(({ nested }) => nested);
-    return wanted && this.posthumousTries > 0;
   }
 
   /** Gives them last to first, the order of nested wrappers' cleanup. A call that was not awaited may join late. */

@@ -7,6 +7,8 @@ export interface Member {
   participant: Participant;
   held: Departure['held'];
   nested: boolean;
+  /** Another registry of its nest is cleaned up before it. */
+  hasInner: boolean;
   /** It has been called with the object's posthumous copy. See departed.ts. */
   posthumous: boolean;
   /** Whether it has heard of the object's departure. `outdated`: it has, but has had a call for the object since. */

@@ -74,10 +74,10 @@ export class LoopJob<T extends KubeObject> implements Job, JobV1 {
     return uid === this.subject && uid !== undefined && !this.host.stopped;
   }
 
-  join(participant: Participant, held: Departure['held'], nested: boolean): void {
+  join(participant: Participant, held: Departure['held'], nested: boolean, hasInner = false): void {
     const { entry } = this;
     const known = entry.members.find((one) => one.participant === participant);
-    const member = known ?? { participant, held: undefined, nested, posthumous: false, told: 'no' };
+    const member = known ?? { participant, held: undefined, nested, hasInner, posthumous: false, told: 'no' };
     if (!known || (this.posthumous && !member.posthumous)) {
       // A posthumous copy reaches registries in the order of their cleanup, which is last to first.
       const others = entry.members.filter((other) => other !== member);

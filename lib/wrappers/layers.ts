@@ -104,7 +104,8 @@ export function finalizeIn<T extends KubeObject>(
   // A registry that does not know of `pause` is not called while it answers.
   const paused = !liveOnly && !nest.isCurrent(finalizers) && pause?.(object);
   if (paused) return Promise.resolve(pausedResult(object, paused));
-  const nesting = { object, liveOnly, pause, introduce: nest.introduce.bind(nest, finalizers) };
+  const introduce = nest.introduce.bind(nest, finalizers);
+  const nesting = { object, liveOnly, hasInner: nest.hasInner(finalizers), pause, introduce };
   if (!isDecorated(finalizers)) return inNesting(nesting, () => finalizers.finalize(object));
   return inLentNesting(nesting, async (copy) => {
     const result = await finalizers.finalize(copy);

@@ -58,6 +58,11 @@ export class Nest<T extends KubeObject> {
     return this.pauses.get(finalizers);
   }
 
+  hasInner(finalizers: Finalizer<T>): boolean {
+    const [innermost] = this.describers.keys();
+    return finalizers !== innermost;
+  }
+
   /** False for a hand-made mock and for a registry of release 0.2. */
   isCurrent(finalizers: Finalizer<T>): boolean {
     return 'pause' in (this.describers.get(finalizers)?.() ?? {});

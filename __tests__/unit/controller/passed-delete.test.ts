@@ -149,6 +149,41 @@ describe('a registry that no live copy had reached', () => {
     });
   });
 
+  test.each([
+    ['returns', done],
+    ['throws', throws],
+  ])(
+    "is not assumed behind another controller's key in a known nest, if the reconcile %s",
+    async (_name, end) => {
+      const reconcile = nested();
+      await bed.start((object) => (object.metadata.deletionTimestamp ? end() : reconcile(object)), {
+        informer,
+      });
+      await passDelete(informer, 'n', [A, B, X], tick);
+      await tick();
+      expect({ order, skipped: bed.told('skipped') }).toEqual({ order: [B, A], skipped: [] });
+    },
+  );
+
+  test('is looked for again if the reconcile fails after it has reached another', async () => {
+    const [one, other, flaky] = [registry(A), registry(B), inTurn(throws, throws, done)];
+    await bed.start(async (object) => (await one.finalize(object), flaky(), other.finalize(object)), {
+      informer,
+    });
+    await passDelete(informer, 'n', [A, B], tick);
+    await tick(500);
+    expect(order).toEqual([A, B]);
+  });
+
+  test('is looked for once, if the reconcile reaches another and then asks for a delay', async () => {
+    const { finalize } = registry(A);
+    const reconcile = jest.fn((object) => finalize(object).then(waits));
+    await bed.start(reconcile, { informer });
+    await passDelete(informer, 'n', [A, X], tick);
+    await tick(60_000);
+    expect(reconcile).toHaveBeenCalledTimes(2);
+  });
+
   test('is found beside another, which does not wait for it', async () => {
     const [one, other] = [registry(A), registry(B)];
     const reconcile = async (object) => {

@@ -185,6 +185,29 @@ describe('a loop that ends', () => {
     expect(await bed.registry({ [A]: done }).finalize(copies[0])).toMatchObject({ removed: [A] });
   });
 
+  test("starts no outer wrapper's handler in a reconcile that was not awaited", async () => {
+    const [object, outer] = [bed.deleted('n', [A, B]), jest.fn()];
+    const reconcile = withFinalizers(
+      bed.registry({ [A]: outer }),
+      withFinalizers(bed.registry({ [B]: takes(500) }), done),
+    );
+    await bed.start((copy) => void reconcile(copy));
+    void bed.loop.stop();
+    await tick(1000);
+    expect({ keys: bed.keys(object), runs: outer.mock.calls }).toEqual({ keys: [A], runs: [] });
+  });
+
+  test('starts no handler while only its informer has yet to stop', async () => {
+    const [informer, a] = [Object.assign(manualInformer(), { stop: takes(1000) }), jest.fn()];
+    const { finalize } = bed.registry({ [A]: a });
+    await bed.start((copy) => void setTimeout(finalize, 500, copy), { informer });
+    informer.emit('add', bed.cluster.get(bed.deleted('n', [A])));
+    await tick();
+    void bed.loop.stop();
+    await tick(1000);
+    expect(a).not.toHaveBeenCalled();
+  });
+
   test('waits for a handler that ignores an abort which comes while it is stopping', async () => {
     bed.deleted('n', [A]);
     const [{ finalize }, term, stopped] = [

@@ -68,14 +68,15 @@ test('remembers no end without a uid, and nothing at all without an id', () => {
 test('keeps a live object only while it needs another call, or a handler runs', () => {
   const kept = (requeue, runningSince?) => {
     known.of(A).runningSince = runningSince;
-    memory.remember(known, { state: 'live', requeue });
+    memory.remember(known, { state: 'live', object: live(), requeue });
     return memory.knows('u');
   };
   expect([kept(true), kept(false), kept(false, 0)]).toEqual([true, false, true]);
 });
 
 test('takes back an object that it had to forget, once there is room', () => {
-  const keep = (id) => memory.remember(memory.recall(id, { uid: id }), { state: 'live', requeue: true });
+  const keep = (id) =>
+    memory.remember(memory.recall(id, { uid: id }), { state: 'live', object: live(), requeue: true });
   for (let id = 0; id <= MAX_REMEMBERED; id++) keep(`${id}`);
   const before = memory.knows('0');
   keep('0');

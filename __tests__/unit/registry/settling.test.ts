@@ -164,3 +164,14 @@ test('a key that is wanted again forgets the backoff of its cleanup', async () =
   await finalize(second.object);
   expect(b).toHaveBeenCalledTimes(2);
 });
+
+test('a stale copy, on which a live key is still wanted, does not end the backoff of its cleanup', async () => {
+  const stale = bed.create('n', [B], { spec: 'on' });
+  const b = jest.fn(() => ({ err: 'no', requeueAfterMs: 60_000 }));
+  const options = { when: ({ spec }) => spec === 'on', unmatched: 'cleanup' };
+  const { finalize } = bed.registry({ [B]: [b, options] }, { paced: true });
+  const { object } = await finalize(bed.change(stale, { spec: 'off' }));
+  await finalize(stale);
+  await finalize(object);
+  expect(b).toHaveBeenCalledTimes(1);
+});

@@ -7,7 +7,7 @@ import type { Pruned } from '../../reporting/pruned';
 import type { PendingKey } from '../../reporting/types';
 import type { Seen } from '../plan/types';
 import type { StatusChange } from '../stores/status';
-import type { Fingerprint } from './news';
+import { type Fingerprint, versionOf } from './news';
 import type { Reason } from './reason';
 import { Schedule, type Spreader, WritePace } from './schedule';
 
@@ -139,6 +139,12 @@ export class ObjectMemory {
     if (this.terminating && finalizersOf(object).some(isNew))
       this.held = sharedList(this.held.concat(finalizersOf(object).filter(isNew)));
     return changed;
+  }
+
+  /** The unfinished keys that last ran on a newer copy. This one says nothing about them. */
+  keysAheadOf(copy: KubeObject): string[] {
+    const isAhead = (key: string): boolean => (this.keys[key]?.shown?.version ?? NaN) > versionOf(copy);
+    return Object.keys(this.keys).filter(isAhead);
   }
 
   /** Forgets the due time and the last run of every other key. */

@@ -3,7 +3,6 @@ import { isTerminating, type KubeObject } from '../../base/object';
 import type { Plan } from '../plan/types';
 import type { PacedCall } from './call';
 import type { DueKeys } from './due';
-import { versionOf } from './news';
 import { failedReason, type Reason, stillRunningReason } from './reason';
 import { PAUSE, REQUESTS, WAIT_MS } from './schedule';
 
@@ -57,10 +56,7 @@ export function noteObstacles(
 
   const active = [...plan.run, ...polled.map(({ registration }) => registration)].map(({ key }) => key);
   const others = [...(failed ? [REQUESTS] : []), ...(known.paused ? [PAUSE] : [])];
-  // A stale copy says nothing about a key that has run on a newer one.
-  const ahead = registrations.all
-    .map(({ key }) => key)
-    .filter((key) => (known.peek(key)?.shown?.version ?? NaN) > versionOf(object));
+  const ahead = known.keysAheadOf(object);
   known.keepOnly(new Set([...active, ...obstacles.keys(), ...plan.leaving, ...others, ...ahead]));
   return obstacles;
 }

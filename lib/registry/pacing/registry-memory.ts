@@ -76,7 +76,7 @@ export class RegistryMemory {
     if (state !== 'live' && ref.uid) this.noteEnd(ref.uid, state, object);
     known.requeueAfterMs = result.requeueAfterMs;
     if (state === 'finalized' || state === 'gone') this.close(known, true);
-    else if (result.requeue || known.handlerRunning) this.keep(known);
+    else if (result.requeue || known.handlerRunning || known.keysAheadOf(object).length > 0) this.keep(known);
     else this.unfinished.delete(id);
     return result;
   }
