@@ -4,10 +4,27 @@
 import { availableParallelism } from 'node:os';
 import type { Config } from 'jest';
 
+// The workers inherit these. With every core busy, helper threads for garbage only add work.
+process.execArgv.push('--max-semi-space-size=64', '--single-threaded-gc');
+
 const shared = {
   // Types are checked by tsc, on the source alone.
   transform: { '\\.ts$': ['ts-jest', { tsconfig: '<rootDir>/__tests__/tsconfig.json' }] },
   testEnvironment: '<rootDir>/__tests__/support/environment.cjs',
+  // In jest's sandbox each use of a global is a slow look-up. No test replaces these.
+  sandboxInjectedGlobals: [
+    'Array',
+    'Boolean',
+    'JSON',
+    'Map',
+    'Math',
+    'Number',
+    'Object',
+    'Promise',
+    'Set',
+    'String',
+    'Symbol',
+  ],
   moduleNameMapper: {
     '^kube-finalizers$': '<rootDir>/lib/index.ts',
     '^kube-finalizers/testing$': '<rootDir>/lib/testing/index.ts',
