@@ -96,3 +96,14 @@ test.each([
   await departed.run();
   expect(one.departed.mock.calls.filter(([{ onlyForget }]) => onlyForget)).toHaveLength(times);
 });
+
+test.each([
+  ['waiting', true],
+  ['failed', true],
+  ['done', false],
+])('decides whether to show the copy again after a reconcile that called nobody and is %s', (kind, again) => {
+  const departed = departure([]);
+  departed.posthumousCopy();
+  departed.reconciled({ kind });
+  expect(departed.posthumousCopy() !== undefined).toBe(again);
+});
