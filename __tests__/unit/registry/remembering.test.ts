@@ -152,3 +152,8 @@ test.each([
     shared,
   });
 });
+
+test('a key is ahead only of a copy that is older than the one it ran on', () => {
+  known.of(A).shown = { version: 5 };
+  expect(['4', '5'].map((version) => known.keysAheadOf(live(version)))).toEqual([[A], []]);
+});
