@@ -150,3 +150,13 @@ test("starts each reconcile in the loop's own context, not in that of the one th
   await tick();
   expect({ inherited: [...inherited], left: bed.holding(A) }).toEqual({ inherited: ['loop'], left: 0 });
 });
+
+test('objects whose reads fail do not invite each other without a pause, through two registries', async () => {
+  bed.many(3, [A, B]);
+  const registries = [A, B].map((key) => bed.registry({ [key]: [done, { concurrency: 1 }] }));
+  bed.cluster.inject({ verb: 'get', answer: 403, times: 500 });
+  await bed.start(async (object) => {
+    for (const { finalize } of registries) await finalize(object);
+  });
+  expect(bed.requests().filter(({ verb }) => verb === 'get').length).toBeLessThan(30);
+});

@@ -173,7 +173,11 @@ describe("one call's claims", () => {
   let slots;
   beforeEach(() => void (slots = new SlotsByKey()));
   const claimsOf = (id, job = jobOf(id), running = {}) =>
-    new SlotClaims({ slots, job, known: { id, peek: (key) => running[key] } });
+    new SlotClaims({
+      slots,
+      job,
+      known: { schedule: { isDue: () => true }, id, peek: (key) => running[key] },
+    });
 
   test('are taken once, and given back unless a handler has used them', () => {
     const [a, b] = [claimsOf('a'), claimsOf('b')];

@@ -1,4 +1,5 @@
 import type { Registration } from '../keys/registration';
+import { REQUESTS } from '../pacing/schedule';
 import type { Call } from '../services';
 import type { Slot, Slots } from './slots';
 
@@ -8,7 +9,15 @@ export class SlotClaims<T> {
   readonly queued = new Map<string, Slots>();
   private readonly unused = new Map<string, Slot>();
 
-  constructor(private readonly call: Call<T>) {}
+  /**
+   * Not outside a loop, and not during the backoff of a failed request. Each invitation would cut that short, and
+   * two objects that fail by turns would invite each other without a pause.
+   */
+  readonly takesPlaces: boolean;
+
+  constructor(private readonly call: Call<T>) {
+    this.takesPlaces = call.job !== undefined && call.known.schedule.isDue(REQUESTS);
+  }
 
   /**
    * Those that may start. They get their slots here, before they cost a request.
@@ -22,7 +31,7 @@ export class SlotClaims<T> {
       const { key } = registration;
       // Beside an earlier run nothing will be started, so it needs no slot.
       if (this.unused.has(key) || known.peek(key)?.runningSince !== undefined) return true;
-      const slot = slots.of(registration).take(known.id, job, onOwnWorker);
+      const slot = slots.of(registration).take(known.id, job, onOwnWorker, this.takesPlaces);
       if (slot) this.unused.set(key, slot);
       else this.queued.set(key, slots.of(registration));
       return slot !== undefined;

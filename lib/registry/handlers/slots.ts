@@ -81,10 +81,10 @@ export class Slots {
   }
 
   /**
-   * Undefined if none is free. With a job, the object then keeps or takes a place in line.
+   * Undefined if none is free. With a job and `takesPlace`, the object then keeps or takes a place in line.
    * `onOwnWorker`: its call holds a worker anyway, for a slow handler of another key.
    */
-  take(id: string, job: Job | undefined, onOwnWorker: boolean): Slot | undefined {
+  take(id: string, job: Job | undefined, onOwnWorker: boolean, takesPlace = true): Slot | undefined {
     const line = job && this.lineOf(job.loop);
     const place = line?.places.get(id);
     const hasTurn = place !== undefined && place.state !== 'waiting';
@@ -96,7 +96,7 @@ export class Slots {
       if (place) this.leave(id, place.job.loop);
       return new Slot(this, line, job);
     }
-    if (job && line) this.queue(id, job, line, place);
+    if (job && line && takesPlace) this.queue(id, job, line, place);
     return undefined;
   }
 

@@ -91,7 +91,7 @@ export function describeUnfinished<T extends KubeObject>(
     // The last run's reason stands until the next has ended, so that the annotation does not flap.
     if (handlers.isRunning(key)) return { ...running(ofKey?.runningSince), ...last };
     if (slots) {
-      const inLine = queued(registration, slots.allStuck, call.job !== undefined);
+      const inLine = queued(registration, slots.allStuck, claims.takesPlaces);
       return { ...inLine, ...last, ...(slots.allStuck && { message: inLine.message }) };
     }
     if (last && !(fault && due.missedItsTurn(key))) return { ...last, delayMs };
@@ -131,12 +131,12 @@ function running(since = 0): KeyReason {
   };
 }
 
-function queued({ concurrency }: Registration, stuck: boolean, underLoop: boolean): KeyReason {
+function queued({ concurrency }: Registration, stuck: boolean, hasPlace: boolean): KeyReason {
   const wait = concurrency ? `waits for a slot: \`concurrency\` is ${concurrency}` : 'waits for a worker';
   const why = ', and each is kept by a handler that has ignored its timeout. Make it honour `signal`';
   return {
     ...waitingReason(stuck ? wait + why : wait),
-    delayMs: SLOT_DELAY_MS[underLoop ? 'loop' : 'direct'],
+    delayMs: SLOT_DELAY_MS[hasPlace ? 'loop' : 'direct'],
     quiet: !stuck,
   };
 }
