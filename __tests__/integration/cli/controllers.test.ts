@@ -329,13 +329,15 @@ describeReal("another controller's key", () => {
   });
 
   it('makes as many look-ups for 60 objects as for 12, and suggests one removal for all', async () => {
+    // Each kind is listed, and other test files install theirs on this server at any time.
+    const isOtherTestsKind = (path) => /^\/apis\/[^/]*example\./.test(path) && !path.includes('/widgets');
     const counts = [];
     for (const length of [12, 48]) {
       await inParallel(Array.from({ length }), 8, () => abandoned(controller, { namespace }));
       const { proxy, config } = await proxied();
       await run(['stuck', '-n', namespace], { config });
       await run(['why', `ns/${namespace}`], { config });
-      counts.push(proxy.requests.length);
+      counts.push(proxy.requests.filter(({ path }) => !isOtherTestsKind(path)).length);
     }
     expect(counts[1]).toBe(counts[0]);
     await admin.delete(namespaceNamed(namespace));
