@@ -32,6 +32,7 @@ test('hostile reconciles break no guarantee, and leave nothing behind once the f
     'a handler that outlasts its signal',
     'a change of status during a backoff',
     'an object unfinished when the faults stop',
+    'a backoff that has grown',
     'a forced key',
     'a repair',
   ]);

@@ -59,6 +59,9 @@ export class Replica {
       stage.errors.push({ err, name: object?.metadata.name, uid: object?.metadata.uid, at: stage.now });
     const reconcile = (object) => this.watched(object, term);
     term.loop = reconcileLoop(informer, reconcile, { signal, concurrency, onError });
+    term.sawGo = new Set();
+    const sawGo = ({ metadata }) => term.stopping || term.sawGo.add(metadata.uid);
+    informer.on('delete', sawGo);
     term.loop.ready.then(
       () => (term.ready = true),
       () => undefined,
@@ -66,6 +69,7 @@ export class Replica {
     // As `whileLeader` does once its `run` has ended.
     term.ended = term.loop.done.then(() => {
       controller.abort();
+      informer.off('delete', sawGo);
       for (const timer of this.requeues.values()) clearTimeout(timer);
       term.done = true;
     });

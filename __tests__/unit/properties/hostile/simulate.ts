@@ -43,8 +43,10 @@ export async function simulate(scenario, reached) {
 
   const leaks = ({ provisioned, cleaned, skipped }) =>
     [...provisioned].some((key) => !cleaned.has(key) && !skipped.has(key));
-  // The loop cannot know of a call that is made after its reconcile has returned.
-  const owed = ({ forced, passed }) => !forced && (stage.awaits || !passed);
+  // The loop cannot know of a call that is made after its reconcile has returned, nor of a delete that its
+  // watch had not shown when the term ended.
+  const unseen = ({ uid, passedIn: term }) => term.stopping && !term.sawGo.has(uid);
+  const owed = (life) => !life.forced && (!life.passed || (stage.awaits && !unseen(life)));
   // A loop that stops before it has found the registry can only tell `onError`.
   const isAbout = (life, { err, uid }) => life.passed && uid === life.uid && UNTOLD.test(err.message);
   await eventually('what was provisioned is cleaned up, or reported as skipped', () =>

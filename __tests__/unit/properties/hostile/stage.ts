@@ -1,13 +1,20 @@
 // The cluster, the cloud and the users around two replicas. It notes each breach of safety as it happens.
 import { apiOf } from '../../../../lib/cluster/client';
 import { isDeleted, keysOf, RESOURCE, withKeys } from '../simulation/world';
+import { afterFailure } from '../timeline/judge-pace';
 import { keyOf, Timeline } from '../timeline/timeline';
 import { Replica } from './replica';
 import { UNAWAITED } from './scenario';
 
-/** What a run of a handler is followed by at the least, if it asks for no delay. */
-const DEFAULT_DELAY_MS = { wait: 5_000, fail: 500 };
+const WAIT_MS = 5_000;
 const SLACK_MS = 5;
+
+/** The soonest that the run after this one is due, and the fewest failures in a row by then. */
+function nextAfter({ does, aborted, endedAt, delayMs, before = { failures: 0, at: 0 }, mayBeEarly }) {
+  if (aborted || does === 'succeed') return { failures: 1, at: 0 };
+  if (does === 'wait') return { failures: 0, at: endedAt + (delayMs ?? WAIT_MS) };
+  return afterFailure(before, endedAt, delayMs ?? 0, mayBeEarly);
+}
 
 export class Stage extends Timeline {
   readonly keys;
@@ -145,6 +152,7 @@ export class Stage extends Timeline {
     const run = { replica, term: replica.term, key, does, delayMs, startedAt: this.now };
     this.log(`${life.name} ${key.key} starts on replica ${replica.id}, to ${does} after ${takesMs} ms`);
     this.judgeStart(run, life);
+    this.judgeDelay(run, life);
     life.runs.push(run);
     if (this.isHot()) await new Promise(() => undefined);
     if (takesMs > 0) {
@@ -177,19 +185,28 @@ export class Stage extends Timeline {
       const mayFollow = life.cleaned.has(earlier) || !life.provisioned.has(earlier) || life.forced;
       this.check(mayFollow, 'a handler starts only after those that it follows', name);
     }
+  }
 
-    const last = life.runs.findLast((run) => run.key === key);
-    if (!last || last.term !== term || last.aborted || last.does === 'succeed') return;
+  private judgeDelay(run, life) {
+    const { term, key } = run;
+    const last = life.runs.findLast((one) => one.key === key);
+    if (!last || last.term !== term) return;
     // `enqueue` cuts a delay short.
     if (this.scenario.reconcile.ending === 'enqueues later') return;
     // The last run was shown a copy that had been read a moment before it started.
     const since = last.startedAt - 2 * this.scenario.latencyMs;
-    if (life.changedAt >= since || (last.does === 'wait' && life.statusChangedAt >= since)) return;
-    // To one registry, another is like any other controller.
-    if (life.removals.some(({ registry, at }) => registry !== key.registry && at >= since)) return;
+    const changed =
+      life.changedAt >= since ||
+      (last.does === 'wait' && life.statusChangedAt >= since) ||
+      // To one registry, another is like any other controller.
+      life.removals.some(({ registry, at }) => registry !== key.registry && at >= since);
+    const next = nextAfter(last);
+    // A timeout, or a removal that failed, leaves a backoff that is not worked out here.
+    Object.assign(run, { before: next, mayBeEarly: changed || !next.at });
+    if (changed || !next.at) return;
     if (life.statusChangedAt >= since) this.reached.add('a change of status during a backoff');
-    const dueAt = last.endedAt + (last.delayMs ?? DEFAULT_DELAY_MS[last.does]);
-    this.check(this.now >= dueAt - SLACK_MS, 'a key runs early only if the object was changed', name);
+    if (next.failures > 1) this.reached.add('a backoff that has grown');
+    this.check(this.now >= next.at - SLACK_MS, 'a key runs early only if the object was changed', life.name);
   }
 
   private edit(name, part) {
@@ -214,7 +231,7 @@ export class Stage extends Timeline {
     // Only a leader that sees it go can do anything about it.
     if (!term?.ready || term.stopping || keysOf(object).length === 0) return;
     this.log(`${life.name} is deleted past its keys`);
-    Object.assign(life, { passed: true, deletedAt: this.now });
+    Object.assign(life, { passed: true, passedIn: term, deletedAt: this.now });
     apiOf(this.cluster.client).transport.storage.remove(object);
   }
 

@@ -126,7 +126,8 @@ export function judgePace(timeline: Timeline, story, rule) {
   }
 }
 
-function afterFailure(due, at: number, floorMs: number, early: boolean) {
+/** A failure ahead of its time adds no backoff. */
+export function afterFailure(due, at: number, floorMs: number, early: boolean) {
   if (early && due.failures > 0) return { failures: due.failures, at: Math.max(due.at, at + floorMs) };
   return { failures: due.failures + 1, at: at + Math.max(floorMs, backoffMs(due.failures + 1)) };
 }
