@@ -9,6 +9,7 @@ import {
 import { GROUP, unique, WIDGET } from '../support/admin';
 import { admin, afterTest, describeReal, proxiedClient, realClient } from '../support/real';
 import { gate, until } from '../support/until';
+import { webhookOn } from '../support/webhook';
 import { CLUSTER_ROLE, codesOf, draft, isPatch, ownBucketKind, SECRET, store } from './dependents-support';
 
 const DROP = 'db.example.com/drop';
@@ -171,6 +172,31 @@ describeReal('createHolds', () => {
     await expect(holds.hold(await newOwner(), [need(secret)])).rejects.toMatchObject({
       code: 'NEEDED_TERMINATING',
     });
+  });
+
+  it("rejects if the owner is deleted under its claim, since the Secret's delete may then miss the key", async () => {
+    const { client, proxy } = await proxiedClient();
+    const owner = await newOwner(WIDGET, { finalizers: [CREDENTIALS] });
+    const [admitting, claimed] = [gate(), gate()];
+    const slowDelete = ({ operation }) => (operation === 'DELETE' ? (admitting.open(), claimed) : undefined);
+    await webhookOn(secret, slowDelete, 'Validating', ['UPDATE', 'DELETE']);
+    let deleting;
+    proxy.once(
+      (request) => isPatch(request) && request.path.includes('/secrets/'),
+      async () => {
+        await admin.delete(owner);
+        deleting = admin.delete(secret);
+        await admitting;
+      },
+    );
+
+    const failure = await start({ client })
+      .hold(owner, [need(secret)])
+      .catch((err) => err);
+    const keys = await admin.keys(secret);
+    claimed.open();
+    await deleting;
+    expect([keys, await isGone(secret), failure?.code]).toEqual([[key], true, 'OWNER_TERMINATING']);
   });
 
   it("refuses owners before the server's limit on annotations is reached", async () => {

@@ -353,6 +353,14 @@ describe('bad input', () => {
     expect(holdersOf(a)).toMatchObject([{ name: 'orders' }]);
   });
 
+  it('rejects if the owner is deleted under its claim, and leaves the claim to its cleanup', async () => {
+    cluster.inject({ verb: 'patch', name: 'a', times: 1, before: () => cluster.delete(db) });
+    await expect(holds.hold(db, [need(a)])).rejects.toMatchObject(fault('OWNER_TERMINATING'));
+    expect(isHeld(a)).toBe(true);
+    await finish(db);
+    expect(isHeld(a)).toBe(false);
+  });
+
   it('refuses an owner that is terminating or gone, whatever its copy says', async () => {
     cluster.inject({ verb: 'patch', kind: 'Database', times: 1, before: () => cluster.delete(db) });
     const refused = (copy) =>

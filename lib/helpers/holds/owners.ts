@@ -64,7 +64,8 @@ export class Owners {
         throw err;
       }
       const owner = await this.confirm(ref, record, signal);
-      if (!owner) throw ownerTerminating(ref);
+      // What it needs is often deleted next, and a delete that began before our claim does not wait for the key.
+      if (!owner || isTerminating(owner)) throw ownerTerminating(ref);
       if (readNeeds(owner, ref, key)?.revision !== record.revision) throw outdated(ref);
     }
     const pod = needs.find(
