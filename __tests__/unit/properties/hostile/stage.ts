@@ -172,7 +172,7 @@ export class Stage extends Timeline {
     };
   }
 
-  private judgeStart({ replica, term, key }, life) {
+  private judgeStart({ replica, key }, life) {
     const { name } = life;
     const isRival = (run) => run.replica === replica && run.key === key && run.endedAt === undefined;
     const rivals = this.lives.flatMap(({ runs }) => runs.filter(isRival)).length;
