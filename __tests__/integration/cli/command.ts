@@ -43,7 +43,18 @@ export function start(args, { config, env = {}, terminal = false, command } = {}
   return { child, seen, done };
 }
 
-export const run = (args, options?) => start(args, options).done;
+/**
+ * Other tests delete their CRDs from the shared server, perhaps between the command's discovery and its list.
+ * It rightly reports that kind as unread, so a command that only reads is then run again.
+ */
+export async function run(args, options?) {
+  const mayRepeat = ['why', 'stuck'].includes(args[0]) && !options?.config;
+  for (let triesLeft = mayRepeat ? 3 : 0; ; triesLeft--) {
+    const result = await start(args, options).done;
+    if (triesLeft === 0 || !/^(note|warning): .*-[0-9a-f]{10}\.example\.com/m.test(result.stderr))
+      return result;
+  }
+}
 
 export async function json(args, options?) {
   const { stdout, ...rest } = await run([...args, '-o', 'json'], options);
