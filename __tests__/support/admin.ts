@@ -73,7 +73,10 @@ export function adminFor(kubeconfigPath) {
   }
 
   async function must(method, path, body?, headers?) {
-    const reply = await request(method, path, body, headers);
+    let reply;
+    // While it swaps an edited CRD's storage, the server turns that kind's requests away unprocessed.
+    const isSwapping = () => reply.status === 503 && reply.body.message === 'apiserver is shutting down';
+    await until(async () => ((reply = await request(method, path, body, headers)), !isSwapping()));
     if (reply.status < 300) return reply.body;
     const message = `${method} ${path}: ${reply.status} ${reply.body.message ?? reply.body}`;
     throw Object.assign(new Error(message), { status: reply.status });
