@@ -9,7 +9,7 @@ import {
 import { GROUP, unique, WIDGET } from '../support/admin';
 import { admin, afterTest, describeReal, proxiedClient, realClient } from '../support/real';
 import { gate, until } from '../support/until';
-import { webhookOn } from '../support/webhook';
+import { stallDeletes } from '../support/webhook';
 import { CLUSTER_ROLE, codesOf, draft, isPatch, ownBucketKind, SECRET, store } from './dependents-support';
 
 const DROP = 'db.example.com/drop';
@@ -177,16 +177,15 @@ describeReal('createHolds', () => {
   it("rejects if the owner is deleted under its claim, since the Secret's delete may then miss the key", async () => {
     const { client, proxy } = await proxiedClient();
     const owner = await newOwner(WIDGET, { finalizers: [CREDENTIALS] });
-    const [admitting, claimed] = [gate(), gate()];
-    const slowDelete = ({ operation }) => (operation === 'DELETE' ? (admitting.open(), claimed) : undefined);
-    await webhookOn(secret, slowDelete, 'Validating', ['UPDATE', 'DELETE']);
+    const claimed = gate();
+    const { held } = await stallDeletes(secret, claimed);
     let deleting;
     proxy.once(
       (request) => isPatch(request) && request.path.includes('/secrets/'),
       async () => {
         await admin.delete(owner);
         deleting = admin.delete(secret);
-        await admitting;
+        await held;
       },
     );
 

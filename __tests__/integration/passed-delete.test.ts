@@ -4,7 +4,7 @@ import { A, B, C, done, throws } from '../behaviour/world';
 import { WIDGET } from '../support/admin';
 import { admin, afterTest, describeReal, realClient } from '../support/real';
 import { gate, until } from '../support/until';
-import { webhookOn } from '../support/webhook';
+import { stallDeletes } from '../support/webhook';
 
 describeReal('a delete that passes our keys', () => {
   let cleaned, skipped, object;
@@ -33,13 +33,8 @@ describeReal('a delete that passes our keys', () => {
 
   /** Holds the DELETE in admission until the operator has stored its keys and provisioned. */
   async function race(reconcileOf, watchOptions = {}) {
-    const [held, provisioned, gone] = [gate(), gate(), gate()];
-    await webhookOn(
-      object,
-      ({ operation }) => (operation === 'DELETE' ? (held.open(), provisioned) : undefined),
-      'Validating',
-      ['UPDATE', 'DELETE'],
-    );
+    const [provisioned, gone] = [gate(), gate()];
+    const { held } = await stallDeletes(object, provisioned);
     const deleting = admin.delete(object);
     await held;
     const informer = watch(realClient(), WIDGET, { namespace: object.metadata.namespace, ...watchOptions });

@@ -73,10 +73,12 @@ export function adminFor(kubeconfigPath) {
   }
 
   async function must(method, path, body?, headers?) {
-    let reply;
-    // While it swaps an edited CRD's storage, the server turns that kind's requests away unprocessed.
-    const isSwapping = () => reply.status === 503 && reply.body.message === 'apiserver is shutting down';
-    await until(async () => ((reply = await request(method, path, body, headers)), !isSwapping()));
+    const reply = await until(async () => {
+      const answer = await request(method, path, body, headers);
+      // While it swaps an edited CRD's storage, the server turns that kind's requests away unprocessed.
+      const isSwapping = answer.status === 503 && answer.body.message === 'apiserver is shutting down';
+      return isSwapping ? undefined : answer;
+    });
     if (reply.status < 300) return reply.body;
     const message = `${method} ${path}: ${reply.status} ${reply.body.message ?? reply.body}`;
     throw Object.assign(new Error(message), { status: reply.status });

@@ -4,7 +4,7 @@ import { unique } from './admin';
 import { base64, certificateFor } from './certificates';
 import { listen } from './listeners';
 import { admin, afterTest } from './real';
-import { until } from './until';
+import { gate, until } from './until';
 
 export const WEBHOOK = 'guard.example.com';
 
@@ -64,4 +64,12 @@ export async function webhookOn(
   ];
   await until(async () => (await admin.request('PATCH', `${path}?dryRun=All`, ...probe), inForce));
   return listener;
+}
+
+/** Keeps deletes of the object's kind in admission until `released` resolves. `held` resolves at the first. */
+export async function stallDeletes(object, released) {
+  const held = gate();
+  const review = ({ operation }) => (operation === 'DELETE' ? (held.open(), released) : undefined);
+  await webhookOn(object, review, 'Validating', ['UPDATE', 'DELETE']);
+  return { held };
 }
