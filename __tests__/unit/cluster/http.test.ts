@@ -1,3 +1,4 @@
+import http from 'node:http';
 import { connect } from 'kube-finalizers';
 import { everythingIn, finalize } from '../../support/connecting';
 import { silentServer } from '../../support/listeners';
@@ -51,6 +52,27 @@ describe('connect refuses', () => {
       expect.objectContaining({ code: 'INVALID_OPTION', message: expect.stringContaining(why) }),
     );
     expect(call).not.toThrow(SECRET);
+  });
+});
+
+test('a tracing tool that adds a header to a copy of ours breaks nothing', async () => {
+  let received;
+  const stub = await startStub((outgoing) => {
+    received = outgoing.req.headers;
+    reply(200, STORED)(outgoing);
+  });
+  const { request } = http;
+  const traced = jest
+    .spyOn(http, 'request')
+    .mockImplementation((options) =>
+      request({ ...options, headers: { ...options.headers, traceparent: 'a' } }),
+    );
+  const result = await finalize(stub.client, LIVE).finally(() => traced.mockRestore());
+  expect(result).toMatchObject({ proceed: true });
+  const withToken = Object.keys(received).filter((name) => received[name].includes(SECRET));
+  expect({ withToken, traceparent: received.traceparent }).toEqual({
+    withToken: ['authorization'],
+    traceparent: 'a',
   });
 });
 

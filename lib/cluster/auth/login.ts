@@ -16,8 +16,7 @@ const ILLEGAL_IN_HEADER = /[^\t\x20-\x7e\x80-\xff]/;
 
 export interface Login {
   agent: http.Agent;
-  /** Names and values in turn. */
-  headers: string[];
+  headers: Record<string, string[]>;
   /** A digest of the TLS options: connections are kept for as long as it stays the same. */
   tls: string;
   /** 0 once the server has refused it. */
@@ -77,19 +76,19 @@ export class Logins {
   }
 }
 
-function headersOf(given: https.RequestOptions, origin: string): string[] {
+function headersOf(given: https.RequestOptions, origin: string): Login['headers'] {
   const headers = { ...(given.headers as http.OutgoingHttpHeaders) };
   // A token file often ends in a newline, which is not legal in a header.
   if (typeof headers.Authorization === 'string') headers.Authorization = headers.Authorization.trim();
   else if (given.auth) headers.Authorization = `Basic ${Buffer.from(given.auth).toString('base64')}`;
-  const list = Object.entries(headers).flatMap(([name, values = []]) => {
+  const entries = Object.entries(headers).map(([name, values = []]): [string, string[]] => {
     const encode = /^impersonate-/i.test(name) ? utf8Bytes : String;
-    return [values].flat().flatMap((value) => [name, encode(String(value))]);
+    return [name, [values].flat().map((value) => encode(String(value)))];
   });
-  if (list.some((text) => ILLEGAL_IN_HEADER.test(text))) {
+  if (entries.flat(2).some((text) => ILLEGAL_IN_HEADER.test(text))) {
     throw loginFailed(origin, 'its token or user name holds a character that HTTP does not allow');
   }
-  return list;
+  return Object.fromEntries(entries);
 }
 
 /** Node sends each character of a header as one byte, and the server reads names as UTF-8. */

@@ -1,4 +1,4 @@
-import type { ClientRequest } from 'node:http';
+import type { ClientRequest, OutgoingHttpHeaders } from 'node:http';
 import { builtin } from '../../base/builtin';
 import { abortedBy, Fault } from '../../base/fault';
 import { orAbort } from '../../base/time';
@@ -20,7 +20,7 @@ export class HttpClient {
   private readonly logins: Logins;
   private readonly target: { protocol: string; host: string; port: number };
   private readonly prefix: string;
-  private readonly headers: string[];
+  private readonly headers: OutgoingHttpHeaders;
   private readonly slots = new Semaphore(MAX_IN_FLIGHT);
   private readonly reportSlots = new Semaphore(MAX_REPORTS_IN_FLIGHT);
   private readonly closing = new AbortController();
@@ -28,7 +28,7 @@ export class HttpClient {
   constructor(server: Server, source: CredentialSource, limits: HttpLimits, warned: Connection['warned']) {
     this.target = { protocol: server.url.protocol, ...hostAndPort(server.url) };
     this.prefix = server.url.pathname.replace(/\/+$/, '');
-    this.headers = ['host', server.url.host, 'user-agent', 'kube-finalizers'];
+    this.headers = { host: server.url.host, 'user-agent': 'kube-finalizers' };
     this.logins = new Logins(source, server, { timeoutMs: limits.timeoutMs, signal: this.closing.signal });
     this.connection = {
       ...limits,
@@ -81,11 +81,11 @@ export class HttpClient {
 
   private open(request: HttpRequest, login: Login): ClientRequest {
     const { method, path, accept, contentType = 'application/json' } = request;
-    // A flat list is written out as it is. An object would cost a `setHeader` for each entry.
-    const headers = [...this.headers, ...login.headers, 'accept', accept];
+    // Node also takes a flat list, but tracing tools copy it as an object, which names each header by its index.
+    const headers: OutgoingHttpHeaders = { ...this.headers, ...login.headers, accept };
     // Not a string: Node would then encode the headers along with it, and a user's name twice.
     const body = request.body === undefined ? undefined : Buffer.from(request.body);
-    if (body) headers.push('content-type', contentType, 'content-length', String(body.length));
+    if (body) Object.assign(headers, { 'content-type': contentType, 'content-length': body.length });
     const { protocol, host, port } = this.target;
     const options = { protocol, host, port, method, path: this.prefix + path, headers, agent: login.agent };
     // The agent is what speaks TLS. `https.request` would only copy the options once more.
