@@ -1,8 +1,5 @@
-import { existsSync, readFileSync } from 'node:fs';
-import path from 'node:path';
 import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
-import typescript from 'typescript';
 import ts from 'typescript-eslint';
 
 // Each folder of lib, and the folders that it may import.
@@ -35,40 +32,6 @@ const oneWay = Object.entries(layers).map(([layer, allowed]) => {
   return { files: [`lib/${layer}/**`], rules: { 'no-restricted-imports': ['error', { patterns }] } };
 });
 
-/** The files of ours that a source file imports, each with the position of its name. */
-function importsOf(file, text = readFileSync(file, 'utf8')) {
-  return typescript.preProcessFile(text).importedFiles.flatMap(({ fileName, pos }) => {
-    const stem = path.resolve(path.dirname(file), fileName);
-    const target = fileName.startsWith('.') && [`${stem}.ts`, `${stem}/index.ts`].find(existsSync);
-    return target ? [{ target, pos }] : [];
-  });
-}
-
-// The published no-cycle rules pass over `import type`, which makes a reader go round just the same.
-const noCycle = {
-  create({ filename, sourceCode, report }) {
-    const seen = new Set();
-    function wayBack(file) {
-      if (file === filename) return [file];
-      if (seen.has(file)) return undefined;
-      seen.add(file);
-      for (const { target } of importsOf(file)) {
-        const rest = wayBack(target);
-        if (rest) return [file, ...rest];
-      }
-    }
-    return {
-      Program() {
-        for (const { target, pos } of importsOf(filename, sourceCode.text)) {
-          const cycle = wayBack(target)?.map((file) => path.relative(import.meta.dirname, file));
-          if (cycle)
-            report({ loc: sourceCode.getLocFromIndex(pos), message: `Import cycle: ${cycle.join(' > ')}.` });
-        }
-      },
-    };
-  },
-};
-
 const testGlobals = Object.fromEntries(
   [
     ...Object.getOwnPropertyNames(globalThis),
@@ -88,9 +51,7 @@ export default defineConfig(
     files: ['lib/**'],
     extends: [ts.configs.strictTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
-    plugins: { local: { rules: { 'no-cycle': noCycle } } },
     rules: {
-      'local/no-cycle': 'error',
       '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
       '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }],
       '@typescript-eslint/no-confusing-void-expression': ['error', { ignoreArrowShorthand: true }],

@@ -1,1 +1,0 @@
-// bundle.cjs replaces this file with the suites of the part that is being mutated.
