@@ -1,5 +1,6 @@
 import * as z from 'zod/mini';
 import { Api } from './api';
+import { uniqueClusterId } from './cluster-id';
 import type { Transport } from './transport';
 
 declare const opaque: unique symbol;
@@ -13,16 +14,25 @@ export interface KubeClient {
 
 // A registered symbol, so that a client outlives jest.resetModules().
 const API = Symbol.for('kube-finalizers.api');
+const CLUSTER = Symbol.for('kube-finalizers.cluster');
 
 /** @internal */
-export function createClient(transport: Transport): KubeClient {
-  const client = { close: () => transport.close() };
+export function createClient(transport: Transport, clusterId = uniqueClusterId()): KubeClient {
+  const client = Object.defineProperty({ close: () => transport.close() }, CLUSTER, { value: clusterId });
   return Object.defineProperty(client, API, { value: new Api(transport) }) as KubeClient;
 }
 
 /** @internal */
 export function apiOf(client: KubeClient): Api {
   return (client as unknown as { [API]: Api })[API];
+}
+
+/**
+ * A name for the client's cluster that is a legal label value.
+ * @internal
+ */
+export function clusterOf(client: KubeClient): string {
+  return (client as unknown as { [CLUSTER]: () => string })[CLUSTER]();
 }
 
 /** @internal */

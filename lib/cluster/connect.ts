@@ -3,6 +3,7 @@ import { integerSchema, parseOptions, timerSchema } from '../base/validate';
 import { type KubeConfigLike, serverOf, unverifiedWarning } from './auth/kubeconfig';
 import { DEFAULT_TIMEOUT_MS } from './auth/source';
 import { createClient, type KubeClient } from './client';
+import { clusterIdOf } from './cluster-id';
 import { HttpClient } from './http/http-client';
 import { HttpTransport } from './http/http-transport';
 import { ServerWarnings } from './http/warnings';
@@ -41,7 +42,7 @@ export function connect(kubeConfig: KubeConfigLike, options: ConnectOptions = {}
   );
   const unverified = unverifiedWarning(kubeConfig);
   if (unverified) warn(unverified, 'KUBE_FINALIZERS_UNVERIFIED');
-  return createClient(transport);
+  return createClient(transport, clusterIdOf(kubeConfig));
 }
 
 /**
