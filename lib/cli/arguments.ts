@@ -59,8 +59,3 @@ function sumOfParts(text: string, part: RegExp): number | undefined {
   });
   return rest || !text ? undefined : total;
 }
-
-/** One word for a POSIX shell. Some kinds allow any character in a name, and people paste what we print. */
-export function shellWord(text: string): string {
-  return /^[\w@%+:,./-][\w@%+=:,./-]*$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
-}

@@ -1,7 +1,8 @@
 // Commands to paste. Each repeats the flags that chose the cluster and the user, so that it cannot reach another.
 import type { Resource } from '../base/object';
+import { shellWord } from '../base/text';
 import type { Address } from '../cluster/api';
-import { type Flags, shellWord } from './arguments';
+import type { Flags } from './arguments';
 import { groupBy } from './fields';
 import { typeName } from './kinds';
 

@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import fc from 'fast-check';
-import { shellWord } from '../../../lib/cli/arguments';
+import { shellWord } from '../../../lib/base/text';
 import { fitted, table, tree, widthOf, wrap, wrapCommand } from '../../../lib/cli/layout';
 
 const SEEDED = { seed: 5, numRuns: 300 };

@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import fc from 'fast-check';
-import { parseTarget, parseTimeout, shellWord } from '../../../lib/cli/arguments';
+import { shellWord } from '../../../lib/base/text';
+import { parseTarget, parseTimeout } from '../../../lib/cli/arguments';
 import { age } from '../../../lib/cli/layout';
 import { safeJson } from '../../../lib/cli/terminal';
 

@@ -17,6 +17,7 @@ import { cancelCatchUp, forcedOps } from '../../reporting/catch-up';
 import { removeHolders } from '../../reporting/holds';
 import type { Flags } from '../arguments';
 import { Admission } from '../diagnosis/admission/blockers';
+import { isMissing } from '../diagnosis/missing-keys';
 import type { ClusterReader } from '../diagnosis/reader';
 import { groupBy } from '../fields';
 import { typeName } from '../kinds';
@@ -32,8 +33,8 @@ export interface RemoveFlags extends Flags {
   reason?: string;
 }
 
-/** `not held` and `gone` mean that someone else was quicker. */
-export type Outcome = 'removed' | 'not held' | 'gone';
+/** `unrecorded`: removed, but without the record that later keys need. The last two: someone else was quicker. */
+export type Outcome = 'removed' | 'unrecorded' | 'not held' | 'gone';
 
 export const NEVER_A_NAMESPACE = 'This command never forces a namespace: that would strand its objects.';
 
@@ -101,14 +102,18 @@ export class KeyRemover {
 
   private async write(ref: ObjectRef, object: KubeObject, lastKey: LastKey): Promise<Outcome> {
     const { api } = this.session;
+    const { key } = this.flags;
+    // For a missing key the record is the whole write, so its refusal is an error.
+    const missing = isMissing(object, key);
+    const decide = (copy: KubeObject): PatchOp[] => (missing ? forcedOps(copy, key) : this.opsFor(copy));
     let writes = 0;
-    const last = await patchUntilSettled(api, ref, object, (copy) => this.opsFor(copy), {
+    const last = await patchUntilSettled(api, ref, object, decide, {
       ...this.options,
       lastKey,
-      extras: (copy) => this.extrasFor(copy),
+      extras: (copy) => (missing ? [] : this.extrasFor(copy)),
       onPatched: () => writes++,
     });
-    if (writes > 0) return 'removed';
+    if (writes > 0) return last && forcedOps(last, key).length > 0 ? 'unrecorded' : 'removed';
     if (last) return 'not held';
     if (!(await api.get(ref, { metadataOnly: true }))) return 'gone';
     throw new Fault(

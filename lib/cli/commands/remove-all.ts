@@ -15,6 +15,7 @@ import { count, wrap } from '../layout';
 import { explainGap, listOptions, scan } from '../scan';
 import { type Found, openSession, type Session } from '../session';
 import { columns, describeError, print, printAside, showProgress, tell } from '../terminal';
+import { awaitedKeys, unrecorded } from './missing-key';
 import {
   FATAL,
   forWriting,
@@ -106,7 +107,8 @@ async function findHolding(
 
   const scope = listOptions(session, flags);
   const namespace = kinds.some(({ namespaced }) => namespaced) ? scope.namespace : undefined;
-  const keep = (object: KubeObject): boolean => keysOf(object).includes(flags.key);
+  const keep = (object: KubeObject): boolean =>
+    keysOf(object).includes(flags.key) || awaitedKeys({ object }).includes(flags.key);
   const { found, gaps, listed } = await scan(session, kinds, { ...scope, keep });
   await warnOfConversions(reader);
   // An uninstall hook must not succeed on half a list.
@@ -166,14 +168,16 @@ async function removeEach(
 ): Promise<{ removed: number; failures: Failure[] }> {
   const remover = new KeyRemover(session, flags);
   const failures: Failure[] = [];
-  let [done, removed, fatal] = [0, 0, false];
+  let [done, removed, unmarked, fatal] = [0, 0, 0, false];
   const copies = withWholeCopies(session, chosen, listOptions(session, flags), listed);
   await forEachBounded(copies, WRITES_AT_ONCE, async ({ kind, object, whole }) => {
     const ref = refTo(kind, object);
     try {
       if (fatal) failures.push({ ref });
-      else if ((await remover.remove(ref, object, whole)) === 'removed') {
+      const outcome = !fatal && (await remover.remove(ref, object, whole));
+      if (outcome === 'removed' || outcome === 'unrecorded') {
         removed++;
+        if (outcome === 'unrecorded') unmarked++;
         await record.add(ref);
       }
     } catch (err) {
@@ -185,6 +189,7 @@ async function removeEach(
     );
   });
   showProgress('');
+  if (unmarked > 0) tell(`warning: On ${count(unmarked, 'object')}: ${unrecorded(flags.key)}`);
   return { removed, failures };
 }
 

@@ -1,6 +1,6 @@
 import { Fault } from '../../base/fault';
 import { describeRef, isTerminating, refTo } from '../../base/object';
-import { quote, some } from '../../base/text';
+import { some } from '../../base/text';
 import type { Target } from '../arguments';
 import { assessKey, type Controller, describeController } from '../diagnosis/controller/verdict';
 import { type Detailed, specKeysOf, withDetails } from '../diagnosis/details';
@@ -13,6 +13,7 @@ import { wrap } from '../layout';
 import { type Found, notFound, openSession } from '../session';
 import { whyCommand } from '../suggest';
 import { columns, describeError, print, tell } from '../terminal';
+import { checkSkippable, unrecorded } from './missing-key';
 import {
   forWriting,
   KeyRemover,
@@ -25,6 +26,11 @@ import { checkCanAsk, confirmRemoval, type Preview, riskOf, SKIPPED_IF_LATE } fr
 import { checkReason, RemovalRecord } from './removal-record';
 import { readTarget, warnOfConversions } from './target';
 
+const MISSING = {
+  awaited: 'The object lacks this key. Later keys wait for it, and will then run without it.',
+  unseen: 'The object lacks this key, and does not show that anything waits for it. Check its spelling.',
+};
+
 export async function remove(target: Target, flags: RemoveFlags): Promise<void> {
   checkReason(flags);
   const session = await openSession(flags);
@@ -32,36 +38,49 @@ export async function remove(target: Target, flags: RemoveFlags): Promise<void> 
   const { address, object } = await readTarget(reader, target);
   if (!object) throw notFound(address);
   const found = { kind: address, object };
-  if (!keysOf(object).includes(flags.key)) throw notHeld(flags, found);
+  if (specKeysOf(found).includes(flags.key))
+    throw new Fault('INVALID_KEY', `${NEVER_A_NAMESPACE} See what holds it: ${whyCommand(flags, address)}`);
+  const [detailed = found] = await withDetails(reader, [found]);
+  const missing = !keysOf(object).includes(flags.key) && checkSkippable(flags, detailed);
   checkCanAsk(flags);
   await warnOfConversions(reader);
-  const [detailed = found] = await withDetails(reader, [found]);
   const [{ kind } = found] = await forWriting(session, [found], flags.key);
   const ref = refTo(kind, object);
-  const controller = knownKey(flags.key) ? undefined : await assessKey(reader, flags.key, [detailed]);
+  const controller =
+    missing || knownKey(flags.key) ? undefined : await assessKey(reader, flags.key, [detailed]);
+  const preview = await previewOf(reader, detailed, flags.key, controller);
   await confirmRemoval(flags, {
-    preview: await previewOf(reader, detailed, flags.key, controller),
+    preview: missing ? [...preview, ['Missing', MISSING[missing]]] : preview,
     controller,
-    question: 'Remove it?',
+    question: missing ? 'Skip it?' : 'Remove it?',
     proof: { what: "the object's name", text: ref.name },
   });
 
   try {
     const outcome = await new KeyRemover(session, flags).remove(ref, object);
-    print(wrap(describeOutcome(outcome, describeRef(ref), flags), columns()));
+    print(wrap(describeOutcome(outcome, describeRef(ref), flags, Boolean(missing)), columns()));
+    if (outcome === 'unrecorded') tell(`warning: ${unrecorded(flags.key)}`);
     const record = new RemovalRecord(session, flags, 1);
-    if (outcome === 'removed') await record.add(ref);
+    if (outcome === 'removed' || outcome === 'unrecorded') await record.add(ref);
     await record.finish();
   } catch (err) {
     tell(`error: ${describeError(err, `remove the key from ${describeRef(ref)}`)}`);
+    if (missing) tell(unrecorded(flags.key));
     await tellCause(reader, err);
     process.exitCode = 1;
   }
 }
 
-function describeOutcome(outcome: Outcome, name: string, { key, dryRun }: RemoveFlags): string {
+function describeOutcome(
+  outcome: Outcome,
+  name: string,
+  { key, dryRun }: RemoveFlags,
+  missing: boolean,
+): string {
   if (outcome === 'gone') return `${name} is gone.`;
   if (outcome === 'not held') return `${name} no longer holds ${key}.`;
+  if (missing && !dryRun)
+    return `Recorded on ${name} that ${key} is skipped. Later keys no longer wait for it.`;
   return dryRun
     ? `Dry run: the server would remove ${key} from ${name}. Nothing was changed.`
     : `Removed ${key} from ${name}.`;
@@ -116,17 +135,4 @@ async function whatRemains(
         : ` The cleanup for ${catchingUp}, which it is catching up, ${SKIPPED_IF_LATE}`;
   }
   return [keys, ...notes].join(' ');
-}
-
-function notHeld(flags: RemoveFlags, found: Found): Fault {
-  const ref = refTo(found.kind, found.object);
-  const inSpec = specKeysOf(found);
-  if (inSpec.includes(flags.key)) {
-    return new Fault('INVALID_KEY', `${NEVER_A_NAMESPACE} See what holds it: ${whyCommand(flags, ref)}`);
-  }
-  const held = some([...keysOf(found.object), ...inSpec.map((key) => `${key} (in its spec)`)], 20);
-  return new Fault(
-    'INVALID_KEY',
-    `${describeRef(ref)} does not hold ${quote(flags.key)}. ${held ? `Its keys are: ${held}.` : 'It has no keys.'}`,
-  );
 }

@@ -9,6 +9,7 @@ import { withDetails } from './details';
 import { holdersOf } from './holds';
 import type { Inventory } from './inventory';
 import { CLAIM_KEY, CRD_KEY, knownKey, NAMESPACE_KEY, VOLUME_KEY } from './known-keys';
+import { awaitedBy, missingKeyNotes } from './missing-keys';
 import type { Causes } from './notes';
 
 const CLAIM = { apiVersion: 'v1', kind: 'PersistentVolumeClaim' };
@@ -23,6 +24,12 @@ export async function causesOf(inventory: Inventory, found: Found, key: string):
   if (key === VOLUME_KEY && isKind(kind, 'PersistentVolume')) return ofVolume(inventory, found);
   if (key === 'foregroundDeletion') return { blockers: await inventory.dependentsOf(object) };
   if (knownKey(key)) return { blockers: [] };
+  const missing = awaitedBy(found, key);
+  if (missing)
+    return {
+      blockers: [],
+      notes: missingKeyNotes(inventory.reader.session.flags, refTo(kind, object), missing),
+    };
   const hold = await holdersOf(inventory, found, key);
   // A controller often deletes what its object owns, and keeps its key until that has gone.
   return hold ?? { blockers: await inventory.terminatingDependentsOf(object), released: true };
