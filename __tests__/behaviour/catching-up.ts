@@ -85,7 +85,7 @@ export function catchingUp(world) {
     await operator().finalize(await world.terminating([BACKUP, DROP], ON));
     expect([log, world.calls()]).toEqual([
       [BACKUP, DROP],
-      ['get', 'patch', 'patch'],
+      ['get', 'patch', 'update'],
     ]);
   });
 

@@ -76,7 +76,7 @@ export function matching(world) {
 
   test('cleans up after all if a terminating object matches again just before the drop', async () => {
     const object = await world.terminating([A], OFF);
-    world.on('patch', { times: 1, before: () => world.edit(object, ON) });
+    world.on('update', { times: 1, before: () => world.edit(object, ON) });
     const handler = jest.fn();
     await world.registry({ [A]: [handler, { when, unmatched: 'drop' }] }).finalize(object);
     expect(handler).toHaveBeenCalledTimes(1);

@@ -18,7 +18,7 @@ export function ordering(world) {
     expect([result.state, result.removed, world.calls()]).toEqual([
       'finalized',
       [C, B, A],
-      ['get', 'patch', 'patch', 'patch'],
+      ['get', 'patch', 'patch', 'update'],
     ]);
   });
 
@@ -167,7 +167,7 @@ export function ordering(world) {
       const object = await world.terminating([A]);
       const observe = jest.fn();
       const finalizers = world.registry({ [A]: [throws, { giveUpAfterMs: 0 }] }, { observe });
-      const heal = world.on('patch', { answer: 403 });
+      const heal = world.on('update', { answer: 403 });
       await finalizers.finalize(object);
       heal();
       expect((await finalizers.finalize(object)).removed).toEqual([A]);

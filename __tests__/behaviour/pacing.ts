@@ -120,7 +120,7 @@ export function pacing(world) {
     const object = await world.terminating([A]);
     const handler = jest.fn();
     const finalizers = world.registry({ [A]: handler });
-    const heal = world.on('patch', { answer: 429, retryAfterMs: 32_000 });
+    const heal = world.on('update', { answer: 429, retryAfterMs: 32_000 });
     expect(await finalizers.finalize(object)).toMatchObject({
       requeueAfterMs: 32_000,
       err: { code: 'THROTTLED' },
@@ -131,7 +131,7 @@ export function pacing(world) {
     expect([early.requeueAfterMs, codesOf(early), world.calls()]).toEqual([
       1000,
       ['THROTTLED'],
-      ['get', 'patch'],
+      ['get', 'update'],
     ]);
     skipAhead(1000);
     expect([(await finalizers.finalize(object)).removed, runsOf(handler)]).toEqual([[A], [1]]);

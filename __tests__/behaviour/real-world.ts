@@ -6,6 +6,7 @@ import { admin, proxiedClient } from '../support/real';
 function callOf({ method, path }) {
   if (path.includes('/events')) return 'event';
   if (path.includes('/status')) return 'status';
+  if (method === 'PUT') return 'update';
   return /\/widgets(\?|$)/.test(path) ? 'list' : method.toLowerCase();
 }
 

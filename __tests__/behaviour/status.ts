@@ -14,7 +14,7 @@ export function status(world) {
       statusUpdated: true,
       object: { status: { phase: 'Deleted' } },
     });
-    expect([result.err, world.calls()]).toEqual([undefined, ['get', 'status', 'patch']]);
+    expect([result.err, world.calls()]).toEqual([undefined, ['get', 'status', 'update']]);
   });
 
   test("merges patches in order, takes odd names as text, and keeps another writer's fields", async () => {
@@ -56,7 +56,7 @@ export function status(world) {
   test('writes nothing for a status that is already so', async () => {
     const object = await world.terminating([A], { status: { phase: 'Deleting' } });
     const result = await world.registry({ [A]: setting({ phase: 'Deleting' }) }).finalize(object);
-    expect([result.statusUpdated, world.calls()]).toEqual([false, ['get', 'patch']]);
+    expect([result.statusUpdated, world.calls()]).toEqual([false, ['get', 'update']]);
   });
 
   test('stores the status of a handler that then fails', async () => {

@@ -1,30 +1,72 @@
 import { terminating as asTerminating } from 'kube-finalizers/testing';
 import { gate, until } from '../support/until';
-import { A, B, C, codesOf, done, hangs, throws, waits, X, Y } from './world';
+import { A, B, C, codesOf, done, hangs, skipAhead, stopClocks, throws, waits, X, Y } from './world';
 
 export function terminating(world) {
-  test('costs three requests over a whole life, however many keys and status writes', async () => {
-    const object = await world.create();
-    let writes = 0;
-    for (const call of ['get', 'patch'])
-      world.on(call, { before: () => world.setStatus(object, { writes: ++writes }) });
-    const finalizers = world.registry({ [A]: done, [B]: done, [C]: done });
-    await finalizers.finalize(object);
-    const result = await finalizers.finalize(await world.delete(object));
-    expect(result).toMatchObject({
-      state: 'finalized',
-      proceed: false,
-      requeue: false,
-      updated: true,
-      removed: [A, B, C],
-      pending: [],
-    });
-    expect([world.calls(), writes, await world.get(object)]).toEqual([
+  test.each([
+    ['by default', undefined, ['patch', 'get', 'update'], 2],
+    [
+      "with `lastKey: 'patch'`, even beside a writer that never pauses",
+      'patch',
       ['patch', 'get', 'patch'],
       3,
-      undefined,
-    ]);
-  });
+    ],
+  ])(
+    'costs three requests over a whole life, however many keys, %s',
+    async (_, lastKey, calls, statusWrites) => {
+      const object = await world.create();
+      let writes = 0;
+      for (const call of ['get', 'patch'])
+        world.on(call, { before: () => world.setStatus(object, { writes: ++writes }) });
+      const finalizers = world.registry({ [A]: done, [B]: done, [C]: done }, { lastKey });
+      await finalizers.finalize(object);
+      const result = await finalizers.finalize(await world.delete(object));
+      expect(result).toMatchObject({
+        state: 'finalized',
+        proceed: false,
+        requeue: false,
+        updated: true,
+        removed: [A, B, C],
+        pending: [],
+      });
+      expect([world.calls(), writes, await world.get(object)]).toEqual([calls, statusWrites, undefined]);
+    },
+  );
+
+  test.each([
+    ['a missing grant', () => ({ answer: 403 }), 'FORBIDDEN', 'Grant the verb "update" on "widgets"', 1],
+    [
+      'a writer that never pauses',
+      (object) => ({ before: () => world.setStatus(object, { calls: world.calls().length }) }),
+      'CONFLICT',
+      'in 12 tries: another writer',
+      12,
+    ],
+  ])(
+    'keeps the last key after %s, backs off, and does not clean up again',
+    async (_name, faultFor, code, words, tries) => {
+      stopClocks();
+      const object = await world.terminating([A]);
+      const heal = world.on('update', faultFor(object));
+      const handler = jest.fn();
+      const finalizers = world.registry({ [A]: handler }, { paced: true });
+
+      const first = await finalizers.finalize(object);
+      expect(first.err).toMatchObject({ code, message: expect.stringContaining(words) });
+      expect({ tries: world.count('update'), keys: await world.keys(object) }).toEqual({ tries, keys: [A] });
+      await finalizers.finalize(await world.get(object));
+      expect(world.count('update')).toBe(tries);
+
+      skipAhead(first.requeueAfterMs);
+      const second = await finalizers.finalize(await world.get(object));
+      expect(second.requeueAfterMs).toBeGreaterThan(first.requeueAfterMs);
+
+      heal();
+      skipAhead(second.requeueAfterMs);
+      const { state } = await finalizers.finalize(await world.get(object));
+      expect({ state, runs: handler.mock.calls.length }).toEqual({ state: 'finalized', runs: 1 });
+    },
+  );
 
   test('makes no request for an object that holds none of our keys', async () => {
     const result = await world.registry({ [A]: throws }).finalize(await world.terminating([X]));
@@ -174,12 +216,12 @@ export function terminating(world) {
 
   test('keeps the key and names the cause when its removal is refused', async () => {
     const object = await world.terminating([A, 'old.example.com/key']);
-    const heal = world.on('patch', { answer: 403 });
+    const heal = world.on('update', { answer: 403 });
     const finalizers = world.registry({ [A]: done });
     finalizers.retire('old.example.com/key');
     const result = await finalizers.finalize(object);
     expect([result.state, codesOf(result), result.removed]).toEqual(['finalizing', ['FORBIDDEN'], []]);
-    const reason = { reason: 'failed', message: expect.stringContaining('"patch" on "widgets"') };
+    const reason = { reason: 'failed', message: expect.stringContaining('"update" on "widgets"') };
     expect(result.pending).toEqual([
       { key: A, ...reason },
       { key: 'old.example.com/key', ...reason },
@@ -261,7 +303,7 @@ export function terminating(world) {
     expect([(await first).state, (await third).state, world.calls()]).toEqual([
       'finalized',
       'gone',
-      ['get', 'patch', 'get'],
+      ['get', 'update', 'get'],
     ]);
   });
 }

@@ -4,7 +4,7 @@
 //   client                     for the code under test
 //   create(metadata?, fields?) stores a Widget, with the same name each time unless `metadata` gives one
 //   get, keys, edit, setStatus, delete, events, informer
-//   calls()                    the client's requests so far: 'get', 'patch', 'status', 'event', 'list', 'delete'
+//   calls()                    the client's requests so far: 'get', 'patch', 'update', 'status', 'event', 'list', 'delete'
 //   on(call, fault)            meddles with those requests, as the fake's `inject` does; `containing` tests the body
 import { createFinalizers } from 'kube-finalizers';
 

@@ -53,7 +53,7 @@ export async function run({ admin }) {
       repeats = proxy.all.length - before;
     });
     const requests = proxy.requests.slice(start);
-    const writes = requests.filter(({ method, path }) => method === 'PATCH' && path.includes('/secrets/'));
+    const writes = requests.filter(({ method, path }) => method !== 'GET' && path.includes('/secrets/'));
     const lists = requests.filter(({ path }) => path.includes('/widgets?') && !path.includes('continue='));
     const ms = await alternate(
       { small: () => lives(direct, 100, options), large: () => lives(direct, 1_000, options) },

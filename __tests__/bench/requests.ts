@@ -58,8 +58,8 @@ export async function run({ admin }) {
     { name: 'requests a life, 3 keys', value: await requestsPerLife(), atMost: 3 },
     { name: 'requests a life, 30 keys', value: await requestsPerLife({ keys: thirty }), atMost: 3 },
     {
-      name: 'requests a life, beside a non-stop status writer',
-      value: await requestsPerLife({}, writeStatusUntilGone),
+      name: "requests a life, with lastKey: 'patch' beside a non-stop status writer",
+      value: await requestsPerLife({ lastKey: 'patch' }, writeStatusUntilGone),
       atMost: 3,
     },
     { name: "  that writer's writes a life", value: statusWrites / LIVES, atLeast: 1 },

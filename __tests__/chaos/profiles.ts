@@ -2,14 +2,17 @@ import { GROUP } from '../support/admin';
 
 const grant = (apiGroups, resources, verbs) => ({ apiGroups, resources, verbs });
 const EVENTS = grant(['', 'events.k8s.io'], ['events'], ['create', 'patch']);
-const WIDGETS = grant([GROUP], ['widgets', 'widgets/status'], ['get', 'list', 'watch', 'patch']);
+const WIDGETS = [
+  grant([GROUP], ['widgets'], ['get', 'list', 'watch', 'patch', 'update']),
+  grant([GROUP], ['widgets/status'], ['patch']),
+];
 
 /** The set-up of 0.1.0: client-node's informer, no leader, and a cloud that fences off stale provisions. */
 const released = {
   strict: false,
   replicas: 3,
   maxLanes: 60,
-  rules: [WIDGETS, EVENTS],
+  rules: [...WIDGETS, EVENTS],
   /** The share of requests that each kind of fault hits. */
   faultRate: 0.02,
   timeoutMs: 4_000,
@@ -26,9 +29,8 @@ const recommended = {
   replicas: 2,
   maxLanes: 100,
   rules: [
-    WIDGETS,
+    ...WIDGETS,
     EVENTS,
-    grant([GROUP], ['widgets'], ['update']),
     grant([''], ['secrets'], ['get', 'list', 'patch', 'update']),
     grant([''], ['configmaps'], ['get', 'list', 'create', 'delete']),
     grant(['coordination.k8s.io'], ['leases'], ['get', 'create', 'update']),

@@ -32,7 +32,7 @@ export async function runRecommended(library, { kubeconfig, timeoutMs, leaseMs, 
   const has = (guard) => !without?.includes(guard);
   const client = library.connect(library.loadKubeConfig({ path: kubeconfig }), { timeoutMs });
   const { clusters, users } = JSON.parse(readFileSync(kubeconfig, 'utf8'));
-  const lastKey = has('last-key') ? 'update' : 'patch';
+  const lastKey = has('last-key') ? undefined : 'patch';
   const catchUp = has('catch-up');
   const finalizers = library.createFinalizers({ client, lastKey, observe });
   const helping = { client, owner: WIDGET };

@@ -156,7 +156,11 @@ describeReal("dependents' options", () => {
     async function tenant({ mayGetNamespace }) {
       const namespace = await admin.namespace();
       const token = await admin.tokenWith([
-        { apiGroups: [BUCKET.apiVersion.split('/')[0]], resources: ['buckets'], verbs: ['get', 'patch'] },
+        {
+          apiGroups: [BUCKET.apiVersion.split('/')[0]],
+          resources: ['buckets'],
+          verbs: ['get', 'patch', 'update'],
+        },
         ...(mayGetNamespace
           ? [{ apiGroups: [''], resources: ['namespaces'], resourceNames: [namespace], verbs: ['get'] }]
           : []),

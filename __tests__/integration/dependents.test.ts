@@ -188,7 +188,7 @@ describeReal('dependents.finalize', () => {
       expect(swept).toMatchObject({ deleted: [{ uid: late.metadata.uid }], errors: [] });
     });
 
-    test.each(['get', 'patch', 'list', 'delete'])('needs %s, and the error says so', async (verb) => {
+    test.each(['get', 'update', 'list', 'delete'])('needs %s, and the error says so', async (verb) => {
       const user = { token: await admin.tokenWith(withoutVerb(rules(), verb)) };
       const { owner, child, finish } = await setUp({ user });
       await child();

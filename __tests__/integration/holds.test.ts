@@ -103,14 +103,14 @@ describeReal('createHolds', () => {
     await expect(start({ kinds: [kind] }).finalize(owner)).resolves.toBeUndefined();
   });
 
-  it("needs only get and patch, reads no Secret's data, and names the verb that a sweep lacks", async () => {
+  it("with `lastKey: 'patch'`, needs only get and patch, reads no Secret's data, and names the verb that a sweep lacks", async () => {
     const verbs = ['get', 'patch'];
     const token = await admin.tokenWith([
       { apiGroups: [GROUP], resources: ['widgets'], verbs },
       { apiGroups: [''], resources: ['secrets'], resourceNames: [secret.metadata.name], verbs },
     ]);
     const { client, proxy } = await proxiedClient({ user: { token } });
-    const [holds, owner] = [start({ client }), await newOwner()];
+    const [holds, owner] = [start({ client, lastKey: 'patch' }), await newOwner()];
     await holds.hold(owner, [need(secret)]);
     await expect(holds.hold(owner, [{ ...SECRET, name: 'other' }])).rejects.toMatchObject({
       code: 'FORBIDDEN',

@@ -30,7 +30,7 @@ describeReal('on a real server', () => {
   const deleted = async (...args) => admin.delete(await create(...args));
   const setsPhase = (_object, { setStatus }) => setStatus({ phase: 'Deleted' });
 
-  test('a life costs three requests while another writer changes status non-stop', async () => {
+  test("with `lastKey: 'patch'`, a life costs three requests beside a non-stop status writer", async () => {
     const { client, proxy } = await proxiedClient();
     const object = await create(WIDGET);
     let [writes, writing] = [0, true];
@@ -39,7 +39,7 @@ describeReal('on a real server', () => {
         await admin.patch(object, { status: { writes: ++writes } }, '/status').catch(() => (writing = false));
     })();
     await until(() => writes > 2);
-    const finalizers = registry({ [A]: done, [B]: done }, { client });
+    const finalizers = registry({ [A]: done, [B]: done }, { client, lastKey: 'patch' });
     await finalizers.finalize(object);
     const result = await finalizers.finalize(await admin.delete(object));
     writing = false;
@@ -187,9 +187,9 @@ describeReal('on a real server', () => {
     expect(shown[0]).toContain(`${A}: boom`);
   });
 
-  test('`get` and `patch` are enough for keys and annotations, and `name` is their field manager', async () => {
+  test('`get`, `patch` and `update` are enough for keys and annotations, and `name` is their field manager', async () => {
     const token = await admin.tokenWith([
-      { apiGroups: [GROUP], resources: ['widgets'], verbs: ['get', 'patch'] },
+      { apiGroups: [GROUP], resources: ['widgets'], verbs: ['get', 'patch', 'update'] },
     ]);
     const finalizers = registry(
       { [A]: jest.fn().mockImplementationOnce(throws) },

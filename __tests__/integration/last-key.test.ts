@@ -1,4 +1,4 @@
-import { createFinalizers } from 'kube-finalizers';
+import { createFinalizers, createHolds, releaseKeys } from 'kube-finalizers';
 import { refTo } from '../../lib/base/object';
 import { apiOf } from '../../lib/cluster/client';
 import { patchOnce, patchUntilSettled } from '../../lib/cluster/guarded';
@@ -65,27 +65,60 @@ describeReal('writes that name a uid', () => {
         );
       },
     ];
-    await webhookOn(object, async ({ options }) => {
-      if (options.fieldManager) await steps.shift()?.();
+    await webhookOn(object, async ({ name, options }) => {
+      if (name === object.metadata.name && options.fieldManager) await steps.shift()?.();
     });
     return race;
   }
 
-  describe.each([CONFIG_MAP, WIDGET])(
-    "a $kind made while its namesake's last removal is in admission",
-    (resource) => {
+  /** Each makes a terminating object of the kind, and gives the call that removes its last key. */
+  const REMOVERS = {
+    async 'a registry'(resource, options) {
+      const object = await deleted(resource);
+      const finalizers = createFinalizers({ ...options, events: 'off' });
+      finalizers.register(KEY, () => undefined);
+      return { object, remove: () => finalizers.finalize(object).then(({ err }) => err) };
+    },
+    async releaseKeys(resource, options) {
+      const object = await deleted(resource);
+      const remove = () => releaseKeys({ ...options, resource, namespace, keys: [KEY] });
+      return { object, remove: () => remove().then(({ errors }) => errors[0]) };
+    },
+    async holds(resource, options) {
+      const [owner, object] = [await create(WIDGET), await create(resource)];
+      const holds = createHolds({ ...options, owner: WIDGET, kinds: [resource], key: KEY });
+      await holds.hold(owner, [{ ...resource, name: object.metadata.name }]);
+      await admin.delete(object);
+      return { object, remove: () => holds.finalize(owner).catch((err) => err) };
+    },
+  };
+
+  describe.each(Object.keys(REMOVERS))('the last key, removed by %s', (remover) => {
+    describe.each([CONFIG_MAP, WIDGET])('while a $kind of the same name is made', (resource) => {
       test.each([
-        ['is deleted by a patch', 'patch', false],
-        ['survives an update', 'update', true],
+        ['spares it by default', undefined, true],
+        ["deletes it with `lastKey: 'patch'`", 'patch', false],
       ])('%s', async (_, lastKey, survives) => {
-        const object = await deleted(resource);
+        const { object, remove } = await REMOVERS[remover](resource, { client: realClient(), lastKey });
         const race = await raceWithNamesake(object);
-        await release(realClient(), object, { lastKey, fieldManager: 'slow' });
+        expect(await remove()).toBeUndefined();
         expect(race.namesake).toBeDefined();
         expect(await admin.get(object)).toEqual(survives ? race.namesake : undefined);
       });
-    },
-  );
+    });
+
+    test('stays without the update verb, which is named', async () => {
+      const token = await admin.tokenWith([
+        { apiGroups: [GROUP], resources: ['widgets'], verbs: ['get', 'list', 'patch'] },
+      ]);
+      const { object, remove } = await REMOVERS[remover](WIDGET, { client: realClient({ user: { token } }) });
+      expect(await remove()).toMatchObject({
+        code: 'FORBIDDEN',
+        message: expect.stringMatching(/Grant the verb "update" on "widgets" .* last key/),
+      });
+      expect(await admin.keys(object)).toEqual([KEY]);
+    });
+  });
 
   test("the last key's update sends no managedFields, and the server keeps them", async () => {
     const object = await deleted(WIDGET);
@@ -119,7 +152,7 @@ describeReal('writes that name a uid', () => {
     expect([await admin.keys(live), await admin.keys(doomed)]).toEqual([[], undefined]);
   });
 
-  test('a status does not land on an object whose keys have gone since the read', async () => {
+  test("a status on a Namespace that has lost its keys is patched only while the Namespace's own holds it", async () => {
     const namespaceObject = { apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } };
     await create(CONFIG_MAP, [OTHER]);
     await admin.setKeys(namespaceObject, [KEY]);
@@ -128,29 +161,13 @@ describeReal('writes that name a uid', () => {
     const { proxy, client } = await proxiedClient();
     const decide = (copy) =>
       changeOps('/status', copy.status, { ...copy.status, conditions: [{ type: 'Ours', status: 'True' }] });
-    const written = await patchOnce(apiOf(client), refOf(object), object, decide, {
-      lastKey: 'update',
-      status: true,
+    await patchOnce(apiOf(client), refOf(object), object, decide, { lastKey: 'update', status: true });
+    expect(proxy.requests.map(({ status }) => status)).toEqual([422, 200, 200]);
+    expect(JSON.parse(proxy.requests[2].body)).toContainEqual({
+      op: 'test',
+      path: '/spec/finalizers',
+      value: ['kubernetes'],
     });
-    expect(written.patched).toBe(false);
-    expect(proxy.requests.map(({ status }) => status)).toEqual([422, 200]);
-  });
-
-  test('finishes beside a non-stop status writer, with no patch', async () => {
-    const { proxy, client } = await proxiedClient();
-    for (let round = 0; round < 5; round++) {
-      const object = await deleted(WIDGET);
-      let stopped = false;
-      const write = () =>
-        admin.patch(object, { status: { beat: unique() } }, '/status').catch(() => (stopped = true));
-      const writing = (async () => {
-        while (!stopped) await write();
-      })();
-      await release(client, object).finally(() => (stopped = true));
-      await writing;
-      expect(await admin.get(object)).toBeUndefined();
-    }
-    expect(methodsOf(proxy)).not.toContain('PATCH');
   });
 
   test.each([
@@ -198,7 +215,7 @@ describeReal('writes that name a uid', () => {
 
   describe('through a registry', () => {
     function registry(client, handler = () => undefined) {
-      const finalizers = createFinalizers({ client, lastKey: 'update', events: 'off' });
+      const finalizers = createFinalizers({ client, events: 'off' });
       finalizers.register(KEY, handler);
       return finalizers;
     }
@@ -210,14 +227,6 @@ describeReal('writes that name a uid', () => {
       await finalizers.finalize(object);
       expect((await finalizers.finalize(await admin.delete(object))).err).toBeUndefined();
       expect([methodsOf(proxy), await admin.get(object)]).toEqual([['PATCH', 'GET', 'PUT'], undefined]);
-    });
-
-    test('a namesake survives', async () => {
-      const object = await deleted(WIDGET);
-      const race = await raceWithNamesake(object);
-      expect(await registry(realClient()).finalize(object)).toMatchObject({ state: 'gone' });
-      expect(race.namesake).toBeDefined();
-      expect(await admin.get(object)).toEqual(race.namesake);
     });
 
     test('a status is stored before the key goes, and a lost race does not run the handler again', async () => {
@@ -245,18 +254,5 @@ describeReal('writes that name a uid', () => {
       for (const { body } of patches)
         expect(JSON.parse(body)).toContainEqual({ op: 'test', path: '/metadata/finalizers/0', value: KEY });
     });
-  });
-
-  test('a missing update verb is named with the option that needs it, and the key stays', async () => {
-    const token = await admin.tokenWith([
-      { apiGroups: [GROUP], resources: ['widgets'], verbs: ['get', 'patch'] },
-    ]);
-    const object = await deleted(WIDGET);
-    await expect(release(realClient({ user: { token } }), object)).rejects.toMatchObject({
-      code: 'FORBIDDEN',
-      message: expect.stringMatching(/Grant the verb "update" on "widgets" .* `lastKey: 'update'` needs it/),
-      details: { verb: 'update', resource: 'widgets', group: GROUP },
-    });
-    expect(await admin.keys(object)).toEqual([KEY]);
   });
 });

@@ -96,7 +96,7 @@ describeReal("the example's policies", () => {
     const client = await clientFor(OPERATOR);
     const cleaned = [];
     function registry(renamed = {}) {
-      const finalizers = createFinalizers({ client, lastKey: 'update' });
+      const finalizers = createFinalizers({ client });
       for (const key of BORN_WITH)
         finalizers.register(renamed[key] ?? key, () => void cleaned.push(key), {
           formerly: renamed[key] ? [key] : [],

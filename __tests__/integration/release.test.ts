@@ -45,7 +45,8 @@ describeReal('releaseKeys', () => {
     expect(await Promise.all(objects.map(admin.keys))).toEqual([[X, Y], [X], undefined]);
     expect(await admin.get(other)).toEqual(other);
     expect(await release()).toEqual(NOTHING);
-    expect(proxy.requests.filter(isPatch)).toHaveLength(3);
+    const writes = proxy.requests.map(({ method }) => method).filter((method) => method !== 'GET');
+    expect(writes.sort()).toEqual(['PATCH', 'PATCH', 'PUT']);
   });
 
   test('a dry run lists the holders and only reads', async () => {
@@ -213,12 +214,13 @@ describeReal('releaseKeys', () => {
     ['needs list', 'list', ['FORBIDDEN']],
     ['needs patch', 'patch', ['FORBIDDEN']],
     ['needs get', 'get', ['FORBIDDEN']],
+    ['needs update', 'update', ['FORBIDDEN']],
   ])("the manual's RBAC %s", async (_, missing, codes) => {
     const token = await admin.tokenWith(withoutVerb(documentedRules('bucket-rollback', BUCKET), missing));
     const { proxy, holding, release } = await setUp(BUCKET, { token });
-    const object = await holding([A]);
-    proxy.once(isPatch, async () => void (await admin.setKeys(object, [X, A])));
-    expect(codesOf(await release({ namespace: undefined }))).toEqual(codes);
-    expect((await admin.keys(object)).includes(A)).toBe(codes.length > 0);
+    const object = await admin.delete(await holding([X, A]));
+    proxy.once(isPatch, async () => void (await admin.setKeys(object, [A])));
+    expect(codesOf(await release())).toEqual(codes);
+    expect(Boolean(await admin.get(object))).toBe(codes.length > 0);
   });
 });

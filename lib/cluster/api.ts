@@ -20,7 +20,7 @@ export interface PatchOptions extends CallOptions {
 }
 
 export interface UpdateOptions extends Omit<PatchOptions, 'status'> {
-  /** The object's JSON, from `sourceOf`. All of it but the metadata is sent back byte for byte. */
+  /** The object's JSON, from `sourceOf`. It is sent back byte for byte, with the metadata of `object`. */
   source?: string | undefined;
 }
 

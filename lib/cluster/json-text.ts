@@ -1,4 +1,5 @@
 // JSON where the bytes matter.
+import type { JsonObject } from '../base/json';
 
 /**
  * JSON as Go writes it. The server's JSON patch compares a tested string byte for byte with its own
@@ -16,6 +17,17 @@ export function goJson(value: unknown): string {
  * would round integers above 2^53, which the server then stores, or refuses as a change to a fixed field.
  */
 export function withMetadata(source: string, metadata: object): string {
+  const { start, end } = findMetadata(source);
+  return source.slice(0, start) + JSON.stringify(metadata) + source.slice(end);
+}
+
+/** The metadata in an object's JSON. The rest is not parsed: that can take many times the memory of its text. */
+export function metadataIn(source: string): JsonObject {
+  const { start, end } = findMetadata(source);
+  return JSON.parse(source.slice(start, end)) as JsonObject;
+}
+
+function findMetadata(source: string): { start: number; end: number } {
   let depth = 0;
   let name = '';
   let start: number | undefined;
@@ -28,7 +40,7 @@ export function withMetadata(source: string, metadata: object): string {
     } else if (character === '{' || character === '[') {
       if (++depth === 2 && JSON.parse(name) === 'metadata') start = at;
     } else if ((character === '}' || character === ']') && --depth === 1 && start !== undefined) {
-      return source.slice(0, start) + JSON.stringify(metadata) + source.slice(at + 1);
+      return { start, end: at + 1 };
     }
   }
   throw new TypeError('The JSON has no metadata.');

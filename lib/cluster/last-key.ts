@@ -1,15 +1,20 @@
-// `lastKey: 'update'`. A write that leaves a terminating object with no keys makes the server delete it, and
+// The last key. A write that leaves a terminating object with no keys makes the server delete it, and
 // after a patch it deletes by name alone: if the object went and its name was used again while the patch was
 // in admission, the namesake is deleted. After an update that names a uid, it deletes only that uid.
+import * as z from 'zod/mini';
 import { Fault, isFault } from '../base/fault';
-import type { JsonObject } from '../base/json';
+import { field } from '../base/json';
 import { describeRef, finalizersOf, isTerminating, type KubeObject, type ObjectRef } from '../base/object';
 import type { Api, PatchOptions } from './api';
 import { applyPatch } from './apply-patch';
-import { isAboutKeys, type PatchOp, sameKeys, STILL_LIVE, stillHolds } from './patches';
+import { metadataIn } from './json-text';
+import { isAboutKeys, type PatchOp, sameKeys, setsAllKeys, STILL_LIVE, stillHolds } from './patches';
 
 /** How an object's last key is removed. */
 export type LastKey = 'patch' | 'update';
+
+/** The `lastKey` option, wherever it is offered. */
+export const lastKeySchema = z._default(z.enum(['patch', 'update']), 'update');
 
 /**
  * How to send these operations so that no patch can make the server delete: as a patch with further
@@ -23,18 +28,31 @@ export function routeOf(
   const changes = ops.filter((op) => op.op !== 'test' && isAboutKeys(op));
   const left = finalizersOf(applyPatch({ metadata: { finalizers: [...held] } }, changes) ?? {});
   if (left.length === 0 && isTerminating(object)) {
-    // An update cannot write a status, and one is of no use on an object that no key holds any more.
-    return held.length === 0 && !ops.every(isAboutMetadata) ? 'drop' : 'update';
+    if (held.length > 0) return 'update';
+    const guard = heldWithoutKeys(object);
+    if (guard) return { guards: [guard] };
+    // An update cannot write a status, and one is of no use on an object that nothing holds any more.
+    return ops.every(isAboutMetadata) ? 'update' : 'drop';
   }
-  const guards: PatchOp[] = left.length === 0 ? [STILL_LIVE] : [];
-  if (changes.length > 0) {
-    // Had the other keys gone meanwhile, ours would be the last.
-    const test = sameKeys(object);
-    if (!ops.some(({ op, path }) => op === 'test' && path === test.path)) guards.push(test);
-  } else if (held[0] !== undefined) {
-    guards.push(stillHolds(object, held[0]));
-  }
-  return { guards };
+  if (left.length === 0) return { guards: [STILL_LIVE] };
+  // A patch that sets the whole list leaves just that list. Any other needs one key that stays: testing them
+  // all would lose more races against other controllers.
+  const staying = changes.some(setsAllKeys) ? undefined : left.find((key) => held.includes(key));
+  return { guards: staying === undefined ? [] : [stillHolds(object, staying)] };
+}
+
+/** The test of what else keeps a terminating object: a Pod's grace period, or a Namespace's own finalizer. */
+function heldWithoutKeys(object: KubeObject): PatchOp | undefined {
+  const seconds = field(object.metadata, 'deletionGracePeriodSeconds');
+  if (seconds) return { op: 'test', path: '/metadata/deletionGracePeriodSeconds', value: seconds };
+  const own = isNamespace(object) && field(field(object, 'spec'), 'finalizers');
+  return Array.isArray(own) && own.length > 0
+    ? { op: 'test', path: '/spec/finalizers', value: own }
+    : undefined;
+}
+
+function isNamespace({ apiVersion, kind }: KubeObject): boolean {
+  return apiVersion === 'v1' && kind === 'Namespace';
 }
 
 /** This very object, in a copy that `updateWith` can send back even if the caller sees only its metadata. */
@@ -56,12 +74,12 @@ export async function updateWith(
   ops: readonly PatchOp[],
   options: PatchOptions,
 ): Promise<KubeObject | undefined> {
-  const stored = JSON.parse(source) as KubeObject;
+  const metadata = metadataIn(source);
   const elsewhere = ops.filter((op) => !isAboutMetadata(op));
   if (elsewhere.length > 0) {
     // Only the metadata is edited here, so the server does the rest first, while the keys still hold.
     const guards = ops.filter((op) => op.op === 'test' && isAboutMetadata(op));
-    const patched = await api.patch(ref, [sameKeys(stored), ...guards, ...elsewhere], {
+    const patched = await api.patch(ref, [sameKeys({ metadata }), ...guards, ...elsewhere], {
       ...options,
       metadataOnly: false,
     });
@@ -71,17 +89,19 @@ export async function updateWith(
     return updateWith(api, ref, next, rest, options);
   }
   // An update without managedFields keeps the stored ones, and saves the server decoding them.
-  const metadata: JsonObject = { ...stored.metadata };
   delete metadata.managedFields;
   const edited = applyPatch({ metadata }, ops);
   if (!edited)
     throw new Fault('CONFLICT', `Could not update ${describeRef(ref)}: it changed since it was read.`);
   try {
-    return await api.update(ref, { ...stored, ...edited }, { ...options, source });
+    return await api.update(ref, edited, { ...options, source });
   } catch (err) {
     if (!isFault(err, 'FORBIDDEN')) throw err;
     const { message, cause, details } = err;
-    throw new Fault('FORBIDDEN', `${message} \`lastKey: 'update'\` needs it.`, { cause, details });
+    throw new Fault('FORBIDDEN', `${message} An object's last key is removed by an update.`, {
+      cause,
+      details,
+    });
   }
 }
 

@@ -38,6 +38,10 @@ export function isAboutKeys({ path }: PatchOp): boolean {
   return path === LIST || path.startsWith(`${LIST}/`);
 }
 
+export function setsAllKeys({ op, path }: PatchOp): boolean {
+  return op === 'add' && path === LIST;
+}
+
 /** Fails the patch unless the key is still where it was read. */
 export function stillHolds(object: KubeObject, key: string): PatchOp {
   return { op: 'test', path: `${LIST}/${finalizersOf(object).indexOf(key)}`, value: key };

@@ -36,7 +36,7 @@ export interface ApiRequest extends CallOptions {
   query?: Record<string, string | undefined> | undefined;
   /** An object for `create` and `update`, JSON patch operations for `patch`, DeleteOptions for `delete`. */
   body?: unknown;
-  /** The body as JSON, where writing `body` out would not do: JavaScript rounds integers above 2^53. */
+  /** JSON to send in place of `body`, which may then hold only metadata. JavaScript rounds integers above 2^53. */
   bodyText?: string | undefined;
   /** Ask for the reply's `text`. */
   keepText?: boolean | undefined;

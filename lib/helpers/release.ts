@@ -8,6 +8,7 @@ import { NAMESPACE_NAME, parseOptions, resourceSchema, textSchema } from '../bas
 import type { Api } from '../cluster/api';
 import { apiOf, clientSchema, type KubeClient } from '../cluster/client';
 import { patchUntilSettled } from '../cluster/guarded';
+import { type LastKey, lastKeySchema } from '../cluster/last-key';
 import { listMetadata } from '../cluster/list';
 import { type PatchOp, removeKeys } from '../cluster/patches';
 import { storageVersionOf } from '../cluster/storage-version';
@@ -22,6 +23,12 @@ export interface ReleaseOptions {
   namespace?: string | undefined;
   /** Only list the objects that have any of the keys, or a record of one. */
   dryRun?: boolean | undefined;
+  /**
+   * As for `createFinalizers`. `'update'` needs that verb, and reads the whole of a terminating object, a
+   * Secret's data included, to remove its last key.
+   * @default 'update'
+   */
+  lastKey?: 'patch' | 'update' | undefined;
 }
 
 export interface ReleaseResult {
@@ -44,6 +51,7 @@ const optionsSchema = z.strictObject({
   keys: z.array(z.string(KEYS_HINT), KEYS_HINT).check(z.minLength(1, KEYS_HINT)),
   namespace: z.optional(textSchema(NAMESPACE_NAME, NAMESPACE_HINT)),
   dryRun: z._default(z.boolean(), false),
+  lastKey: lastKeySchema,
 });
 
 /**
@@ -56,7 +64,11 @@ const optionsSchema = z.strictObject({
  * Name the version that the kind is stored in. Any other may lose fields, and causes a process warning.
  */
 export async function releaseKeys(options: ReleaseOptions): Promise<ReleaseResult> {
-  const { client, resource, keys, namespace, dryRun } = parseOptions(optionsSchema, options, 'releaseKeys');
+  const { client, resource, keys, namespace, dryRun, lastKey } = parseOptions(
+    optionsSchema,
+    options,
+    'releaseKeys',
+  );
   keys.forEach(assertRemovable);
   const api = apiOf(client);
   const result: ReleaseResult = { released: [], errors: [] };
@@ -75,7 +87,7 @@ export async function releaseKeys(options: ReleaseOptions): Promise<ReleaseResul
       await (warned ??= warnUnlessStored(api, resource));
       const ref = refTo(resource, object);
       try {
-        if (dryRun || (await release(api, ref, object, keys))) result.released.push(ref);
+        if (dryRun || (await release(api, ref, object, keys, lastKey))) result.released.push(ref);
       } catch (err) {
         result.errors.push(toFault(err));
       }
@@ -86,11 +98,18 @@ export async function releaseKeys(options: ReleaseOptions): Promise<ReleaseResul
   return result;
 }
 
-/** Whether a patch of ours was stored. */
-async function release(api: Api, ref: ObjectRef, listed: KubeObject, keys: string[]): Promise<boolean> {
+/** Whether a write of ours was stored. */
+async function release(
+  api: Api,
+  ref: ObjectRef,
+  listed: KubeObject,
+  keys: string[],
+  lastKey: LastKey,
+): Promise<boolean> {
   const progress = { patched: false, last: listed };
   try {
     await patchUntilSettled(api, ref, listed, (object) => removals((progress.last = object), keys), {
+      lastKey,
       metadataOnly: true,
       fieldManager: 'kube-finalizers',
       extras: (object) => (hasAny(object, keys) ? removeRecords(object, keys) : []),

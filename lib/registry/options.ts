@@ -9,6 +9,7 @@ import {
   timerSchema,
 } from '../base/validate';
 import { clientSchema } from '../cluster/client';
+import { lastKeySchema } from '../cluster/last-key';
 import type { FinalizerEvent } from '../reporting/types';
 
 const CONDITION = /^([a-z0-9.-]{1,253}\/)?[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/;
@@ -24,7 +25,7 @@ export const registrySchema = z.strictObject({
   events: z._default(z.enum(['problems', 'all', 'off']), 'problems'),
   annotate: z._default(z.boolean(), true),
   condition: z.optional(textSchema(CONDITION, "must be a condition type, like 'CleanupPending'")),
-  lastKey: z._default(z.enum(['patch', 'update']), 'patch'),
+  lastKey: lastKeySchema,
   paced: z._default(z.boolean(), false),
   pause: z.optional(functionSchema<(object: unknown) => unknown>()),
   describeError: z.optional(functionSchema<(err: unknown) => string>()),

@@ -7,6 +7,7 @@ import { Handlers } from './handlers/handlers';
 import { DueKeys } from './pacing/due';
 import { NO_OBSTACLES, noteObstacles } from './pacing/obstacles';
 import { Pause } from './pacing/pause';
+import { REQUESTS } from './pacing/schedule';
 import { Settler } from './pacing/settle';
 import { changesObject, makePlan, type Plan, stateOf } from './plan/plan';
 import { Reporter } from './results/reporter';
@@ -85,6 +86,7 @@ export class Run<T extends KubeObject> {
     while (this.copy !== 'gone' && !this.handedOver) {
       if (signal?.aborted) throw abortedBy(signal);
       if (known.schedule.throttled) throw known.schedule.throttled;
+      if (known.failedUpdate && this.call.paced && !known.schedule.isDue(REQUESTS)) throw known.failedUpdate;
       const { plan, object } = this;
       // A paused object wants no slot, until `pause` has been asked again.
       const due = handlers.mayStart && !known.paused ? this.due.of(plan) : [];

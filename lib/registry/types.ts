@@ -81,9 +81,9 @@ export interface FinalizersOptions<T = KubeObject> {
   /** The type of a status condition that is True while keys are unfinished. Default: none is written. */
   condition?: string | undefined;
   /**
-   * How an object's last key is removed. A slow patch can delete a new object of the same name. An update
-   * cannot, but needs the `update` verb.
-   * @default 'patch'
+   * How an object's last key is removed. An update needs the `update` verb, and loses to any other write. A
+   * patch does not, but a slow one can delete a new object of the same name.
+   * @default 'update'
    */
   lastKey?: 'patch' | 'update' | undefined;
   /**

@@ -13,10 +13,15 @@ const login = { headers: {} };
 await kubeConfig.applyToHTTPSOptions(login);
 const { hostname, port } = new URL(kubeConfig.getCurrentCluster().server);
 const agent = new https.Agent({ keepAlive: true, ca: login.ca });
-const headers = { ...login.headers, 'content-type': 'application/json-patch+json' };
+const typed = (type) => ({ ...login.headers, 'content-type': type });
+const HEADERS = {
+  GET: login.headers,
+  PUT: typed('application/json'),
+  PATCH: typed('application/json-patch+json'),
+};
 
 const open = (method, path, onReply) =>
-  https.request({ hostname, port, agent, headers, method, path }, (reply) => {
+  https.request({ hostname, port, agent, headers: HEADERS[method], method, path }, (reply) => {
     if (reply.statusCode !== 200) throw new Error(`${method} ${path}: ${reply.statusCode}`);
     onReply(reply.setEncoding('utf8'));
   });
@@ -31,11 +36,17 @@ const send = (method, path, body) =>
 
 async function reconcile({ namespace, name, uid, deletionTimestamp }) {
   const path = `${ROOT}/namespaces/${namespace}/${process.env.PLURAL}/${name}`;
-  if (deletionTimestamp) await send('GET', path);
+  if (deletionTimestamp) {
+    const object = await send('GET', path);
+    return send('PUT', path, {
+      ...object,
+      metadata: { ...object.metadata, finalizers: [], managedFields: undefined },
+    });
+  }
   await send('PATCH', path, [
     { op: 'test', path: '/metadata/uid', value: uid },
-    { op: 'test', path: LIST, value: deletionTimestamp ? [KEY] : null },
-    deletionTimestamp ? { op: 'remove', path: `${LIST}/0` } : { op: 'add', path: LIST, value: [KEY] },
+    { op: 'test', path: LIST, value: null },
+    { op: 'add', path: LIST, value: [KEY] },
   ]);
 }
 

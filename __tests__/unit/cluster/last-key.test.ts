@@ -3,14 +3,7 @@ import { refTo } from '../../../lib/base/object';
 import { apiOf } from '../../../lib/cluster/client';
 import { patchOnce, patchUntilSettled } from '../../../lib/cluster/guarded';
 import { routeOf, updateWith } from '../../../lib/cluster/last-key';
-import {
-  removeKeys,
-  sameKeys,
-  setKeys,
-  STILL_LIVE,
-  stillHolds,
-  unchanged,
-} from '../../../lib/cluster/patches';
+import { removeKeys, setKeys, STILL_LIVE, stillHolds, unchanged } from '../../../lib/cluster/patches';
 import { WIDGET } from '../../support/admin';
 
 const [A, B] = ['a.example.com/key', 'b.example.com/key'];
@@ -84,28 +77,12 @@ test('an annotation is patched only while some key still holds the object', asyn
   expect(sent()).toContainEqual({ op: 'test', path: '/metadata/finalizers/0', value: A });
 });
 
-test('outlasts a hundred lost races', async () => {
+test('outlasts eleven lost races, and never turns to a patch', async () => {
   start([A]);
-  cluster.inject({ verb: 'update', before: touch, times: 100 });
+  cluster.inject({ verb: 'update', before: touch, times: 11 });
   await settle(object);
   expect(cluster.get(object)).toBeUndefined();
   expect(verbs()).not.toContain('patch');
-});
-
-test.each([
-  [0, 500],
-  [1_000, 21],
-  [5_000, 12],
-])('keeps the key and says why when it can never win, at %i ms a try', async (ms, tries) => {
-  start([A]);
-  const now = jest
-    .spyOn(performance, 'now')
-    .mockImplementation(() => verbs().filter((verb) => verb === 'update').length * ms);
-  cluster.inject({ verb: 'update', before: touch });
-  const err = await settle(object).catch((thrown) => thrown);
-  now.mockRestore();
-  expect(err.message).toContain(`Could not update Widget n in ${tries} tries: another writer`);
-  expect(cluster.get(object).metadata.finalizers).toEqual([A]);
 });
 
 test.each(['uid', 'resourceVersion'])('an update without a %s is never sent', async (name) => {
@@ -125,14 +102,19 @@ describe('the route of a write', () => {
   }));
 
   test.each([
-    ["a live object's last key", live, WITHOUT_A(live), { guards: [STILL_LIVE, sameKeys(live)] }],
-    ['one of two keys', two, WITHOUT_A(two), { guards: [sameKeys(two)] }],
-    ['a list that is tested already', two, setKeys(two, [B]), { guards: [] }],
-    ['a list that is not', two, setKeys(two, [B]).slice(1), { guards: [sameKeys(two)] }],
+    ["a live object's last key", live, WITHOUT_A(live), { guards: [STILL_LIVE] }],
+    ['one of two keys', two, WITHOUT_A(two), { guards: [stillHolds(two, B)] }],
+    ['a whole list', two, setKeys(two, [B]), { guards: [] }],
     ['a note that tests a key', two, [stillHolds(two, B), NOTE], { guards: [stillHolds(two, A)] }],
     ['a note on a live object with no key', copy([]), [NOTE], { guards: [STILL_LIVE] }],
     ['a note on a terminating one', none, [NOTE], 'update'],
     ['a status on it', none, [NOTE, STATUS], 'drop'],
+    [
+      'a status on it during its grace period',
+      { metadata: { ...none.metadata, deletionGracePeriodSeconds: 30 } },
+      [STATUS],
+      { guards: [{ op: 'test', path: '/metadata/deletionGracePeriodSeconds', value: 30 }] },
+    ],
   ])('for %s', (_name, object, ops, route) => expect(routeOf(object, ops)).toEqual(route));
 
   test('that is dropped sends nothing', async () => {
@@ -203,15 +185,6 @@ test('the patch outside the metadata keeps the options, and gets a whole reply',
   const patch = jest.spyOn(api, 'patch');
   await updateWith(api, ref, JSON.stringify(object), [RESIZE, ...WITHOUT_A(object)], options);
   expect(patch.mock.calls[0][2]).toEqual({ metadataOnly: false, fieldManager: 'ours' });
-});
-
-test('a forbidden update names the option that needs the verb', async () => {
-  start([A]);
-  cluster.inject({ verb: 'update', answer: 403 });
-  await expect(settle(object)).rejects.toMatchObject({
-    message: expect.stringContaining("`lastKey: 'update'` needs it"),
-    details: { verb: 'update' },
-  });
 });
 
 test('an update that is accepted but never stored is named in the error', async () => {

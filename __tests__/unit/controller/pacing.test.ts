@@ -102,12 +102,12 @@ test('spreads the retries of many objects, but never ahead of the backoff', asyn
 test('makes no request for 32 s after a Retry-After of 32, whatever changes', async () => {
   const object = bed.deleted('n', [A]);
   const a = timed(done);
-  const heal = bed.cluster.inject({ verb: 'patch', answer: 429, retryAfterMs: 32_000 });
+  const heal = bed.cluster.inject({ verb: 'update', answer: 429, retryAfterMs: 32_000 });
   await bed.start(bed.registry({ [A]: a }).finalize);
   heal();
   bed.change(object, { spec: 1 });
   await tick(31_900);
-  expect(bed.requests().map(({ verb }) => verb)).toEqual(['get', 'patch']);
+  expect(bed.requests().map(({ verb }) => verb)).toEqual(['get', 'update']);
   await tick(100);
   expect([bed.keys(object), a.times]).toEqual([undefined, [0]]);
 });
@@ -169,7 +169,7 @@ describe('beside a slow key', () => {
     await bed.start(withFinalizers(bed.registry({ [A]: takes(5000) }), done));
     bed.cluster.delete(object);
     await tick(5000);
-    expect(bed.requests().map(({ verb }) => verb)).toEqual(['patch', 'get', 'patch']);
+    expect(bed.requests().map(({ verb }) => verb)).toEqual(['patch', 'get', 'update']);
   });
 
   test('two slow keys that poll do not keep a direct call open by turns', async () => {
@@ -198,7 +198,7 @@ test.each([
 });
 
 test('counts news once when a cleanup succeeds and its removal is refused', async () => {
-  const object = bed.deleted('n', [A]);
+  const object = bed.deleted('n', [A, 'x.example.org/rival']);
   const a = timed(({ spec }) => (spec ? undefined : waits()));
   await bed.start(bed.registry({ [A]: a }).finalize, { resyncMs: 100 });
   bed.cluster.inject({ verb: 'patch', answer: 403 });

@@ -105,7 +105,7 @@ test('a cleanup that the watch missed is not reported as skipped, if the reply t
   informer.emit('add', object);
   await tick();
   bed.cluster.delete(object);
-  a.mockImplementation(() => void bed.cluster.inject({ verb: 'patch', answer: 'lost', times: 1 }));
+  a.mockImplementation(() => void bed.cluster.inject({ verb: 'update', answer: 'lost', times: 1 }));
   bed.loop.enqueue(object.metadata);
   await tick(5000);
   informer.emit('delete', object);

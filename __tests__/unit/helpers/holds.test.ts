@@ -116,6 +116,7 @@ describe('hold and finalize', () => {
   it('finishes when a policy freezes terminating owners', async () => {
     await holds.hold(db, [need(a)]);
     cluster.inject({
+      verb: 'patch',
       kind: 'Database',
       match: ({ body }) => JSON.stringify(body ?? '').includes('needs.'),
       answer: 400,

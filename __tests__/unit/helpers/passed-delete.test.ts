@@ -54,7 +54,7 @@ test('the example operator takes its backup, leaves nothing else, and lets its S
       cluster.update({ ...cluster.get(database), status: { usesCloud: true } }),
     apply: async (entry) => cluster.get(entry) ?? cluster.create(entry),
   };
-  const reconcile = createOperator(createFinalizers({ client, lastKey: 'update' }), { client, kube, folder });
+  const reconcile = createOperator(createFinalizers({ client }), { client, kube, folder });
   loop = reconcileLoop(watch(client, DATABASE), (database) => reconcile(database, undefined));
   const orders = cluster.create({
     ...DATABASE,

@@ -126,7 +126,7 @@ function simulation(reached) {
       }));
     // The fake stores a write before `send` returns, so nothing else happens in between.
     const reply = transport.send(request);
-    for (const { state, name: held, claim, listed } of verb === 'patch' ? witnessed : []) {
+    for (const { state, name: held, claim, listed } of ['patch', 'update'].includes(verb) ? witnessed : []) {
       const who = state.object.metadata.name;
       if (claim && !hasClaim(state, held)) problems.push(`${who} lost its claim on ${held}.`);
       if ((claim || listed || state.heldBy === holds) && !isHeld(secrets[held]))

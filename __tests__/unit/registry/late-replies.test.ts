@@ -21,7 +21,7 @@ test('a `when` that has broken meanwhile is reported', async () => {
 
 test('a refused removal is no error if the object has gone meanwhile', async () => {
   const object = bed.cluster.get(bed.deleted('n', [A]));
-  beforeNextPatch(() => stripKeys(object), { answer: 403 });
+  beforeNextPatch(() => stripKeys(object), { verb: 'update', answer: 403 });
   const result = await bed.registry({ [A]: done }).finalize(object);
   expect({ state: result.state, requeue: result.requeue, codes: codesOf(result) }).toEqual({
     state: 'gone',

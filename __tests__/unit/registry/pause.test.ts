@@ -99,7 +99,7 @@ test.each([100, 5000])(
 
 test('is asked again when a removal loses a race', async () => {
   const object = bed.deleted('n', [A]);
-  bed.cluster.inject({ verb: 'patch', times: 1, before: () => void label(object, { protected: 'yes' }) });
+  bed.cluster.inject({ verb: 'update', times: 1, before: () => void label(object, { protected: 'yes' }) });
   const { finalize } = bed.registry(
     { [A]: [done, { when: () => false, unmatched: 'drop' }] },
     { pause: byLabel },

@@ -10,7 +10,7 @@ const verbs = () => bed.requests().map(({ verb, kind }) => (kind === 'Event' ? '
 
 test('a refused removal stays the error of a call that comes early', async () => {
   const { finalize } = bed.registry({ [A]: done }, { paced: true });
-  bed.cluster.inject({ verb: 'patch', answer: 403, times: 1 });
+  bed.cluster.inject({ verb: 'update', answer: 403, times: 1 });
   const { object } = await finalize(terminating([A]));
   expect(codesOf(await finalize(object))).toEqual(['FORBIDDEN']);
 });

@@ -27,7 +27,7 @@ export function setUpCredentials(
   { client, kube, folder }: { client: KubeClient; kube: Kube; folder: string },
   neededBy: string[],
 ): Credentials {
-  const holds = createHolds({ client, owner: DATABASE, kinds: [SECRET], key: HOLD_KEY, lastKey: 'update' });
+  const holds = createHolds({ client, owner: DATABASE, kinds: [SECRET], key: HOLD_KEY });
   finalizers.register(CREDENTIALS_KEY, holds, { after: neededBy, catchUp: true });
 
   const logIn = async (database: Database, signal: AbortSignal) =>

@@ -35,7 +35,7 @@ async function main(): Promise<void> {
   if (values.kubeconfig !== undefined) accessSync(values.kubeconfig);
   const kubeConfig = loadKubeConfig({ path: values.kubeconfig });
   const client = connect(kubeConfig);
-  const finalizers = createFinalizers<Database>({ client, name: OPERATOR, lastKey: 'update' });
+  const finalizers = createFinalizers<Database>({ client, name: OPERATOR });
   const operator = createOperator(finalizers, {
     client,
     kube: await kubeFor(kubeConfig),

@@ -94,7 +94,7 @@ describe('the whole operator, on a fake cluster', () => {
 
   async function start(spec?: Partial<Database['spec']>) {
     const { client } = cluster;
-    const reconcile = reconcileWith(createFinalizers({ client, lastKey: 'update' }));
+    const reconcile = reconcileWith(createFinalizers({ client }));
     reconcileLoop(watch<Database>(client, DATABASE), reconcile, { signal: shutdown.signal, onError() {} });
     const orders = createOrders(spec);
     await pass(0);

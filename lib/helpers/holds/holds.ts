@@ -6,6 +6,7 @@ import type { KubeObject, Resource } from '../../base/object';
 import { quote } from '../../base/text';
 import { parseOptions, resourceSchema } from '../../base/validate';
 import { apiOf, clientSchema, type KubeClient } from '../../cluster/client';
+import { lastKeySchema } from '../../cluster/last-key';
 import type { Handler } from '../../registry/types';
 import { KINDS_HINT, namespacesSchema } from '../options';
 import type { HoldsSweepResult } from '../results';
@@ -24,7 +25,7 @@ export interface HoldsOptions {
    * `list` too, a hold survives the loss of the held object's own annotation.
    */
   owner: Resource;
-  /** Every kind that a needed object may have. Each needs `get` and `patch`, and `list` for `sweep`. */
+  /** Every kind that a needed object may have. Each needs `get`, `patch` and `update`, and `list` for `sweep`. */
   kinds: readonly Resource[];
   /** The finalizer key that needed objects get. Make one `createHolds`, with its own key, for each team and kind of owner. */
   key: string;
@@ -36,7 +37,7 @@ export interface HoldsOptions {
   /**
    * As for `createFinalizers`. `'update'` needs that verb on `kinds`, and reads the whole object, a Secret's
    * data included, to remove its last key.
-   * @default 'patch'
+   * @default 'update'
    */
   lastKey?: 'patch' | 'update' | undefined;
 }
@@ -74,7 +75,7 @@ const optionsSchema = z.strictObject({
   kinds: z.array(resourceSchema, KINDS_HINT).check(z.minLength(1, KINDS_HINT)),
   key: z.string('must be a finalizer key, like "db.example.com/in-use"'),
   namespaces: namespacesSchema,
-  lastKey: z._default(z.enum(['patch', 'update']), 'patch'),
+  lastKey: lastKeySchema,
 });
 
 /**

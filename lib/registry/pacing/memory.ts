@@ -1,6 +1,7 @@
 // What a registry remembers of one object between calls. It never holds the object itself. There may be
 // 50,000 of these, so whatever is usually empty is shared or made on first use.
 import { newTable, sharedList } from '../../base/compact';
+import type { Fault } from '../../base/fault';
 import type { Loop } from '../../base/job';
 import { finalizersOf, isTerminating, type KubeObject, type ObjectRef } from '../../base/object';
 import type { Pruned } from '../../reporting/pruned';
@@ -58,6 +59,8 @@ export class ObjectMemory {
   finished = NO_KEYS;
   /** The last call was only throttled, so the next need not run those handlers again. */
   keepFinished = false;
+  /** Why the last key's update failed. It is not tried again before its backoff ends. */
+  failedUpdate: Fault | undefined;
   terminating = false;
   /** `pause` held it up when it was last asked. */
   paused = false;

@@ -1,5 +1,6 @@
 // What the end of a handler, or a failed request, does to a key: it is finished, or gets its next due time.
 import type { Fault } from '../../base/fault';
+import { releaseFrames } from '../../base/frames';
 import { graceEndsAt, type KubeObject } from '../../base/object';
 import { backoffMs } from '../../base/time';
 import type { Registration } from '../keys/registration';
@@ -94,7 +95,7 @@ export class Settler {
     );
   }
 
-  /** The handlers of the keys that were `leaving` must run again, unless the request was only throttled. */
+  /** The handlers of the keys that were `leaving` must run again, unless it was throttled or the last key's update. */
   requestFailed(
     fault: Fault,
     leaving: readonly string[],
@@ -102,7 +103,9 @@ export class Settler {
     floorMs = fault.retryAfterMs,
   ): void {
     const { known, paced } = this.call;
-    known.keepFinished = fault.code === 'THROTTLED';
+    known.failedUpdate = fault.details?.verb === 'update' ? fault : undefined;
+    if (known.failedUpdate) releaseFrames(fault);
+    known.keepFinished = fault.code === 'THROTTLED' || known.failedUpdate !== undefined;
     if (fault === known.schedule.throttled) return;
     // A caller that keeps no time chooses when to try again. A paced one may have been woken by any change.
     if (fault.code !== 'ABORTED')

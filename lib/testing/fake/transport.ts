@@ -84,7 +84,8 @@ export class FakeTransport implements Transport {
     return Promise.resolve({ apiVersion, kind, plural, namespaced, hasStatus: true });
   }
 
-  async send(request: ApiRequest): Promise<Reply> {
+  async send(given: ApiRequest): Promise<Reply> {
+    const request = given.bodyText ? { ...given, body: JSON.parse(given.bodyText) as unknown } : given;
     const { verb, kind, namespace, name, subresource, body, signal } = request;
     if (this.closed) throw new Fault('CLOSED', 'The client has been closed. Make a new fakeCluster().');
     if (signal?.aborted) throw abortedBy(signal);
