@@ -32,6 +32,25 @@ describeReal('watch', () => {
     return informer.start().then(() => seen);
   }
 
+  test.each([false, true])('drops managedFields from every copy (metadataOnly: %s)', async (metadataOnly) => {
+    const { managedFields, ...rest } = (await create(WIDGET, 'listed')).metadata;
+    const seen = await start(realClient(), WIDGET, { metadataOnly });
+    expect(managedFields).toHaveLength(1);
+    expect(seen.has('listed').metadata).toStrictEqual(rest);
+    const added = await create(WIDGET, 'added');
+    expect((await until(() => seen.has('added'))).metadata).not.toHaveProperty('managedFields');
+    await admin.delete(added);
+    expect((await until(() => seen.deleted[0])).object.metadata).not.toHaveProperty('managedFields');
+  });
+
+  test('gives copies that can be sent back in an update, and the stored managedFields stay', async () => {
+    const object = await create(WIDGET, 'one');
+    const copy = (await start(realClient(), WIDGET)).has('one');
+    const path = `${await admin.pathOf(object)}?fieldManager=editor`;
+    const { body } = await admin.request('PUT', path, { ...copy, spec: { ...copy.spec, more: 1 } });
+    expect(body.metadata.managedFields).toContainEqual(object.metadata.managedFields[0]);
+  });
+
   test.each([
     [CONFIG_MAP, false],
     [CONFIG_MAP, true],
@@ -43,7 +62,7 @@ describeReal('watch', () => {
       const shown = (object) => (metadataOnly ? { ...resource, metadata: object.metadata } : object);
       const listed = await create(resource, 'listed');
       const { proxy, client } = await proxiedClient();
-      const seen = await start(client, resource, { metadataOnly });
+      const seen = await start(client, resource, { metadataOnly, managedFields: true });
       expect(seen.has('listed')).toEqual(shown(listed));
       const added = await create(resource, 'added');
       expect(await until(() => seen.has('added'))).toEqual(shown(added));
@@ -82,6 +101,7 @@ describeReal('watch', () => {
     const seen = await start(realClient(), WIDGET, {
       labelSelector: 'app in (x, y)',
       fieldSelector: 'metadata.name!=b',
+      managedFields: true,
     });
     expect(seen.informer.list()).toEqual([object]);
     await admin.patch(object, { metadata: { labels: null } });

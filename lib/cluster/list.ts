@@ -30,6 +30,8 @@ export interface PageOptions extends ListOptions {
   pageBytes?: number | undefined;
   /** Reject with EXPIRED rather than go on in a newer snapshot, as a list that a watch follows must. */
   oneSnapshot?: boolean | undefined;
+  /** Ask for everything in one reply, which has no token to expire. */
+  unpaged?: boolean | undefined;
 }
 
 export interface Page {
@@ -47,7 +49,7 @@ export async function* listPages(
   resource: Resource | RestMapping,
   options: PageOptions = {},
 ): AsyncGenerator<Page> {
-  const { labelSelector, fieldSelector, metadataOnly, signal, pageBytes = PAGE_BYTES } = options;
+  const { labelSelector, fieldSelector, metadataOnly, signal, unpaged, pageBytes = PAGE_BYTES } = options;
   const kind = 'plural' in resource ? resource : await api.transport.serve(resource, signal);
   const namespace = scopeOf(kind, options.namespace);
   const seen = new Set<string>();
@@ -58,15 +60,21 @@ export async function* listPages(
   let idlePages = 0;
   let token: string | undefined;
   for (;;) {
-    const query = { labelSelector, fieldSelector, limit: String(limit), continue: token };
+    const query = {
+      labelSelector,
+      fieldSelector,
+      limit: unpaged ? undefined : String(limit),
+      continue: token,
+    };
     const request: ApiRequest = { verb: 'list', kind, namespace, query, metadataOnly, signal };
-    if (limit > 1) request.maxReplyBytes = MAX_PAGE_BYTES;
+    const mayShrink = !unpaged && limit > 1;
+    if (mayShrink) request.maxReplyBytes = MAX_PAGE_BYTES;
     let reply: Reply;
     try {
       reply = await api.send(request);
     } catch (err) {
       // Annotations can make metadata large too: up to 256 KiB an object.
-      if (!isFault(err, 'REPLY_TOO_LARGE') || limit === 1) throw err;
+      if (!isFault(err, 'REPLY_TOO_LARGE') || !mayShrink) throw err;
       limit = Math.ceil(limit / 10);
       growth = 2;
       continue;

@@ -1,4 +1,4 @@
-import type { KubeObject, Resource } from '../../base/object';
+import type { KubeObject, ObjectMeta, Resource } from '../../base/object';
 
 export type ObjectEvent = 'add' | 'update' | 'delete';
 export interface ObjectName {
@@ -11,8 +11,7 @@ export class WatchCache {
   private readonly objects = new Map<string, KubeObject>();
 
   constructor(
-    private readonly resource: Resource,
-    private readonly metadataOnly: boolean,
+    private readonly shape: { resource: Resource; metadataOnly: boolean; managedFields: boolean },
     private readonly emit: (event: ObjectEvent, object: KubeObject, fromServer?: boolean) => void,
   ) {}
 
@@ -58,12 +57,21 @@ export class WatchCache {
 
   /** A list leaves the kind out of built-in objects, and calls metadata a PartialObjectMetadata. */
   private typed(object: KubeObject): KubeObject {
-    const { apiVersion, kind } = this.resource;
-    if (this.metadataOnly) return { apiVersion, kind, metadata: object.metadata };
+    const { resource, metadataOnly, managedFields } = this.shape;
+    const { apiVersion, kind } = resource;
+    if (!managedFields && object.metadata) object.metadata = withoutManagedFields(object.metadata);
+    if (metadataOnly) return { apiVersion, kind, metadata: object.metadata };
     object.apiVersion = apiVersion;
     object.kind = kind;
     return object;
   }
+}
+
+/** A copy, because V8 keeps an object that has lost a field as a hash table, which takes more memory. */
+function withoutManagedFields(metadata: ObjectMeta): ObjectMeta {
+  // eslint-disable-next-line @typescript-eslint/no-unused-vars -- It is named to be left out.
+  const { managedFields, ...rest } = metadata as ObjectMeta & { managedFields?: unknown };
+  return rest;
 }
 
 function keyOf({ namespace, name }: ObjectName = {}): string {

@@ -1,9 +1,9 @@
-import { type ErrorCode, Fault, toFault } from '../../base/fault';
+import { type ErrorCode, Fault, isFault, toFault } from '../../base/fault';
 import { logger } from '../../base/log';
 import { describeRef, type Resource } from '../../base/object';
 import { sleep } from '../../base/time';
 import type { Api } from '../../cluster/api';
-import { listPages, type Page, scopeOf } from '../../cluster/list';
+import { listPages, type Page, type PageOptions, scopeOf } from '../../cluster/list';
 import { actionOf, refusal } from '../../cluster/refusals';
 import { badReply, isSuccess } from '../../cluster/replies';
 import type { ApiRequest, Reply, RestMapping } from '../../cluster/transport';
@@ -36,6 +36,7 @@ export interface WatchTarget {
   labelSelector?: string | undefined;
   fieldSelector?: string | undefined;
   metadataOnly: boolean;
+  managedFields: boolean;
   idleTimeoutMs: number;
 }
 
@@ -86,10 +87,20 @@ export class WatchSession {
   }
 
   private async list(kind: RestMapping): Promise<string> {
+    try {
+      return await this.readList(kind, PAGING);
+    } catch (err) {
+      // Pages that once took longer than their token lasts are likely to do so every time.
+      if (!isFault(err, 'EXPIRED')) throw err;
+      return this.readList(kind, { ...PAGING, unpaged: true });
+    }
+  }
+
+  private async readList(kind: RestMapping, paging: PageOptions): Promise<string> {
     const { target, signal } = this;
     const found = new Set<string>();
     let resourceVersion: string | undefined;
-    for await (const page of listPages(target.api, kind, { ...target, ...PAGING, signal })) {
+    for await (const page of listPages(target.api, kind, { ...target, ...paging, signal })) {
       resourceVersion ??= page.resourceVersion;
       for (const item of page.items) {
         signal.throwIfAborted();

@@ -21,6 +21,12 @@ export interface WatchOptions {
   /** Fetch and keep only `apiVersion`, `kind` and `metadata`. */
   metadataOnly?: boolean | undefined;
   /**
+   * Keep `metadata.managedFields`, which can take most of an object's memory. An update that lacks them leaves
+   * the stored ones as they are.
+   * @default false
+   */
+  managedFields?: boolean | undefined;
+  /**
    * A watch that is silent for this long is opened again, with no new list. After five minutes in which
    * every watch was silent, a cheap check shows whether a list is needed.
    * @default 90_000
@@ -50,6 +56,7 @@ const optionsSchema = z.strictObject({
   labelSelector: selectorSchema,
   fieldSelector: selectorSchema,
   metadataOnly: z._default(z.boolean(), false),
+  managedFields: z._default(z.boolean(), false),
   idleTimeoutMs: z._default(timerSchema, IDLE_TIMEOUT_MS),
 });
 
@@ -105,7 +112,7 @@ class Informer<T> implements Watch<T> {
   constructor(private readonly target: WatchTarget) {
     // A selector's watch also says DELETED of an object that has only stopped matching.
     const seesAll = !target.labelSelector && !target.fieldSelector && !target.metadataOnly;
-    this.cache = new WatchCache(target.resource, target.metadataOnly, (event, object, fromServer) => {
+    this.cache = new WatchCache(target, (event, object, fromServer) => {
       if (fromServer && seesAll) this.witnessed.add(object);
       this.emit(event, object);
     });
