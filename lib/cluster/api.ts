@@ -140,7 +140,7 @@ export class Api {
   ): Promise<ApiRequest> {
     const { signal, metadataOnly, report, urgent } = options;
     const name = pathSegment(address.name, 'name');
-    const kind = await this.transport.serve(address, signal);
+    const kind = await this.transport.serve(address, signal, Boolean(address.namespace));
     const namespace = namespaceFor(kind, address);
     const keepText = !metadataOnly && verb !== 'create';
     return { verb, kind, namespace, name, signal, metadataOnly, keepText, report, urgent };

@@ -52,7 +52,7 @@ export interface Reply {
   body: unknown;
   /** The body as it was sent, if the request asked for it and the transport deals in text. */
   text?: string | undefined;
-  /** The body's size as it was sent, if the transport deals in text. */
+  /** The body's size, once it is inflated, if the transport deals in text. */
   bytes?: number | undefined;
   retryAfterMs?: number | undefined;
   /** For a watch: the server ended it, so all that the server sent has arrived. */
@@ -61,8 +61,11 @@ export interface Reply {
 
 /** The seam between this package and a cluster. `connect` and `fakeCluster` each provide one. */
 export interface Transport {
-  /** How the kind is served. Rejects with UNKNOWN_KIND if it is not. */
-  serve(resource: Resource, signal?: AbortSignal): Promise<RestMapping>;
+  /**
+   * How the kind is served. Rejects with UNKNOWN_KIND if it is not. `namespaced` is the scope that an object
+   * shows: a remembered answer that differs is asked for again, since the CRD may have been replaced.
+   */
+  serve(resource: Resource, signal?: AbortSignal, namespaced?: boolean): Promise<RestMapping>;
   /** One attempt. Any status resolves; it rejects with a Fault when no reply came. */
   send(request: ApiRequest): Promise<Reply>;
   /** Reads a path that is no object, such as `/apis`, with retries. The fake has none. */

@@ -21,7 +21,7 @@ const METHODS = {
 
 /** A real cluster: turns requests about objects into URLs. */
 export class HttpTransport implements Transport {
-  // Urgent, because a Lease's renewal waits for it once a minute. There is at most one request for each API group.
+  // Urgent, because other requests wait for it. There is at most one request for each API group.
   private readonly discovery = new Discovery((path, signal) =>
     this.get({ path, accept: JSON_TYPE, signal, urgent: true }),
   );
@@ -29,8 +29,8 @@ export class HttpTransport implements Transport {
 
   constructor(private readonly http: HttpClient) {}
 
-  serve(resource: Resource, signal?: AbortSignal): Promise<RestMapping> {
-    return this.discovery.serve(resource, signal);
+  serve(resource: Resource, signal?: AbortSignal, namespaced?: boolean): Promise<RestMapping> {
+    return this.discovery.serve(resource, signal, namespaced);
   }
 
   async send(request: ApiRequest): Promise<Reply> {
