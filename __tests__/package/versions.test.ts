@@ -1,5 +1,5 @@
 // docs/compatibility.md lists what this file runs.
-import { copyFileSync } from 'node:fs';
+import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import ts from 'typescript';
 import { startControlPlane } from '../../lib/testing/control-plane';
@@ -9,11 +9,15 @@ import { attempt, consumerOf, INSTALL_TIMEOUT_MS, pack, shellIn } from '../suppo
 import { errorsIn } from './compile';
 import { expectLifecycle } from './lifecycle';
 
-const CLIENT_NODES = ['1.4.0', '2.0.2'];
+// The oldest that the peer range allows, and the newest of each major version.
+const CLIENT_NODES = ['1.0.0', '1.4.0', '2.0.2'];
 const KUBERNETES = ['1.29.4', '1.34.3'];
 // client-node 2.x does not load on Node 20.
 const PAIRS = [
+  [20, '1.0.0'],
   [20, '1.4.0'],
+  [22, '1.4.0'],
+  [22, '2.0.2'],
   [24, '1.4.0'],
   [24, '2.0.2'],
   [26, '2.0.2'],
@@ -25,15 +29,16 @@ function nodeOf(major) {
   return bin && path.join(bin, 'node');
 }
 
-const nodes = { 20: nodeOf(20), 24: nodeOf(24), 26: nodeOf(26) };
+const nodes = { 20: nodeOf(20), 22: nodeOf(22), 24: nodeOf(24), 26: nodeOf(26) };
 const binDirs = Object.fromEntries(KUBERNETES.map((version) => [version, kubernetesEnvironment(version)]));
 const available = [...Object.values(nodes), ...Object.values(binDirs)].every(Boolean);
 if (!available)
   console.warn('SKIPPED: other versions of Node and Kubernetes. Install micromamba to run them.');
 
 const consumers = {};
+let tarball;
 beforeAll(async () => {
-  const tarball = await pack();
+  tarball = await pack();
   for (const version of CLIENT_NODES)
     consumers[version] = await consumerOf(tarball, `@kubernetes/client-node@${version}`, 'prom-client@15');
 }, INSTALL_TIMEOUT_MS);
@@ -49,7 +54,7 @@ describe('types', () => {
     ['a bundler', 'types.mts', bundler],
     ['exactOptionalPropertyTypes', 'types.mts', { ...node16, ...exact }],
   ])('keep their promises to %s, with skipLibCheck off', (_name, file, options) => {
-    const consumer = consumers[CLIENT_NODES[0]];
+    const consumer = consumers['1.4.0'];
     copyFileSync(path.join(consumer, 'types.ts'), path.join(consumer, file));
     expect(errorsIn(consumer, file, { ...options, skipLibCheck: false })).toEqual([]);
   });
@@ -86,11 +91,32 @@ describe('types', () => {
   });
 });
 
-(available ? test : test.skip)("metrics and their types work with prom-client's new name alone", async () => {
-  const consumer = await consumerOf(await pack(), '@kubernetes/client-node@1', '@prometheus-io/client');
-  expect(errorsIn(consumer, 'metrics.mts', { module: ts.ModuleKind.Node16, skipLibCheck: false })).toEqual(
-    [],
-  );
-  const { stdout } = await attempt(nodes[26], ['metrics.mts'], { cwd: consumer });
-  expect(stdout.match(/^kube_finalizers_skipped_total\{.*\} 1$/gm)).toHaveLength(2);
+(available ? describe : describe.skip)('metrics', () => {
+  const countedIn = ({ stdout }) => stdout.match(/^kube_finalizers_skipped_total\{.*\} 1$/gm)?.length;
+
+  test.each([
+    ['the oldest prom-client', 'prom-client', '14.0.0'],
+    ["prom-client's new name alone", '@prometheus-io/client', 'latest'],
+  ])('and their types work with %s', async (_, name, version) => {
+    const consumer = await consumerOf(tarball, '@kubernetes/client-node@1', `${name}@${version}`);
+    const file = path.join(consumer, 'metrics.mts');
+    writeFileSync(file, readFileSync(file, 'utf8').replace('@prometheus-io/client', name));
+    expect(errorsIn(consumer, 'metrics.mts', { module: ts.ModuleKind.Node16, skipLibCheck: false })).toEqual(
+      [],
+    );
+    expect(countedIn(await attempt(nodes[26], ['metrics.mts'], { cwd: consumer }))).toBe(2);
+  });
+
+  test('need to be told the registry when both packages are installed', async () => {
+    const cwd = await consumerOf(
+      tarball,
+      '@kubernetes/client-node@1',
+      '@prometheus-io/client',
+      'prom-client@15',
+    );
+    expect((await attempt(nodes[26], ['metrics.mts'], { cwd })).stderr).toContain('serve as `registry`');
+    const file = path.join(cwd, 'metrics.mts');
+    writeFileSync(file, readFileSync(file, 'utf8').replace('Observer()', 'Observer({ registry: register })'));
+    expect(countedIn(await attempt(nodes[26], ['metrics.mts'], { cwd }))).toBe(2);
+  });
 });

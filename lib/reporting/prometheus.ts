@@ -2,15 +2,15 @@ import type { Registry } from 'prom-client';
 import * as z from 'zod/mini';
 import { Fault } from '../base/fault';
 import { parseOptions } from '../base/validate';
-import { loadPromClient } from './prom-client';
+import { loadPromClients } from './prom-client';
 import type { FinalizerEvent, PendingKey } from './types';
 
 export interface PrometheusOptions {
-  /** A `Registry` of prom-client or @prometheus-io/client. Default: that package's global one. */
+  /** A `Registry` of prom-client or @prometheus-io/client. Default: that package's global one, if only one is installed. */
   registry?: { getSingleMetric(name: string): unknown; registerMetric(metric: never): void } | undefined;
 }
 
-const { Counter, Gauge, Histogram, register } = loadPromClient();
+const [{ Counter, Gauge, Histogram, register }, otherClient] = loadPromClients();
 
 type Observer = (event: FinalizerEvent) => void;
 
@@ -23,12 +23,11 @@ interface Tracked {
 const DURATION = 'kube_finalizers_handler_duration_seconds';
 
 const optionsSchema = z.strictObject({
-  registry: z._default(
+  registry: z.optional(
     z.custom<Registry>(
       (value) => typeof (value as Partial<Registry> | null)?.getSingleMetric === 'function',
       'must be a prom-client Registry',
     ),
-    () => register,
   ),
 });
 
@@ -43,7 +42,7 @@ const OBSERVER = Symbol.for('kube-finalizers.prometheus-observer');
  * createFinalizers({ client, observe: prometheusObserver() });
  */
 export function prometheusObserver(options: PrometheusOptions = {}): (event: FinalizerEvent) => void {
-  const { registry } = parseOptions(optionsSchema, options, 'prometheusObserver');
+  const { registry = globalRegistry() } = parseOptions(optionsSchema, options, 'prometheusObserver');
   const existing = registry.getSingleMetric(DURATION);
   if (existing) return observerOf(existing);
 
@@ -97,6 +96,16 @@ export function prometheusObserver(options: PrometheusOptions = {}): (event: Fin
   };
   Object.defineProperty(duration, OBSERVER, { value: observe });
   return observe;
+}
+
+/** With both packages, a guess could leave the registry that the program serves empty, and its alerts silent. */
+function globalRegistry(): Registry {
+  if (!otherClient) return register;
+  throw new Fault(
+    'INVALID_OPTION',
+    'prometheusObserver: both prom-client and @prometheus-io/client are installed, and each has a global ' +
+      'registry. Pass the one that you serve as `registry`: prometheusObserver({ registry: register }).',
+  );
 }
 
 function observerOf(metric: object): Observer {
