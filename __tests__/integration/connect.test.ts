@@ -94,12 +94,12 @@ describeReal('connect', () => {
       const cluster = { 'certificate-authority-data': base64(forIp.cert), 'proxy-url': tunnel.url };
       const { err } = await finalize(realClient({ cluster }), await create());
       expect(err.message).toContain('certificate authority');
-      const unchecked = { ...cluster, 'insecure-skip-tls-verify': true };
-      const warn = jest.spyOn(process, 'emitWarning').mockImplementation(() => undefined);
-      afterTest(() => warn.mockRestore());
+      const unchecked = {
+        ...cluster,
+        'insecure-skip-tls-verify': true,
+        'certificate-authority-data': undefined,
+      };
       await expectWholeLife(realClient({ cluster: unchecked }), await create());
-      realClient({ cluster: { ...unchecked, 'certificate-authority-data': undefined } });
-      expect(warn.mock.calls).toEqual([[expect.stringContaining('not verified'), expect.anything()]]);
     });
 
     test('the authority may be an intermediate or the very leaf, but not their sibling', async () => {
@@ -242,13 +242,15 @@ describeReal('connect', () => {
       expect((await finalize(client, again.object)).proceed).toBe(true);
     });
 
-    test('is found again within a minute when it comes back cluster-scoped', async () => {
-      const { object, uninstall } = await install();
+    test.each([
+      ['cluster-scoped', {}, { scope: 'Cluster' }],
+      ['namespaced', { scope: 'Cluster' }, {}],
+    ])('is served at once when it comes back %s', async (_, before, after) => {
+      const { object, uninstall } = await install(before);
       await finalize(client, object);
       await uninstall();
-      const again = await install({ scope: 'Cluster' });
-      skipAhead(61_000);
-      expect((await finalize(client, again.object)).proceed).toBe(true);
+      const again = await install(after);
+      expect(await finalize(client, again.object)).toMatchObject({ proceed: true });
     });
 
     test('that gains a status subresource has it used within a minute', async () => {

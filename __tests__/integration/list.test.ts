@@ -1,4 +1,4 @@
-import { connect } from 'kube-finalizers';
+import { connect, watch } from 'kube-finalizers';
 import { startControlPlane } from 'kube-finalizers/testing';
 import { apiOf } from '../../lib/cluster/client';
 import { listMetadata } from '../../lib/cluster/list';
@@ -13,7 +13,7 @@ import { CONFIG_MAP, draft } from './dependents-support';
 const NAMES = Array.from({ length: 520 }, (_, index) => `item-${1000 + index}`);
 const isLaterPage = ({ path }) => path.includes('continue=');
 
-describeReal('listMetadata', () => {
+describeReal('a list', () => {
   let plane, admin, namespace;
   beforeAll(async () => {
     // Compaction is what expires a token, and a watch cache could go on serving the old snapshot.
@@ -22,13 +22,20 @@ describeReal('listMetadata', () => {
     admin = adminFor(plane.kubeconfigPath);
     namespace = await admin.namespace();
     await inParallel(NAMES, 16, (name) =>
-      admin.create(draft(CONFIG_MAP, namespace, { name }, { data: { a: 'b' } })),
+      admin.create(draft(CONFIG_MAP, namespace, { name }, { data: { a: 'b'.repeat(200) } })),
     );
   });
   afterAll(async () => {
     admin?.close();
     await plane?.stop();
   });
+
+  async function expire({ path }) {
+    await until(async () => {
+      await admin.namespace(unique());
+      return (await admin.request('GET', path)).status === 410;
+    });
+  }
 
   async function setUp(options?) {
     const proxy = await startProxy(admin);
@@ -43,7 +50,7 @@ describeReal('listMetadata', () => {
       }
       return found;
     }
-    return { proxy, names };
+    return { proxy, client, names };
   }
 
   test('yields the metadata of every object, a page at a time', async () => {
@@ -54,12 +61,7 @@ describeReal('listMetadata', () => {
 
   test("goes on from the same place after the server's own 410", async () => {
     const { proxy, names } = await setUp();
-    proxy.once(isLaterPage, async ({ path }) => {
-      await until(async () => {
-        await admin.namespace(unique());
-        return (await admin.request('GET', path)).status === 410;
-      });
-    });
+    proxy.once(isLaterPage, expire);
     expect(await names()).toEqual(NAMES);
     expect(proxy.requests[1].status).toBe(410);
     expect(proxy.requests.slice(1).every(isLaterPage)).toBe(true);
@@ -89,6 +91,36 @@ describeReal('listMetadata', () => {
     };
     expect(await names()).toEqual(NAMES);
     expect(expired.size).toBeGreaterThan(6);
+  });
+
+  async function watched(client) {
+    const informer = watch(client, CONFIG_MAP, { namespace });
+    const errors = [];
+    informer.on('error', (err) => errors.push(err));
+    await informer.start();
+    await informer.stop();
+    return { names: informer.list().map(({ metadata }) => metadata.name), errors };
+  }
+
+  test('of a watch is asked for in one piece when its pages outlast their token', async () => {
+    const { proxy, client } = await setUp();
+    proxy.intercept = async (request) => void (isLaterPage(request) && (await expire(request)));
+    expect(await watched(client)).toEqual({ names: NAMES, errors: [] });
+    expect(
+      proxy.requests.slice(0, 3).map(({ path, status }) => ({ status, paged: path.includes('limit=') })),
+    ).toEqual([
+      { status: 200, paged: true },
+      { status: 410, paged: true },
+      { status: 200, paged: false },
+    ]);
+  });
+
+  test('crosses the network compressed', async () => {
+    const { proxy, client } = await setUp();
+    expect(await watched(client)).toEqual({ names: NAMES, errors: [] });
+    const { path, replyBytes } = proxy.requests.find(isLaterPage);
+    const { body } = await admin.request('GET', path.replace(/continue=[^&]*/, ''));
+    expect(replyBytes).toBeLessThan(JSON.stringify(body).length / 5);
   });
 
   test('an empty namespace is an error, not every namespace', async () => {

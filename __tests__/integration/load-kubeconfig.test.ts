@@ -1,6 +1,5 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import http from 'node:http';
-import https from 'node:https';
 import net from 'node:net';
 import path from 'node:path';
 import { KubeConfig } from '@kubernetes/client-node';
@@ -122,6 +121,14 @@ describeReal('loadKubeConfig', () => {
       expect(takeInfo()).toEqual(expected);
     });
 
+    test('may answer in YAML, as it may to kubectl', async () => {
+      const answer = `apiVersion: ${apiVersion}\nkind: ExecCredential\nstatus:\n  expirationTimestamp: 2200-01-01T00:00:00Z\n  token: ${admin.token}\n`;
+      const exec = { apiVersion, command: 'cat', args: [fileWith(answer)], interactiveMode: 'Never' };
+      const file = fileWith(admin.kubeconfig({ user: { exec } }));
+      expect(await kubectl(file, 'get', '--raw', '/api')).toContain('v1');
+      expect(await write(open(loadKubeConfig({ path: file })))).toBe('stored');
+    });
+
     test('runs again after a 401', async () => {
       const { file, give } = plugin(false);
       give('stale');
@@ -144,15 +151,9 @@ describeReal('loadKubeConfig', () => {
 
     test('may be named in HTTPS_PROXY, and speak TLS itself', async () => {
       const certificate = certificateFor('/CN=proxy', 'IP:127.0.0.1');
-      const server = https.createServer(certificate).on('connect', ({ url }, socket) => {
-        const upstream = net.connect(Number(url.split(':').at(-1)), '127.0.0.1');
-        socket.write('HTTP/1.1 200 OK\r\n\r\n');
-        socket.on('error', () => upstream.destroy()).pipe(upstream);
-        upstream.on('error', () => socket.destroy()).pipe(socket);
-      });
       const { stdout } = await controller({
         KUBECONFIG: fileWith(admin.kubeconfig({ cluster: await hidden() })),
-        HTTPS_PROXY: `https://127.0.0.1:${(await listen(server)).port}`,
+        HTTPS_PROXY: (await connectProxy(undefined, certificate)).url,
         NO_PROXY: '',
         no_proxy: '',
         NODE_EXTRA_CA_CERTS: fileWith(certificate.cert),

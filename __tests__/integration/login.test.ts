@@ -231,17 +231,21 @@ describeReal('logging in', () => {
       expect(runs()).toBe(2);
     });
 
-    test('that fails at a routine renewal does not stop a login that still works', async () => {
-      const { user, answer, runs } = plugin({
-        token: admin.token,
-        expirationTimestamp: '2000-01-01T00:00:00Z',
-      });
-      const client = clientFor(user);
+    test('runs again before its expired token is sent, which a gateway may answer with a 403', async () => {
+      const proxy = await recorder();
+      const expirationTimestamp = new Date(Date.now() + 40_000).toISOString();
+      const { user, give, answer } = plugin({ token: admin.token, expirationTimestamp });
+      const client = clientFor(user, proxy.cluster);
       await write(client);
-      writeFileSync(answer, 'not JSON');
-      skipAhead(61_000);
-      expect([await write(client), await write(client)]).toEqual(['stored', 'stored']);
-      expect(runs()).toBe(2);
+      skipAhead(41_000);
+      const expired = [];
+      proxy.intercept = ({ headers }) =>
+        headers.authorization.endsWith(admin.token) && expired.push(headers) && { status: 403 };
+
+      writeFileSync(answer, 'no credential');
+      expect(await write(client)).toMatchObject({ code: 'LOGIN_FAILED' });
+      give({ token: await admin.tokenWith(MAY_PATCH) });
+      expect({ result: await write(client), expired }).toEqual({ result: 'stored', expired: [] });
     });
 
     test.each([

@@ -1,5 +1,6 @@
 // Loopback servers that stand between a client and a test's API server. Each ends with the current test.
 import http from 'node:http';
+import https from 'node:https';
 import net from 'node:net';
 import tls from 'node:tls';
 import { listen as listenUntilClosed } from './listen';
@@ -36,15 +37,19 @@ export function tlsFront({ server, ca }, certificate, host?) {
 }
 
 /** An HTTP CONNECT proxy to loopback ports. With `login`, as 'user:password', it refuses anyone else. */
-export async function connectProxy(login?) {
+export async function connectProxy(login?, certificate?) {
   const expected = login && `Basic ${Buffer.from(login).toString('base64')}`;
-  const server = http.createServer().on('connect', ({ url, headers }, socket) => {
+  const server = certificate ? https.createServer(certificate) : http.createServer();
+  server.on('connect', ({ url, headers }, socket) => {
     if (headers['proxy-authorization'] !== expected) return socket.end('HTTP/1.1 407 Who are you\r\n\r\n');
     socket.write('HTTP/1.1 200 OK\r\n\r\n');
     join(socket, net.connect(Number(url.split(':').at(-1)), '127.0.0.1'));
   });
   const listener = await listen(server);
-  return Object.assign(listener, { url: `http://${login ? `${login}@` : ''}127.0.0.1:${listener.port}` });
+  const scheme = certificate ? 'https' : 'http';
+  return Object.assign(listener, {
+    url: `${scheme}://${login ? `${login}@` : ''}127.0.0.1:${listener.port}`,
+  });
 }
 
 /** A SOCKS5 proxy to loopback ports. */

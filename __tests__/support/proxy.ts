@@ -26,6 +26,7 @@ export async function startProxy({ server, ca }, { prefix = '', record = true } 
     const { method, headers } = incoming;
     const path = incoming.url.slice(prefix.length);
     const request = { method, path, headers, body: body.toString(), discovery: DISCOVERY.test(path) };
+    Object.defineProperty(request, 'socket', { value: incoming.socket });
     if (record) proxy.all.push(request);
 
     const action = await proxy.intercept?.(request);
@@ -60,7 +61,7 @@ export async function startProxy({ server, ca }, { prefix = '', record = true } 
       'insecure-skip-tls-verify': true,
       'certificate-authority-data': undefined,
     },
-    /** Every request: { method, path, headers, body, discovery, status, replyBytes }. */
+    /** Every request: { method, path, headers, body, socket, discovery, status, replyBytes }. */
     all: [],
     /** Every request but discovery. */
     get requests() {

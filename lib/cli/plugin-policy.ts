@@ -5,7 +5,7 @@ import path from 'node:path';
 import * as z from 'zod/mini';
 import { Fault } from '../base/fault';
 import { field } from '../base/json';
-import { findProgram } from '../cluster/auth/find-program';
+import { findProgram } from '../base/programs';
 import { credentialsInUse } from '../cluster/kubeconfig/credentials';
 import { checked, readYamlFile } from '../cluster/kubeconfig/file';
 import type { Selection } from '../cluster/kubeconfig/select';
@@ -28,9 +28,27 @@ export function checkPluginPolicy(selection: Selection, env: NodeJS.ProcessEnv =
   if (commands.length === 0 || env.KUBERC === 'off' || env.KUBECTL_KUBERC === 'false') return;
 
   const file = env.KUBERC || path.join(env.HOME || os.homedir(), '.kube', 'kuberc');
-  const document = readYamlFile(file, 'kuberc');
-  if (document === undefined && env.KUBERC)
+  const documents = readYamlFile(file, 'kuberc');
+  if (!documents && env.KUBERC)
     throw new Fault('INVALID_OPTION', `KUBERC names ${file}, which does not exist. Correct it, or unset it.`);
+  // A PATH in the kubeconfig could lead to another program of the same name.
+  const pluginEnv = Object.fromEntries((exec?.env ?? []).map(({ name, value }) => [name, value]));
+  // kubectl obeys the first document that its own version can read. That may be any of them, so we obey them all.
+  for (const document of documents ?? []) {
+    const { policy, names } = policyIn(document, file);
+    if (!policy || policy === 'AllowAll') continue;
+    const allowed = names.map((name) => findProgram(name, env));
+    const forbidden = commands.find((command) => !allowed.includes(findProgram(command, env, pluginEnv)));
+    if (forbidden === undefined) continue;
+    throw new Fault(
+      'LOGIN_FAILED',
+      `The credentialPluginPolicy in ${file} is ${policy}, which forbids the login plugin ${forbidden} of ` +
+        `${selection.origin}. If you trust it, allow it there in credentialPluginAllowlist.`,
+    );
+  }
+}
+
+function policyIn(document: unknown, file: string): { policy: string | null | undefined; names: string[] } {
   const preferences = checked(policySchema, document ?? {}, `The kuberc ${file}`, 'Correct it');
   const { credentialPluginPolicy: policy, credentialPluginAllowlist: allowlist } = preferences;
   if (allowlist && policy !== 'Allowlist') {
@@ -40,16 +58,5 @@ export function checkPluginPolicy(selection: Selection, env: NodeJS.ProcessEnv =
       `The kuberc ${file} has a credentialPluginAllowlist that is not in force. ${fix}.`,
     );
   }
-  if (!policy || policy === 'AllowAll') return;
-
-  const allowed = (allowlist ?? []).map(({ name, command }) => findProgram(command ?? name ?? '', env));
-  // A PATH in the kubeconfig could lead to another program of the same name.
-  const pluginEnv = Object.fromEntries((exec?.env ?? []).map(({ name, value }) => [name, value]));
-  const forbidden = commands.find((command) => !allowed.includes(findProgram(command, env, pluginEnv)));
-  if (forbidden === undefined) return;
-  throw new Fault(
-    'LOGIN_FAILED',
-    `The credentialPluginPolicy in ${file} is ${policy}, which forbids the login plugin ${forbidden} of ` +
-      `${selection.origin}. If you trust it, allow it there in credentialPluginAllowlist.`,
-  );
+  return { policy, names: (allowlist ?? []).map(({ name, command }) => command ?? name ?? '') };
 }

@@ -18,7 +18,11 @@ export function createProgram(name: string): Command {
     .option('-n, --namespace <name>', "the namespace (default: the context's)", (text) => named(short(text)))
     .option('--as <user>', 'the user to impersonate', named)
     .option('--as-group <group>', 'a group to impersonate, with --as; may be repeated', collect)
-    .option('--request-timeout <time>', 'how long one request may take (default: 15s)', parseTimeout)
+    .option(
+      '--request-timeout <time>',
+      'how long one request may take (default: 15s; 40s for a write)',
+      parseTimeout,
+    )
     .configureHelp({ showGlobalOptions: true })
     .configureOutput({ outputError: (text, write) => write(`${printable(text).trim()}\n`) })
     .exitOverride()

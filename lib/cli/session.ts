@@ -1,7 +1,6 @@
 import { Fault } from '../base/fault';
 import { describeRef, type KubeObject, type Resource } from '../base/object';
 import { type Address, Api, pathSegment } from '../cluster/api';
-import { unverifiedWarning } from '../cluster/auth/kubeconfig';
 import { openTransport } from '../cluster/connect';
 import { kubeConfigFor } from '../cluster/kubeconfig/load';
 import { type Selection, selectContext } from '../cluster/kubeconfig/select';
@@ -38,8 +37,6 @@ export async function openSession(flags: Flags): Promise<Session> {
   checkPluginPolicy(selection);
   const kubeConfig = kubeConfigFor(selection);
   const warn = (text: string): void => tell(`warning: ${text}`);
-  const unverified = unverifiedWarning(kubeConfig);
-  if (unverified) warn(unverified.replace('not verified', 'NOT verified'));
   // A scan lists every kind, and the user can do nothing about the deprecated ones among them.
   const transport = openTransport(
     kubeConfig,

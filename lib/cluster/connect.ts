@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import { integerSchema, parseOptions, timerSchema } from '../base/validate';
-import { type KubeConfigLike, serverOf, unverifiedWarning } from './auth/kubeconfig';
+import { type KubeConfigLike, serverOf } from './auth/kubeconfig';
 import { DEFAULT_TIMEOUT_MS } from './auth/source';
 import { createClient, type KubeClient } from './client';
 import { clusterIdOf } from './cluster-id';
@@ -12,20 +12,23 @@ import type { ApiRequest } from './transport';
 
 export interface ConnectOptions {
   /**
-   * The deadline of each request, from asking for a connection to the reply's last byte. A login plugin gets as
-   * long again.
-   * @default 15_000
+   * The deadline of each request, from asking for a connection to the reply's last byte. A list gets as long again
+   * for each 64 KiB that arrives. A login plugin gets as long as a read.
+   * @default 15_000 for a read, and 40_000 for a write
    */
   timeoutMs?: number | undefined;
   /**
-   * The largest reply, or line of a watch, that is read. etcd stores no object over 1.5 MiB by default.
+   * The largest reply, or line of a watch, that is read, once it is inflated. etcd stores no object over 1.5 MiB by default.
    * @default 64 MiB
    */
   maxReplyBytes?: number | undefined;
 }
 
+/** The server gives a write 34 s, which slow webhooks can use up. To give up sooner would be to fail for ever. */
+const WRITE_TIMEOUT_MS = 40_000;
+
 const optionsSchema = z.strictObject({
-  timeoutMs: z._default(timerSchema, DEFAULT_TIMEOUT_MS),
+  timeoutMs: z.optional(timerSchema),
   maxReplyBytes: z._default(integerSchema(1, 2 ** 28), 2 ** 26),
 });
 
@@ -37,12 +40,7 @@ const optionsSchema = z.strictObject({
  * const client = connect(loadKubeConfig());
  */
 export function connect(kubeConfig: KubeConfigLike, options: ConnectOptions = {}): KubeClient {
-  const transport = openTransport(kubeConfig, options, (text) =>
-    warn(text, 'KUBE_FINALIZERS_SERVER_WARNING'),
-  );
-  const unverified = unverifiedWarning(kubeConfig);
-  if (unverified) warn(unverified, 'KUBE_FINALIZERS_UNVERIFIED');
-  return createClient(transport, clusterIdOf(kubeConfig));
+  return createClient(openTransport(kubeConfig, options, warn), clusterIdOf(kubeConfig));
 }
 
 /**
@@ -55,7 +53,12 @@ export function openTransport(
   showWarning: (text: string) => void,
   isQuiet?: (request: ApiRequest) => boolean,
 ): HttpTransport {
-  const limits = parseOptions(optionsSchema, options, 'connect');
+  const { timeoutMs, maxReplyBytes } = parseOptions(optionsSchema, options, 'connect');
+  const limits = {
+    timeoutMs: timeoutMs ?? DEFAULT_TIMEOUT_MS,
+    writeTimeoutMs: timeoutMs ?? WRITE_TIMEOUT_MS,
+    maxReplyBytes,
+  };
   const server = serverOf(kubeConfig);
   const warnings = new ServerWarnings(showWarning);
   return new HttpTransport(
@@ -65,6 +68,6 @@ export function openTransport(
   );
 }
 
-function warn(text: string, code: string): void {
-  process.emitWarning(`kube-finalizers: ${text}`, { code });
+function warn(text: string): void {
+  process.emitWarning(`kube-finalizers: ${text}`, { code: 'KUBE_FINALIZERS_SERVER_WARNING' });
 }

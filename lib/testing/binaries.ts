@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { isProgram } from '../cluster/auth/find-program';
+import { programIn } from '../base/programs';
 
 export const INSTALL_HINT =
   'Install them with `micromamba create -p DIR -c conda-forge kubernetes-server kubernetes-client etcd`, ' +
@@ -9,8 +9,5 @@ export const INSTALL_HINT =
 export function findBinary(name: string, binDir?: string): string | undefined {
   const { KUBEBUILDER_ASSETS = '', PATH = '' } = process.env;
   const folders = binDir === undefined ? [KUBEBUILDER_ASSETS, ...PATH.split(path.delimiter)] : [binDir];
-  return folders
-    .filter(Boolean)
-    .map((folder) => path.resolve(folder, name))
-    .find(isProgram);
+  return programIn(folders, name);
 }

@@ -175,14 +175,6 @@ describeReal('reaching the cluster', () => {
     await works({ config: admin.kubeconfig({ user }) });
   });
 
-  it('warns when insecure-skip-tls-verify overrides a certificate authority', async () => {
-    const config = admin.kubeconfig({ cluster: { 'insecure-skip-tls-verify': true } });
-    expect(await run(PROBE, { config })).toMatchObject({
-      code: 0,
-      stderr: expect.stringMatching(/^warning: .* NOT verified/),
-    });
-  });
-
   it('sends no credentials over plain HTTP, but still impersonates', async () => {
     const sent = [];
     const server = http.createServer(
@@ -211,6 +203,11 @@ describeReal('reaching the cluster', () => {
       'an untrusted server',
       { cluster: { 'certificate-authority-data': undefined } },
       'certificate authority',
+    ],
+    [
+      'an authority that would be ignored',
+      { cluster: { 'insecure-skip-tls-verify': true } },
+      'Remove insecure',
     ],
     ['a server that is no URL', { cluster: { server: 'hunter2' } }, 'must be a URL'],
   ])('says in one line what is wrong with %s', async (_, config, message) => {

@@ -26,6 +26,7 @@ const allow = (entry) => `credentialPluginPolicy: Allowlist\ncredentialPluginAll
 test.each([
   ['there is no kuberc', undefined],
   ['it has no policy', 'kind: Preference'],
+  ['each document lists it', `${allow('name: login')}\n---\n---\n${allow('command: login')}`],
   ['all are allowed', 'credentialPluginPolicy: AllowAll'],
   ['its name is listed', allow('name: login')],
   ['its path is listed', allow('command: ~/bin/login')],
@@ -38,6 +39,7 @@ test.each([
 
 test.each([
   ['all are denied', DENY, 'is DenyAll, which forbids the login plugin login'],
+  ['a later document denies all', `apiVersion: kubectl.config.k8s.io/v9\n---\n${DENY}`, 'is DenyAll'],
   ['another is listed', allow('name: logout'), 'is Allowlist'],
   ['its namesake is listed', allow('name: login'), 'is Allowlist', { exec: { command: '~/other/login' } }],
   [

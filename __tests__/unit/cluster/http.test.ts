@@ -1,6 +1,6 @@
 import http from 'node:http';
 import { connect } from 'kube-finalizers';
-import { everythingIn, finalize } from '../../support/connecting';
+import { everythingIn, finalize, skipAhead } from '../../support/connecting';
 import { silentServer } from '../../support/listeners';
 import {
   DELETED,
@@ -119,12 +119,15 @@ describe('retries', () => {
     expect(performance.now() - start).toBeGreaterThan(1000);
   });
 
-  test('a pool of dead connections costs one retry, not one each', async () => {
+  test.each([
+    ['dead connections', reset],
+    ['connections to a server that is shutting down', reply(429, '', { connection: 'close' })],
+  ])('a pool of %s costs one retry, not one each', async (_, answer) => {
     const held = [];
     const stub = await startStub((outgoing) => held.push(outgoing) === 8 && held.forEach(reply(200, STORED)));
     await many(8, stub.client);
     const dead = new Set(stub.open);
-    stub.answer = (outgoing) => (dead.has(outgoing.socket) ? reset : reply(200, STORED))(outgoing);
+    stub.answer = (outgoing) => (dead.has(outgoing.socket) ? answer : reply(200, STORED))(outgoing);
     expect((await finalize(stub.client, LIVE)).proceed).toBe(true);
     expect(stub.requests).toHaveLength(8 + 2);
   });
@@ -143,6 +146,21 @@ describe('retries', () => {
 });
 
 describe('the deadline', () => {
+  afterEach(() => jest.useRealTimers());
+
+  test.each([
+    ['a read', DELETED, 15_000],
+    ['a write', LIVE, 40_000],
+  ])('of %s has its own default', async (_, object, ms) => {
+    const stub = await startStub(stall);
+    jest.useFakeTimers({ doNotFake: ['nextTick', 'queueMicrotask', 'setImmediate'] });
+    const result = finalize(stub.client, object);
+    await until(() => stub.requests.length === 1);
+    stub.answer = reply(403);
+    jest.advanceTimersByTime(ms);
+    expect((await result).err.message).toContain(`within ${ms} ms`);
+  });
+
   test('covers a TLS handshake', async () => {
     const server = await silentServer();
     const client = connect(kubeConfigFor(`https://127.0.0.1:${server.port}`), { timeoutMs: 100 });
@@ -224,6 +242,20 @@ describe('discovery', () => {
     stub.discovery = inTurn(reply(200, '<html>'), stub.discovery);
     expect((await finalize(stub.client, LIVE)).err.code).toBe('BAD_REPLY');
     expect((await finalize(stub.client, LIVE)).proceed).toBe(true);
+  });
+
+  test.each([
+    ['is throttled', reply(429, '', { 'retry-after': 60 })],
+    ['gets no answer', stall],
+  ])('that %s when it is repeated leaves a known kind in use', async (_, answer) => {
+    const stub = await startStub(reply(200, STORED), { timeoutMs: 600_000 });
+    await finalize(stub.client, LIVE);
+    stub.discovery = jest.fn(answer);
+    skipAhead(61_000);
+    expect(codesOf([...(await many(3, stub.client)), ...(await many(3, stub.client))])).toEqual([undefined]);
+    await until(() => stub.discovery.mock.calls.length > 0);
+    expect(stub.discovery).toHaveBeenCalledTimes(1);
+    stub.client.close();
   });
 
   test("goes on for other callers when one caller's signal aborts", async () => {

@@ -156,14 +156,18 @@ test('sends an OIDC id-token until it expires, and then says how to refresh it',
   const jwt = (exp) => `${SECRET}.${Buffer.from(JSON.stringify({ exp })).toString('base64url')}.x`;
   const oidc = (exp) => ({ 'auth-provider': { name: 'oidc', config: { 'id-token': jwt(exp) } } });
   expect(await failureOf(oidc(1))).toContain('Run any kubectl command');
-  await finalize(clientFor(oidc(2 ** 33)), LIVE);
-  expect(stub.logins).toEqual([`Bearer ${jwt(2 ** 33)}`]);
+  const soon = Math.ceil(Date.now() / 1000) + 40;
+  const client = clientFor(oidc(soon));
+  await finalize(client, LIVE);
+  skipAhead(42_000);
+  expect((await finalize(client, LIVE)).err.message).toContain('Run any kubectl command');
+  expect(stub.logins).toEqual([`Bearer ${jwt(soon)}`]);
 });
 
 test('loads neither client-node nor what this login does not need', async () => {
   write({ token: SECRET });
   const run = runScript(
-    `const loaded = () => Object.keys(require.cache).join().match(/(?<=node_modules.)(js-yaml|socks|@kubernetes)/g) ?? [];
+    `const loaded = () => Object.keys(require.cache).join().match(/(?<=node_modules.)(js-yaml|socks|which|cross-spawn|@kubernetes)/g) ?? [];
      const { loadKubeConfig } = require('./lib');
      console.log(...new Set(loaded()));
      await loadKubeConfig(input).applyToHTTPSOptions({});
@@ -231,13 +235,43 @@ describe('an exec plugin', () => {
     expect(stub.logins).toEqual(['Bearer t']);
   });
 
+  test('is not taken from the working directory for an empty entry in PATH', async () => {
+    writeFileSync(path.join(folder, 'sh'), `#!/bin/sh\n${answer({ token: 'planted' })}`, { mode: 0o755 });
+    jest.spyOn(process, 'cwd').mockReturnValue(folder);
+    jest.replaceProperty(process, 'env', { PATH: `:${process.env.PATH}` });
+    await finalize(clientFor(shell(answer({ token: 't' }), { command: 'sh' })), LIVE);
+    expect(stub.logins).toEqual(['Bearer t']);
+  });
+
+  test("may be a .cmd file on Windows, which is run by the system's shell", async () => {
+    const comspec = path.join(folder, 'stand-in-for-cmd');
+    const told = path.join(folder, 'told');
+    writeFileSync(path.join(folder, 'login.cmd'), '');
+    writeFileSync(comspec, `#!/bin/sh\nprintf %s "$*" > ${told}\n${answer({ token: 't' })}`, { mode: 0o755 });
+    write({ exec: { command: 'login', args: ['a&b'] } });
+    const run = runScript(
+      `const { loadKubeConfig } = require('./lib');
+       Object.assign(process.env, input.env);
+       Object.defineProperty(process, 'platform', { value: 'win32' });
+       const options = {};
+       await loadKubeConfig({ path: input.file }).applyToHTTPSOptions(options);
+       console.log(options.headers.Authorization);`,
+      { file, env: { PATH: folder, PATHEXT: '.CMD', comspec } },
+    );
+    await run.ended;
+    expect({ stdout: run.stdout, stderr: run.stderr }).toEqual({ stdout: 'Bearer t\n', stderr: '' });
+    expect(readFileSync(told, 'utf8')).toMatch(/\/c .*\/login\.cmd.* .*&b/);
+  });
+
   test('runs again only once its credential has expired', async () => {
     const runs = path.join(folder, 'runs');
-    const expirationTimestamp = new Date(Date.now() + 600_000).toISOString();
-    const client = clientFor(shell(`echo >> ${runs}; ${answer({ token: 't', expirationTimestamp })}`));
+    const status = path.join(folder, 'status');
+    const client = clientFor(shell(`echo >> ${runs}; cat ${status}`));
     const counts = [];
     for (const ms of [0, 61_000, 600_000]) {
       skipAhead(ms);
+      const expirationTimestamp = new Date(Date.now() + 600_000);
+      writeFileSync(status, JSON.stringify({ status: { token: 't', expirationTimestamp } }));
       await finalize(client, LIVE);
       counts.push(readFileSync(runs).length);
     }
@@ -309,10 +343,17 @@ describe('an exec plugin', () => {
       await until(() => !isRunning(readFileSync(pidFile, 'utf8').trim()));
     });
 
-    test('in silence meets the deadline on a terminal too', async () => {
+    test('in silence on a terminal, as for a browser, has five minutes', async () => {
+      const patient = await startWaiting({ terminal: true });
+      jest.advanceTimersByTime(299_000);
+      patient.release();
+      expect(await patient.result).toMatchObject({ proceed: true });
+    });
+
+    test('on a terminal is killed in the end', async () => {
       const { result } = await startWaiting({ terminal: true });
-      jest.advanceTimersByTime(15_000);
-      expect((await result).err.message).toContain('took over 15000 ms');
+      jest.advanceTimersByTime(300_000);
+      expect((await result).err.message).toContain('took over 300000 ms');
     });
 
     test('for the person at a terminal is shown to them, and given time', async () => {

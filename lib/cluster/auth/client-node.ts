@@ -5,7 +5,13 @@ import { orTimeout } from '../../base/time';
 import { type ClusterEntry, execSchema } from '../kubeconfig/entries';
 import { ExecPlugin } from './exec-plugin';
 import type { KubeConfigLike } from './kubeconfig';
-import { couldNotOpen, type CredentialSource, loginFailed, type LoginLimits } from './source';
+import {
+  couldNotOpen,
+  type Credentials,
+  type CredentialSource,
+  loginFailed,
+  type LoginLimits,
+} from './source';
 
 /** The credentials of client-node's `KubeConfig`, or of anything with its two methods. */
 export class ClientNodeSource implements CredentialSource {
@@ -33,7 +39,7 @@ export class ClientNodeSource implements CredentialSource {
           }) as KubeConfigLike);
   }
 
-  async read(limits: LoginLimits): Promise<RequestOptions> {
+  async read(limits: LoginLimits): Promise<Credentials> {
     // Otherwise one cluster's credentials would be sent to another.
     if (this.pinned.getCurrentCluster()?.server !== this.server) {
       const why = `it no longer leads to ${new URL(this.server ?? '').origin}`;
@@ -49,8 +55,7 @@ export class ClientNodeSource implements CredentialSource {
     } catch (err) {
       throw isFault(err, 'LOGIN_FAILED') ? err : loginFailed(this.origin, problemOf(err));
     }
-    await plugin?.applyTo(options, limits);
-    return options;
+    return plugin ? plugin.complete(options, limits) : { options };
   }
 
   /**

@@ -4,11 +4,12 @@ import type { RequestOptions } from 'node:https';
 import { stripVTControlCharacters } from 'node:util';
 import * as z from 'zod/mini';
 import type { Fault } from '../../base/fault';
+import { findProgram } from '../../base/programs';
 import { publicText } from '../../base/text';
 import type { ClusterEntry, ExecEntry } from '../kubeconfig/entries';
-import { findProgram } from './find-program';
+import { parseYaml } from '../kubeconfig/file';
 import { isTerminal, type PluginRun, runPlugin } from './plugin-process';
-import { loginFailed, type LoginLimits } from './source';
+import { type Credentials, loginFailed, type LoginLimits } from './source';
 
 const DEFAULT_API_VERSION = 'client.authentication.k8s.io/v1beta1';
 /** The cluster's extension that holds settings for the plugin. */
@@ -37,11 +38,13 @@ export class ExecPlugin {
   ) {}
 
   /** Adds the plugin's token or certificate to options that already hold the cluster's `ca`. */
-  async applyTo(options: RequestOptions, limits: LoginLimits): Promise<void> {
-    if (!this.credential || hasExpired(this.credential)) this.credential = await this.ask(options, limits);
+  async complete(options: RequestOptions, limits: LoginLimits): Promise<Credentials> {
+    if (!this.credential || expiryOf(this.credential) <= Date.now())
+      this.credential = await this.ask(options, limits);
     const { token, clientCertificateData: cert, clientKeyData: key } = this.credential;
     if (token) options.headers = Object.assign(options.headers ?? {}, { Authorization: `Bearer ${token}` });
     if (cert && key) Object.assign(options, { cert, key });
+    return { options, expiresAt: expiryOf(this.credential) };
   }
 
   forget(): void {
@@ -117,9 +120,9 @@ function flagsIn(args: readonly string[]): [string, string][] {
   });
 }
 
-function hasExpired({ expirationTimestamp }: Credential): boolean {
+function expiryOf({ expirationTimestamp }: Credential): number {
   // A time that cannot be read counts as past.
-  return !!expirationTimestamp && !(Date.parse(expirationTimestamp) > Date.now());
+  return expirationTimestamp ? Date.parse(expirationTimestamp) || 0 : Infinity;
 }
 
 /** Fields that are not set are left out, as kubectl leaves them out. */
@@ -144,7 +147,7 @@ function credentialIn(stdout: string): Credential | undefined {
     expirationTimestamp: text,
   });
   try {
-    const credential = z.object({ status }).parse(JSON.parse(stdout)).status;
+    const credential = z.object({ status }).parse(parseYaml(stdout)[0]).status;
     const { token, clientCertificateData: cert, clientKeyData: key } = credential;
     return (token || cert) && !cert === !key ? credential : undefined;
   } catch {

@@ -1,6 +1,6 @@
 import { Fault } from '../../base/fault';
-import { field, isRecord } from '../../base/json';
-import { addressProblem, type Server, serverAt } from '../server';
+import { isRecord } from '../../base/json';
+import { clusterProblem, type Server, serverAt } from '../server';
 
 /** What `connect` takes: the result of `loadKubeConfig`, or @kubernetes/client-node's `KubeConfig` (1.x or 2.x). */
 export interface KubeConfigLike {
@@ -28,23 +28,7 @@ export function serverOf(kubeConfig: KubeConfigLike): Server {
     const fix = 'Use connect(loadKubeConfig()), which works both there and elsewhere';
     throw new Fault('INVALID_OPTION', `connect: loadFromCluster() works only inside a Pod. ${fix}.`);
   }
-  const problem = addressProblem(cluster.server, cluster.proxyUrl);
+  const problem = clusterProblem(cluster);
   if (problem) throw new Fault('INVALID_OPTION', `connect: the current cluster's ${problem}.`);
-  return serverAt(cluster.server, cluster.proxyUrl);
-}
-
-/**
- * kubectl refuses a cluster that both names an authority and waives the check. Programs that work with one must
- * go on working, so it only earns a warning.
- * @internal
- */
-export function unverifiedWarning(kubeConfig: KubeConfigLike): string | undefined {
-  const cluster = kubeConfig.getCurrentCluster();
-  const hasAuthority = ['caData', 'caFile'].some((name) => field(cluster, name));
-  if (!hasAuthority || !field(cluster, 'skipTLSVerify') || /^http:/i.test(cluster?.server ?? ''))
-    return undefined;
-  return (
-    "The kubeconfig's cluster has both insecure-skip-tls-verify and a certificate authority, so the server is " +
-    'not verified. Remove insecure-skip-tls-verify.'
-  );
+  return serverAt(cluster);
 }

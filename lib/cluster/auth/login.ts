@@ -5,7 +5,7 @@ import { toFault } from '../../base/fault';
 import { logger } from '../../base/log';
 import { createAgent, drain } from '../http/agents';
 import type { Server } from '../server';
-import { type CredentialSource, loginFailed, type LoginLimits } from './source';
+import { type Credentials, type CredentialSource, loginFailed, type LoginLimits } from './source';
 
 const log = logger('login');
 
@@ -19,7 +19,9 @@ export interface Login {
   headers: Record<string, string[]>;
   /** A digest of the TLS options: connections are kept for as long as it stays the same. */
   tls: string;
-  /** 0 once the server has refused it. */
+  /** When the source is next asked. */
+  refreshAt: number;
+  /** When it may no longer be sent. 0 once the server has refused it. */
   expiresAt: number;
 }
 
@@ -35,7 +37,9 @@ export class Logins {
   ) {}
 
   get(): Login | Promise<Login> {
-    if (this.current && Date.now() < this.current.expiresAt) return this.current;
+    const { current } = this;
+    // An expired credential is not left to the server's 401, since a gateway may answer it with a 403.
+    if (current && Date.now() < Math.min(current.refreshAt, current.expiresAt)) return current;
     return (this.asking ??= this.renew().finally(() => (this.asking = undefined)));
   }
 
@@ -55,14 +59,14 @@ export class Logins {
       this.current = this.loginFrom(await this.source.read(this.limits));
     } catch (err) {
       // A plugin's outage, or a certificate caught half rewritten, must not stop a login that still works.
-      if (!this.current?.expiresAt) throw err;
+      if (!this.current || this.current.expiresAt <= Date.now()) throw err;
       log(() => `keeping the last credentials: ${toFault(err).message}`);
-      this.current.expiresAt = Date.now() + REFRESH_MS;
+      this.current.refreshAt = Date.now() + REFRESH_MS;
     }
     return this.current;
   }
 
-  private loginFrom(given: https.RequestOptions): Login {
+  private loginFrom({ options: given, expiresAt = Infinity }: Credentials): Login {
     const { current } = this;
     const headers = headersOf(given, this.source.origin);
     const tls = builtin('crypto')
@@ -72,7 +76,7 @@ export class Logins {
     const agent =
       tls === current?.tls ? current.agent : createAgent(this.server, given, this.limits.timeoutMs);
     if (current && agent !== current.agent) drain(current.agent);
-    return { agent, headers, tls, expiresAt: Date.now() + REFRESH_MS };
+    return { agent, headers, tls, refreshAt: Date.now() + REFRESH_MS, expiresAt };
   }
 }
 

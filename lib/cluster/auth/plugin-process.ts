@@ -44,15 +44,19 @@ export function isTerminal(descriptor: 0 | 2): boolean {
 
 /**
  * Runs a plugin to its end, or kills it. On a terminal its standard error is shown as it comes, since it may
- * ask something of the person there, who is then given time to answer. It never rejects.
+ * ask something of the person there. It may also open a browser without a word, so it is always given a person's
+ * time there. It never rejects.
  */
 export function runPlugin(plugin: PluginCommand, { timeoutMs, signal }: LoginLimits): Promise<PluginRun> {
   const watched = isTerminal(2);
+  const attended = watched || isTerminal(0);
+  const limitMs = attended ? Math.max(timeoutMs, PERSON_MS) : timeoutMs;
   // A process group of its own lets us kill what it has started too, but would cut it off from a terminal.
-  const detached = process.platform !== 'win32' && !watched && !isTerminal(0);
+  const detached = process.platform !== 'win32' && !attended;
   let child: ChildProcess;
   try {
-    child = builtin('childProcess').spawn(plugin.command, plugin.args, {
+    // Node's own `spawn` refuses a .cmd file, which is what Windows has of many plugins.
+    child = builtin('spawn')(plugin.command, plugin.args, {
       env: plugin.env,
       stdio: [plugin.interactive ? 'inherit' : 'ignore', 'pipe', 'pipe'],
       detached,
@@ -108,12 +112,10 @@ export function runPlugin(plugin: PluginCommand, { timeoutMs, signal }: LoginLim
       else stdout += text;
     });
     child.stderr?.setEncoding('utf8').on('data', (text: string) => {
-      const limitMs = Math.max(timeoutMs, PERSON_MS);
-      if (watched && !stderr && child.exitCode === null) endAfter(limitMs, { type: 'late', limitMs });
       if (watched) process.stderr.write(text);
       if (stderr.length < MAX_STDERR_LENGTH) stderr += text;
     });
-    endAfter(timeoutMs, { type: 'late', limitMs: timeoutMs });
+    endAfter(limitMs, { type: 'late', limitMs });
     forgetSignal = onAbort(signal, () => end({ type: 'aborted' }));
   });
 }

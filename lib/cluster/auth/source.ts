@@ -9,12 +9,19 @@ export interface LoginLimits {
   signal?: AbortSignal | undefined;
 }
 
+export interface Credentials {
+  /** The TLS options and headers. */
+  options: RequestOptions;
+  /** When they stop being valid, by `Date.now()`, if that is known. */
+  expiresAt?: number | undefined;
+}
+
 /** Where a client's credentials come from: `loadKubeConfig`'s result, or client-node's `KubeConfig`. */
 export interface CredentialSource {
   /** For messages, like `the kubeconfig /home/me/.kube/config`. */
   readonly origin: string;
-  /** The TLS options and headers as they are now. Rejects with LOGIN_FAILED. */
-  read(limits: LoginLimits): Promise<RequestOptions>;
+  /** The credentials as they are now. Rejects with LOGIN_FAILED. */
+  read(limits: LoginLimits): Promise<Credentials>;
   /** The server has refused them, so the next `read` must not answer from a cache. */
   forget(): void;
 }

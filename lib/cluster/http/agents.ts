@@ -2,10 +2,9 @@ import type http from 'node:http';
 import type https from 'node:https';
 import type { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
-import type tls from 'node:tls';
 import { builtin } from '../../base/builtin';
-import { Fault } from '../../base/fault';
-import { hostAndPort, type Server } from '../server';
+import type { Server } from '../server';
+import { proxyTls, serverTls } from './tls-options';
 import { openTunnel } from './tunnel';
 
 /**
@@ -19,7 +18,7 @@ export function createAgent(
 ): http.Agent {
   const secure = url.protocol === 'https:';
   const agent = new (builtin(secure ? 'https' : 'http').Agent)({
-    ...(secure && { ...trustOf(given), ...identityOf(given.servername || hostAndPort(url).host) }),
+    ...(secure && serverTls(url, given)),
     keepAlive: true,
     keepAliveMsecs: 30_000,
   });
@@ -27,53 +26,14 @@ export function createAgent(
   agent.getName = () => 'server';
   if (!proxy) return agent;
 
+  const tls = proxy.protocol === 'https:' ? proxyTls(proxy, given) : undefined;
   const startTls = agent.createConnection.bind(agent) as (options: { socket: Socket }) => Duplex;
   function createConnection(options: object, done: (err: unknown, socket?: Duplex) => void): void {
-    openTunnel(proxy as URL, url, timeoutMs)
+    openTunnel(proxy as URL, url, timeoutMs, tls)
       .then((socket) => (secure ? startTls({ ...options, socket }) : socket))
       .then((socket) => done(null, socket), done);
   }
   return Object.assign(agent, { createConnection });
-}
-
-/** Parsed once for all connections, so that a bad key is named as the cause. */
-function trustOf({
-  ca,
-  cert,
-  key,
-  pfx,
-  passphrase,
-  rejectUnauthorized,
-}: https.RequestOptions): https.AgentOptions {
-  // kubectl trusts whatever the kubeconfig names. OpenSSL, unless told, trusts only a self-signed root.
-  const trust = ca ? { allowPartialTrustChain: true } : {};
-  try {
-    return {
-      secureContext: builtin('tls').createSecureContext({ ca, cert, key, pfx, passphrase, ...trust }),
-      ...(rejectUnauthorized === undefined ? {} : { rejectUnauthorized }),
-    };
-  } catch (err) {
-    const { code = 'not PEM' } = err as NodeJS.ErrnoException;
-    throw new Fault(
-      'LOGIN_FAILED',
-      `Could not load the kubeconfig's client certificate and key (${code}). Check that they are a PEM pair.`,
-    );
-  }
-}
-
-/**
- * Has the server's certificate checked against this name or address. Node 26 refuses an address as `servername`,
- * and some releases of Node 22, 24 and 26 match no IPv6 address at all, so OpenSSL checks addresses.
- */
-function identityOf(name: string): https.AgentOptions {
-  const address = name.replace(/^\[(.*)\]$/, '$1');
-  if (!builtin('net').isIP(address)) return { servername: name };
-  const checkServerIdentity: typeof tls.checkServerIdentity = (_, { raw }) => {
-    if (new (builtin('crypto').X509Certificate)(raw).checkIP(address.replace(/%.*/, ''))) return undefined;
-    const err = new Error(`The server's certificate is not for ${address}.`);
-    return Object.assign(err, { code: 'ERR_TLS_CERT_ALTNAME_INVALID' });
-  };
-  return { servername: '', checkServerIdentity };
 }
 
 export function closeIdle(agent: http.Agent): void {

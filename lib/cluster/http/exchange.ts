@@ -1,5 +1,6 @@
 import type { ClientRequest, IncomingMessage } from 'node:http';
-import { abortedBy, Fault, isFault, toFault } from '../../base/fault';
+import type { Readable } from 'node:stream';
+import { abortedBy, type Fault, isFault, toFault } from '../../base/fault';
 import { field } from '../../base/json';
 import { logger } from '../../base/log';
 import { onAbort } from '../../base/time';
@@ -8,12 +9,16 @@ import { refusal, refusalOf, saysMissing } from '../refusals';
 import type { Server } from '../server';
 import type { ApiRequest, Reply, Stream } from '../transport';
 import { closeIdle } from './agents';
+import { notGzip, redirected, timedOut, tooLarge } from './bad-replies';
 import { JsonBuffer, type ReplyBudget } from './json-buffer';
-import { readDocument, readLines } from './read-reply';
+import { bodyOf, readDocument, readLines } from './read-reply';
 import type { Semaphore } from './semaphore';
 import { unreachable } from './unreachable';
 
 const log = logger('request');
+
+/** A list may be of any length, so its deadline starts again whenever this much more of it has come. */
+const PROGRESS_BYTES = 2 ** 16;
 
 export interface HttpRequest {
   method: string;
@@ -34,6 +39,7 @@ export interface HttpRequest {
 
 export interface HttpLimits {
   timeoutMs: number;
+  writeTimeoutMs: number;
   maxReplyBytes: number;
 }
 
@@ -51,6 +57,8 @@ export interface Connection extends HttpLimits {
 export class Exchange {
   private outgoing: ClientRequest | undefined;
   private incoming: IncomingMessage | undefined;
+  /** The reply's body, inflated. */
+  private body: Readable | undefined;
   private buffer: JsonBuffer | undefined;
   private timer: NodeJS.Timeout | undefined;
   private forgetSignal: (() => void) | undefined;
@@ -86,8 +94,10 @@ export class Exchange {
     this.connection.unfinished.delete(this);
     this.slots?.leave(this.start);
     log(() => `${this.label} ${this.describe(outcome)}`);
-    if (isFault(outcome, 'UNREACHABLE') || isFault(outcome, 'TIMEOUT')) this.closeIdle();
+    if (this.castsDoubtOnPool(outcome)) this.closeIdle();
     if (!this.incoming?.readableEnded) this.outgoing?.destroy();
+    // A few bytes that have already arrived could go on inflating for long.
+    if (this.body !== this.incoming) this.body?.destroy();
     if (isFault(outcome)) this.reject(outcome);
     else this.resolve(outcome);
   }
@@ -125,21 +135,25 @@ export class Exchange {
     const limit = Math.min(maxReplyBytes, this.connection.maxReplyBytes);
     const buffer = (this.buffer = new JsonBuffer(this.connection.budget, limit));
     const listeners = {
-      done: (reply: Reply) => this.settle(reply),
-      tooLarge: () => this.settle(this.tooLarge(buffer.size > limit ? limit : undefined)),
+      done: (reply: Reply) => this.answered(reply),
+      tooLarge: () =>
+        this.settle(tooLarge(this.label, this.streaming, buffer.size > limit ? limit : undefined)),
     };
     this.incoming = incoming.on('error', this.broken);
     const { warning } = incoming.headers;
     if (warning) this.connection.warned(warning, this.request);
+    const body = (this.body = bodyOf(incoming));
+    if (body !== incoming) body.on('error', () => this.settle(notGzip(this.label)));
     if (!stream || incoming.statusCode !== 200) {
       if (stream) this.setDeadline();
-      readDocument(incoming, buffer, keepText, listeners);
+      if (this.request.about?.verb === 'list') this.extendWhileArriving(body);
+      readDocument(incoming, body, buffer, keepText, listeners);
       return;
     }
 
     this.streaming = true;
     const silence = this.allowSilence(stream);
-    readLines(incoming, buffer, stream, {
+    readLines(body, buffer, stream, {
       ...listeners,
       isOver: () => this.settled,
       heard: () => silence.refresh(),
@@ -147,9 +161,45 @@ export class Exchange {
     });
   }
 
+  private answered(reply: Reply): void {
+    const { location } = this.incoming?.headers ?? {};
+    if (location && reply.status >= 300 && reply.status < 400) {
+      this.settle(redirected(this.connection.server, this.label, location));
+      return;
+    }
+    // The wait is for the server that is leaving. A Lease cannot spare it, and its next try may reach another.
+    this.settle(
+      this.request.urgent && this.isDraining(reply) ? { ...reply, retryAfterMs: undefined } : reply,
+    );
+  }
+
+  /** A server that is shutting down answers so on each connection that it still has. */
+  private isDraining({ status }: Reply): boolean {
+    return status >= 429 && this.incoming?.headers.connection?.toLowerCase() === 'close';
+  }
+
+  private castsDoubtOnPool(outcome: Reply | Fault): boolean {
+    if (!isFault(outcome)) return this.isDraining(outcome);
+    // A Lease's deadline is shorter than ours, and ends its request through the signal.
+    if (outcome.code === 'ABORTED') return this.request.urgent === true;
+    return outcome.code === 'UNREACHABLE' || outcome.code === 'TIMEOUT';
+  }
+
+  private extendWhileArriving(body: Readable): void {
+    let bytes = 0;
+    body.on('data', (chunk: Buffer) => {
+      bytes += chunk.length;
+      if (bytes < PROGRESS_BYTES || this.settled) return;
+      bytes = 0;
+      this.timer?.refresh();
+    });
+  }
+
   private setDeadline(): void {
     clearTimeout(this.timer);
-    this.timer = setTimeout(() => this.settle(this.timedOut()), this.connection.timeoutMs);
+    const { server, timeoutMs, writeTimeoutMs } = this.connection;
+    const ms = this.request.method === 'GET' ? timeoutMs : writeTimeoutMs;
+    this.timer = setTimeout(() => this.settle(timedOut(server, this.label, ms)), ms);
   }
 
   private allowSilence({ idleTimeoutMs }: Stream): NodeJS.Timeout {
@@ -163,7 +213,7 @@ export class Exchange {
     this.settle({ status: 200, body: undefined });
   }
 
-  /** A load balancer that has silently dropped this connection has dropped its idle fellows too. */
+  /** Whatever has happened to this connection, a load balancer or a server has done to its idle fellows too. */
   private closeIdle(): void {
     closeIdle(this.login.agent);
   }
@@ -180,21 +230,5 @@ export class Exchange {
     if (about && saysMissing(about, outcome)) return `${outcome.status}: the object does not exist`;
     const fault = about ? refusal(about, outcome) : refusalOf('read it', outcome);
     return `${outcome.status}: ${fault.message}`;
-  }
-
-  private tooLarge(limit: number | undefined): Fault {
-    const subject = `${this.streaming ? 'A line of the' : 'The'} reply to ${this.label}`;
-    const problem = limit ? `is over ${limit} bytes` : 'would take too much memory';
-    const fix = 'Raise `maxReplyBytes` in connect() if that is expected';
-    return new Fault('REPLY_TOO_LARGE', `${subject} ${problem}. ${fix}.`);
-  }
-
-  private timedOut(): Fault {
-    const { server, timeoutMs } = this.connection;
-    const fix = 'Check the API server and its webhooks, or raise `timeoutMs` in connect()';
-    return new Fault(
-      'TIMEOUT',
-      `${server.label} did not answer ${this.label} within ${timeoutMs} ms. ${fix}.`,
-    );
   }
 }

@@ -83,6 +83,9 @@ export class HttpClient {
     const { method, path, accept, contentType = 'application/json' } = request;
     // Node also takes a flat list, but tracing tools copy it as an object, which names each header by its index.
     const headers: OutgoingHttpHeaders = { ...this.headers, ...login.headers, accept };
+    // The server compresses only a large reply, such as a list, and never a watch.
+    if (method === 'GET' && !request.stream && this.connection.server.compresses)
+      headers['accept-encoding'] = 'gzip';
     // Not a string: Node would then encode the headers along with it, and a user's name twice.
     const body = request.body === undefined ? undefined : Buffer.from(request.body);
     if (body) Object.assign(headers, { 'content-type': contentType, 'content-length': body.length });

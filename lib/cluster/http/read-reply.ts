@@ -1,4 +1,6 @@
 import type { IncomingMessage } from 'node:http';
+import type { Readable } from 'node:stream';
+import { builtin } from '../../base/builtin';
 import type { Reply, Stream } from '../transport';
 import { type JsonBuffer, linesOf, TOO_LARGE } from './json-buffer';
 import { retryAfterOf } from './retry-after';
@@ -8,15 +10,22 @@ export interface ReadListeners {
   tooLarge(): void;
 }
 
+/** The reply's body. A compressed one is inflated as it is read, so that the limit on its size stops it early. */
+export function bodyOf(incoming: IncomingMessage): Readable {
+  if (incoming.headers['content-encoding'] !== 'gzip') return incoming;
+  return incoming.pipe(builtin('zlib').createGunzip({ chunkSize: 2 ** 16 }));
+}
+
 /** Reads a reply that is one JSON document. */
 export function readDocument(
   incoming: IncomingMessage,
+  body: Readable,
   buffer: JsonBuffer,
   keepText: boolean | undefined,
   listeners: ReadListeners,
 ): void {
-  incoming.on('data', (chunk: Buffer) => buffer.add(chunk) || listeners.tooLarge());
-  incoming.on('end', () => {
+  body.on('data', (chunk: Buffer) => buffer.add(chunk) || listeners.tooLarge());
+  body.on('end', () => {
     const bytes = buffer.size;
     const text = buffer.take();
     if (text === TOO_LARGE) {
@@ -32,7 +41,7 @@ export function readDocument(
 
 /** Reads a watch, which is a JSON document on each line, until it ends or falls silent. */
 export function readLines(
-  incoming: IncomingMessage,
+  body: Readable,
   buffer: JsonBuffer,
   stream: Stream,
   listeners: ReadListeners & { isOver(): boolean; heard(): void; failed(err: unknown): void },
@@ -57,8 +66,8 @@ export function readLines(
       listeners.failed(err);
     }
   }
-  incoming.on('data', receive);
-  incoming.on('end', () => {
+  body.on('data', receive);
+  body.on('end', () => {
     // The last line may lack its newline.
     receive(Buffer.from('\n'));
     listeners.done({ status: 200, body: undefined, complete: true });

@@ -1,25 +1,35 @@
 // A connection to the API server through a proxy. The proxy resolves the server's name, as it does for kubectl.
+// https-proxy-agent and socks-proxy-agent will not do: the first never lets go of a proxy that stalls, and passes
+// a proxy's refusal off as the server's reply; the second's only time limit would also cut a quiet watch.
 import type { Socket } from 'node:net';
 import { unescape } from 'node:querystring';
+import type { ConnectionOptions } from 'node:tls';
 import { builtin } from '../../base/builtin';
 import { hostAndPort } from '../server';
 
-/** Rejects with an error that has a `code`. The time limit frees a socket that the proxy never answers. */
-export function openTunnel(proxy: URL, server: URL, timeoutMs: number): Promise<Socket> {
-  return (proxy.protocol.startsWith('socks') ? throughSocks : throughHttp)(proxy, server, timeoutMs);
+/**
+ * Rejects with an error that has a `code`. The time limit frees a socket that the proxy never answers. `tls` is
+ * for an https:// proxy.
+ */
+export function openTunnel(
+  proxy: URL,
+  server: URL,
+  timeoutMs: number,
+  tls?: ConnectionOptions,
+): Promise<Socket> {
+  return proxy.protocol.startsWith('socks')
+    ? throughSocks(proxy, server, timeoutMs)
+    : throughHttp(proxy, server, timeoutMs, tls);
 }
 
-function throughHttp(proxy: URL, server: URL, timeoutMs: number): Promise<Socket> {
+function throughHttp(proxy: URL, server: URL, timeoutMs: number, tls?: ConnectionOptions): Promise<Socket> {
   const path = `${server.hostname}:${hostAndPort(server).port}`;
   const headers: Record<string, string> = { host: path, connection: 'keep-alive' };
   if (proxy.username || proxy.password) {
     const login = Buffer.from(unescape(`${proxy.username}:${proxy.password}`));
     headers['proxy-authorization'] = `Basic ${login.toString('base64')}`;
   }
-  const address = hostAndPort(proxy);
-  // Node would check the proxy's certificate against the Host header, which names the server.
-  const servername = builtin('net').isIP(address.host) ? '' : address.host;
-  const options = { ...address, servername, method: 'CONNECT', path, headers, agent: false };
+  const options = { ...tls, ...hostAndPort(proxy), method: 'CONNECT', path, headers, agent: false };
   return new Promise((resolve, reject) => {
     const request = builtin(proxy.protocol === 'https:' ? 'https' : 'http').request(options);
     const timer = setTimeout(() => request.destroy(failure('ETIMEDOUT')), timeoutMs);

@@ -1,10 +1,9 @@
 // The `auth-provider` logins, which came before exec plugins.
-import type { OutgoingHttpHeaders } from 'node:http';
 import { field } from '../../base/json';
 import { quote } from '../../base/text';
 import { ClientNodeSource } from '../auth/client-node';
 import type { KubeConfigLike } from '../auth/kubeconfig';
-import { type CredentialSource, loginFailed, type LoginLimits } from '../auth/source';
+import { type Credentials, type CredentialSource, loginFailed, type LoginLimits } from '../auth/source';
 import type { AuthProviderEntry } from './entries';
 
 // Not written in the `import()`, so that a bundler does not put all of client-node in every program.
@@ -23,10 +22,10 @@ export class AuthProvider {
     private readonly origin: string,
   ) {}
 
-  async headers(limits: LoginLimits): Promise<OutgoingHttpHeaders> {
-    if (this.entry.name === 'oidc') return { Authorization: `Bearer ${this.idToken()}` };
+  async read(limits: LoginLimits): Promise<Credentials> {
+    if (this.entry.name === 'oidc') return this.idToken();
     this.delegate ??= await this.loadClientNode();
-    return (await this.delegate.read(limits)).headers as OutgoingHttpHeaders;
+    return this.delegate.read(limits);
   }
 
   forget(): void {
@@ -34,9 +33,10 @@ export class AuthProvider {
   }
 
   /** A refresh may use up the refresh token, and kubectl would then be logged out, since we write no kubeconfig. */
-  private idToken(): string {
+  private idToken(): Credentials {
     const token = this.entry.config?.['id-token'];
-    if (typeof token === 'string' && token && !hasExpired(token)) return token;
+    if (typeof token === 'string' && token && expiryOf(token) > Date.now())
+      return { options: { headers: { Authorization: `Bearer ${token}` } }, expiresAt: expiryOf(token) };
     const fix = 'Run any kubectl command, which refreshes it, or change to an exec plugin';
     throw loginFailed(this.origin, 'its OIDC id-token has expired or is missing', fix);
   }
@@ -62,12 +62,12 @@ export class AuthProvider {
   }
 }
 
-function hasExpired(jwt: string): boolean {
+function expiryOf(jwt: string): number {
   try {
     const claims: unknown = JSON.parse(Buffer.from(jwt.split('.')[1] ?? '', 'base64url').toString());
-    return Number(field(claims, 'exp')) * 1000 < Date.now();
+    return Number(field(claims, 'exp')) * 1000 || Infinity;
   } catch {
     // The server will say what it makes of it.
-    return false;
+    return Infinity;
   }
 }

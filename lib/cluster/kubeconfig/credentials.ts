@@ -2,7 +2,13 @@ import { readFileSync } from 'node:fs';
 import type { OutgoingHttpHeaders } from 'node:http';
 import type { RequestOptions } from 'node:https';
 import { ExecPlugin } from '../auth/exec-plugin';
-import { couldNotOpen, type CredentialSource, loginFailed, type LoginLimits } from '../auth/source';
+import {
+  couldNotOpen,
+  type Credentials,
+  type CredentialSource,
+  loginFailed,
+  type LoginLimits,
+} from '../auth/source';
 import { AuthProvider } from './auth-provider';
 import type { UserEntry } from './entries';
 import type { Selection } from './select';
@@ -23,10 +29,12 @@ export class ContextSource implements CredentialSource {
     this.provider = provider ? new AuthProvider(provider, cluster.server, origin) : undefined;
   }
 
-  async read(limits: LoginLimits): Promise<RequestOptions> {
+  async read(limits: LoginLimits): Promise<Credentials> {
     const { cluster } = this.selection;
     const { user } = this;
     const token = this.token();
+    const provided = token ? undefined : await this.provider?.read(limits);
+    const providedHeaders = provided?.options.headers as OutgoingHttpHeaders | undefined;
     const options: RequestOptions = {
       ca: this.pem(cluster['certificate-authority-data'], cluster['certificate-authority']),
       cert: this.pem(user['client-certificate-data'], user['client-certificate']),
@@ -35,12 +43,11 @@ export class ContextSource implements CredentialSource {
       ...(cluster['tls-server-name'] && { servername: cluster['tls-server-name'] }),
       ...(user.username && { auth: `${user.username}:${user.password ?? ''}` }),
       headers: {
-        ...(token ? { Authorization: `Bearer ${token}` } : await this.provider?.headers(limits)),
+        ...(token ? { Authorization: `Bearer ${token}` } : providedHeaders),
         ...impersonationHeaders(this.selection.user),
       },
     };
-    await this.plugin?.applyTo(options, limits);
-    return options;
+    return this.plugin ? this.plugin.complete(options, limits) : { options, expiresAt: provided?.expiresAt };
   }
 
   forget(): void {

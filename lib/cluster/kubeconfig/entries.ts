@@ -3,6 +3,7 @@
 /* eslint-disable @typescript-eslint/explicit-function-return-type -- the schemas are the types */
 import path from 'node:path';
 import * as z from 'zod/mini';
+import type { Cluster } from '../server';
 
 /** YAML reads an unquoted `2024` as a number, `true` as a boolean, and an empty value as null. */
 const word = () =>
@@ -76,6 +77,17 @@ export const userSchema = (folder: string) =>
       z.object({ name: z.string(), config: z.nullish(z.record(z.string(), z.unknown())) }),
     ),
   });
+
+export function clusterFrom(entry: ClusterEntry): Cluster {
+  return {
+    server: entry.server,
+    proxyUrl: entry['proxy-url'],
+    caData: entry['certificate-authority-data'],
+    caFile: entry['certificate-authority'],
+    skipTLSVerify: entry['insecure-skip-tls-verify'] === true,
+    disableCompression: entry['disable-compression'] === true,
+  };
+}
 
 export type ConfigFile = z.output<ReturnType<typeof fileSchema>> & { path: string };
 export type ClusterEntry = Partial<z.output<ReturnType<typeof clusterSchema>>> & { server: string };

@@ -5,8 +5,8 @@ import type * as z from 'zod/mini';
 import { builtin } from '../../base/builtin';
 import { Fault } from '../../base/fault';
 
-/** The file's first document, or undefined if there is no such file. `noun` is like `kubeconfig`. */
-export function readYamlFile(path: string, noun: string): unknown {
+/** The file's documents, or undefined if there is no such file. `noun` is like `kubeconfig`. */
+export function readYamlFile(path: string, noun: string): unknown[] | undefined {
   let bytes: Buffer;
   try {
     bytes = readFileSync(path);
@@ -15,7 +15,15 @@ export function readYamlFile(path: string, noun: string): unknown {
     if (code === 'ENOENT') return undefined;
     throw new Fault('INVALID_OPTION', `Could not read the ${noun} ${path} (${code}). Name a readable file.`);
   }
-  return parseYaml(decode(bytes), path, noun) ?? {};
+  return parseFile(decode(bytes), path, noun);
+}
+
+/** The documents in YAML or JSON text. Its errors quote the text. */
+export function parseYaml(source: string): unknown[] {
+  const yaml = builtin('yaml');
+  // As in kubectl, `<<` merges, a date is text, and a repeated field's last value counts.
+  const { merge } = (yaml as unknown as { types: { merge: Type } }).types;
+  return yaml.loadAll(source, null, { schema: yaml.CORE_SCHEMA.extend({ implicit: [merge] }), json: true });
 }
 
 /** Names the field that is wrong, and never its value. */
@@ -45,13 +53,9 @@ function fixFor(source: string): string {
   return /^ *\t(?!\s*["{}[\]])/m.test(source) ? 'Indent with spaces, not tabs.' : 'Correct it there.';
 }
 
-function parseYaml(source: string, path: string, noun: string): unknown {
-  const yaml = builtin('yaml');
-  // As in kubectl, `<<` merges, a date is text, and a repeated field's last value counts.
-  const { merge } = (yaml as unknown as { types: { merge: Type } }).types;
-  const schema = yaml.CORE_SCHEMA.extend({ implicit: [merge] });
+function parseFile(source: string, path: string, noun: string): unknown[] {
   try {
-    return yaml.loadAll(source, null, { schema, json: true })[0];
+    return parseYaml(source);
   } catch (err) {
     // The parser's message and reason both quote the file.
     const { mark } = err as Partial<YAMLException>;

@@ -6,6 +6,7 @@ import { ClientNodeSource } from '../auth/client-node';
 import type { KubeConfigLike } from '../auth/kubeconfig';
 import { type CredentialSource, DEFAULT_TIMEOUT_MS } from '../auth/source';
 import { ContextSource } from './credentials';
+import { clusterFrom } from './entries';
 import { type Selection, selectContext } from './select';
 
 const NAMES = { path: 'the `path` option', context: 'the `context` option' };
@@ -43,24 +44,13 @@ export function loadKubeConfig(
 
 /** @internal */
 export function kubeConfigFor(selection: Selection): KubeConfigLike {
-  const { cluster } = selection;
   const source = new ContextSource(selection);
   async function applyToHTTPSOptions(options: RequestOptions): Promise<void> {
-    const { headers, ...rest } = await source.read({ timeoutMs: DEFAULT_TIMEOUT_MS });
+    const { headers, ...rest } = (await source.read({ timeoutMs: DEFAULT_TIMEOUT_MS })).options;
     Object.assign(options, rest, { headers: Object.assign(options.headers ?? {}, headers) });
   }
   sources.set(applyToHTTPSOptions, source);
-  return {
-    // The names are client-node's.
-    getCurrentCluster: () => ({
-      server: cluster.server,
-      proxyUrl: cluster['proxy-url'],
-      caData: cluster['certificate-authority-data'],
-      caFile: cluster['certificate-authority'],
-      skipTLSVerify: cluster['insecure-skip-tls-verify'] === true,
-    }),
-    applyToHTTPSOptions,
-  };
+  return { getCurrentCluster: () => clusterFrom(selection.cluster), applyToHTTPSOptions };
 }
 
 /** @internal */

@@ -7,9 +7,10 @@ import type * as z from 'zod/mini';
 import { Fault } from '../../base/fault';
 import { quote, some } from '../../base/text';
 import { looksLikeContents } from '../auth/source';
-import { addressProblem } from '../server';
+import { clusterProblem } from '../server';
 import {
   type ClusterEntry,
+  clusterFrom,
   clusterSchema,
   type ConfigFile,
   contextSchema,
@@ -67,9 +68,9 @@ function defaultPaths(env: NodeJS.ProcessEnv): string[] {
 }
 
 function readConfigFile(file: string): ConfigFile | undefined {
-  const document = readYamlFile(file, 'kubeconfig');
-  if (document === undefined) return undefined;
-  return { ...checked(fileSchema(), document, `The kubeconfig ${file}`), path: file };
+  const documents = readYamlFile(file, 'kubeconfig');
+  if (!documents) return undefined;
+  return { ...checked(fileSchema(), documents[0] ?? {}, `The kubeconfig ${file}`), path: file };
 }
 
 type Section = 'context' | 'cluster' | 'user';
@@ -107,7 +108,7 @@ function fromFiles(files: readonly ConfigFile[], context: string | undefined, { 
   if (!context) throw missing('context', 'current context');
   const { entry: named } = find('context', context, contextSchema);
   const { entry: cluster, label } = find('cluster', named.cluster, clusterSchema);
-  const problem = addressProblem(cluster.server, cluster['proxy-url']);
+  const problem = clusterProblem(clusterFrom(cluster));
   if (problem) throw new Fault('INVALID_OPTION', `${label} cannot be used: its ${problem}.`);
   const user = named.user ? find('user', named.user, userSchema) : undefined;
   const origin = user ? `the kubeconfig ${user.file}` : `the ${all}`;
