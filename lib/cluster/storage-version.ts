@@ -51,7 +51,7 @@ async function discover(api: Api, path: string, list: string, signal?: AbortSign
 }
 
 /** Discovery names the storage version only by this hash. */
-function hashOf(apiVersion: string, kind: string): string {
+export function hashOf(apiVersion: string, kind: string): string {
   return builtin('crypto')
     .createHash('sha256')
     .update(`${apiVersion}/${kind}`)

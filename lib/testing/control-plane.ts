@@ -11,6 +11,7 @@ import { Fault } from '../base/fault';
 import { messageOf } from '../base/describe-error';
 import { parseOptions, timerSchema } from '../base/validate';
 import { findBinary, INSTALL_HINT } from './binaries';
+import { kubeconfigFor } from './kubeconfig';
 import { Processes } from './processes';
 
 export interface ControlPlaneOptions {
@@ -157,7 +158,8 @@ async function launch(settings: Settings, folder: string, processes: Processes):
     '--unsafe-no-fsync',
   ]);
   await startApiServer();
-  const kubeconfigPath = write('kubeconfig', kubeconfigFor(server, readFileSync(caFile), token));
+  const cluster = { server, 'certificate-authority-data': readFileSync(caFile, 'base64') };
+  const kubeconfigPath = write('kubeconfig', kubeconfigFor(cluster, token));
   if (settings.controllers) {
     start(CONTROLLERS, [
       `--kubeconfig=${kubeconfigPath}`,
@@ -181,18 +183,6 @@ async function launch(settings: Settings, folder: string, processes: Processes):
         .finally(() => (restarting = undefined))),
     stop: () => (stopping ??= processes.stopAll()),
   };
-}
-
-function kubeconfigFor(server: string, ca: Buffer, token: string): string {
-  const name = 'kube-finalizers';
-  return JSON.stringify({
-    apiVersion: 'v1',
-    kind: 'Config',
-    clusters: [{ name, cluster: { server, 'certificate-authority-data': ca.toString('base64') } }],
-    users: [{ name: 'admin', user: { token } }],
-    contexts: [{ name, context: { cluster: name, user: 'admin' } }],
-    'current-context': name,
-  });
 }
 
 async function freePorts(count: number): Promise<number[]> {

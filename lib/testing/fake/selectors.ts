@@ -1,6 +1,11 @@
 import { field } from '../../base/json';
-import type { ApiRequest } from '../../cluster/transport';
-import { Refused, type Stored } from './storage';
+import { keyProblem } from '../../base/key';
+import { quote } from '../../base/text';
+import { selectableFields } from './built-in';
+import { Refused, unsupported } from './refused';
+import type { ServerRequest } from './request';
+import type { Stored } from './storage';
+import { labelValueProblem } from './validation';
 
 type Test = (object: Stored) => boolean;
 
@@ -9,10 +14,12 @@ const EQUALS = /^([\w./-]+)\s*(!=|==?)\s*([^\s=!()]*)$/;
 const IN_SET = /^([\w./-]+)\s+(in|notin)\s*\(([\w.,\s-]*)\)$/;
 
 /** Whether an object is in a list's or a watch's namespace, and matches its selectors. */
-export function matcherOf({ namespace, query = {} }: ApiRequest): Test {
+export function matcherOf({ kind, namespace, query = {}, http }: ServerRequest): Test {
+  // A CRD can make any field selectable, so `cluster.client` may use any.
+  const fields = http && selectableFields(kind);
   const tests = [
     ...termsOf(query.labelSelector).map(labelTest),
-    ...termsOf(query.fieldSelector).map(fieldTest),
+    ...termsOf(query.fieldSelector).map((term) => fieldTest(term, fields)),
   ];
   return (object) =>
     (!namespace || object.metadata.namespace === namespace) && tests.every((test) => test(object));
@@ -26,16 +33,18 @@ function labelTest(term: string): Test {
   const [, not, key] = EXISTS.exec(term) ?? [];
   if (key) return ({ metadata }) => (field(metadata.labels, key) === undefined) === Boolean(not);
   const [, name, operator, list = ''] = EQUALS.exec(term) ?? IN_SET.exec(term) ?? [];
-  if (!name) throw new Refused(400, 'unable to parse the label selector');
-  const values: unknown[] = list.split(',').map((value) => value.trim());
+  const values = list.split(',').map((value) => value.trim());
+  if (!name || keyProblem(name) || values.some(labelValueProblem))
+    throw new Refused(400, `unable to parse the label selector ${quote(term)}`);
   const wanted = operator !== '!=' && operator !== 'notin';
-  return ({ metadata }) => values.includes(field(metadata.labels, name)) === wanted;
+  return ({ metadata }) => values.includes(field(metadata.labels, name) as string) === wanted;
 }
 
-/** A server allows only a few fields of each kind. The fake has no schemas, so it allows any. */
-function fieldTest(term: string): Test {
+function fieldTest(term: string, allowed: readonly string[] | undefined): Test {
   const [, path, operator, value] = EQUALS.exec(term) ?? [];
-  if (!path) throw new Refused(400, 'unable to parse the field selector');
+  if (!path) throw new Refused(400, `unable to parse the field selector ${quote(term)}`);
+  if (allowed && !allowed.includes(path))
+    throw unsupported(`a field selector on ${quote(path)}`, `Select by ${allowed.join(', ')} or a label`);
   return (object) => {
     const found = path.split('.').reduce<unknown>(field, object) ?? '';
     return ((typeof found === 'string' ? found : JSON.stringify(found)) === value) === (operator !== '!=');

@@ -1,62 +1,113 @@
-import { clone, field } from '../../base/json';
-import type { ObjectMeta } from '../../base/object';
-import { applyPatch } from '../../cluster/apply-patch';
-import type { PatchOp } from '../../cluster/patches';
-import type { ApiRequest, Reply } from '../../cluster/transport';
-import { matcherOf } from './selectors';
-import { assertPreconditions, placeOf, Refused, type Storage, type Stored } from './storage';
-import { checkWatch, shownTo } from './watch';
+import { randomUUID } from 'node:crypto';
+import { clone } from '../../base/json';
+import { groupOf } from '../../base/object';
+import type { Reply } from '../../cluster/transport';
+import { allowsBlindUpdate, returnsDeleted } from './built-in';
+import { list, listOf, select, shownTo } from './list';
+import { checkPatchType, patched } from './patch';
+import { invalid, Refused } from './refused';
+import { checkQuery, deleteOptionsOf, isDryRun, type ServerRequest } from './request';
+import { addressOf, assertPreconditions, type Storage, type Stored } from './storage';
+import { checkMetadata, checkName, objectFor } from './validation';
+import { checkWatch } from './watch';
 
 /** The API server's reply to one request. */
-export function answer(storage: Storage, request: ApiRequest): Reply {
+export function answer(storage: Storage, request: ServerRequest): Reply {
   try {
     return { status: request.verb === 'create' ? 201 : 200, body: clone(perform(storage, request)) };
   } catch (err) {
     if (!(err instanceof Refused)) throw err;
-    const details = { kind: request.kind.plural, ...err.details };
-    return { status: err.code, body: { kind: 'Status', message: err.message, details } };
+    return err.replyTo(request);
   }
 }
 
-function perform(storage: Storage, request: ApiRequest): object {
-  const { verb, kind, namespace, name = '', subresource, body } = request;
-  const shown = (object: Stored): object => shownTo(request, object);
-  if (verb === 'list') return list(storage, request);
-  if (verb === 'watch') return checkWatch(storage, request);
-  if (verb === 'create') return storage.create(clone(body) as Stored);
-
-  const old = storage.get({ apiVersion: kind.apiVersion, kind: kind.kind, namespace, name });
-  if (verb === 'get') return shown(old);
-  if (verb === 'delete') {
-    const terminating = storage.delete(old, field(body, 'preconditions') as ObjectMeta | undefined);
-    return terminating ? shown(terminating) : { kind: 'Status', status: 'Success' };
+function perform(storage: Storage, request: ServerRequest): object {
+  if (request.verb === 'patch') checkPatchType(request);
+  checkQuery(request);
+  if (request.verb !== 'watch' && Number(request.query?.resourceVersion) > storage.version)
+    throw new Refused(504, 'the resourceVersion is too large');
+  switch (request.verb) {
+    case 'get':
+      return shownTo(request, targetOf(storage, request));
+    case 'list':
+      return list(storage, request);
+    case 'watch':
+      return checkWatch(storage, request);
+    case 'create':
+      return shownTo(request, create(storage, request));
+    case 'update':
+    case 'patch':
+      return shownTo(request, change(storage, request));
+    case 'delete':
+      return request.name === undefined ? deleteAll(storage, request) : deleteOne(storage, request);
   }
-  const patched = verb === 'update' ? replacement(old, body as Stored) : applyPatch(old, body as PatchOp[]);
-  if (!patched) throw new Refused(422, 'the patch could not be applied');
+}
+
+function targetOf(storage: Storage, { kind, namespace, name = '' }: ServerRequest): Stored {
+  return storage.get({ apiVersion: kind.apiVersion, kind: kind.kind, namespace, name });
+}
+
+function create(storage: Storage, request: ServerRequest): Stored {
+  const wanted = objectFor(request, received(request.body));
+  const { metadata } = wanted;
+  if (!metadata.name && typeof metadata.generateName === 'string' && metadata.generateName) {
+    do metadata.name = metadata.generateName.slice(0, 58) + randomUUID().slice(0, 5);
+    while (storage.find(addressOf(wanted)));
+  }
+  checkName(wanted);
+  checkMetadata(wanted);
+  const dryRun = isDryRun(request.query?.dryRun);
+  if (metadata.resourceVersion && !dryRun)
+    throw new Refused(500, 'resourceVersion should not be set on objects to be created');
+  delete metadata.deletionTimestamp;
+  delete metadata.deletionGracePeriodSeconds;
+  // A kubelet registers its Node together with the status.
+  if (wanted.kind !== 'Node' || wanted.apiVersion !== 'v1') delete wanted.status;
+  return storage.create(wanted, { dryRun });
+}
+
+function change(storage: Storage, request: ServerRequest): Stored {
+  const { verb, kind, subresource } = request;
+  const old = targetOf(storage, request);
+  const sent =
+    verb === 'update' ? received(request.body) : patched({ ...old, apiVersion: kind.apiVersion }, request);
+  const given = objectFor(request, sent);
+  const { uid, resourceVersion } = given.metadata;
+  if (verb === 'patch' && uid && uid !== old.metadata.uid) throw invalid('metadata.uid', 'it cannot change');
+  assertPreconditions(old, given.metadata);
+  if (!resourceVersion && !allowsBlindUpdate(kind))
+    throw invalid('metadata.resourceVersion', 'it must be specified for an update');
   // Every kind acts as if it had a status subresource: each of the two URLs ignores the other's part.
-  const [rest, { status }] = subresource ? [old, patched] : [patched, old];
-  const wanted: Stored = { ...rest, status };
+  const [rest, { status }] = subresource ? [old, given] : [given, old];
+  const wanted: Stored = { ...rest, apiVersion: old.apiVersion, status };
   if (status === undefined) delete wanted.status;
-  return shown(request.query?.dryRun ? wanted : storage.replace(old, wanted));
+  checkMetadata(wanted, old);
+  return storage.replace(old, wanted, { dryRun: isDryRun(request.query?.dryRun) });
 }
 
-function replacement(old: Stored, body: Stored): Stored {
-  assertPreconditions(old, body.metadata);
-  return JSON.parse(JSON.stringify(body)) as Stored;
-}
-
-function list(storage: Storage, request: ApiRequest): object {
-  const { kind, query = {} } = request;
-  const matches = matcherOf(request);
-  const after = query.continue ?? '';
-  const found = [...storage.shelf(kind).objects]
-    .filter(([place, object]) => place > after && matches(object))
-    .sort(([a], [b]) => (a < b ? -1 : 1))
-    .map(([, object]) => object);
-  const page = found.slice(0, Number(query.limit ?? Infinity));
-  const last = found.length > page.length ? page.at(-1) : undefined;
-  return {
-    metadata: { resourceVersion: String(storage.version), continue: last && placeOf(last.metadata) },
-    items: page.map((object) => shownTo(request, object)),
+function deleteOne(storage: Storage, request: ServerRequest): object {
+  const { kind, name } = request;
+  const options = deleteOptionsOf(request);
+  const old = targetOf(storage, request);
+  const shown = storage.delete(old, options) ?? (returnsDeleted(kind) ? old : undefined);
+  if (shown) return shownTo(request, shown);
+  const details = {
+    name,
+    group: groupOf(kind.apiVersion) || undefined,
+    kind: kind.plural,
+    uid: old.metadata.uid,
   };
+  return { kind: 'Status', apiVersion: 'v1', metadata: {}, status: 'Success', details };
+}
+
+function deleteAll(storage: Storage, request: ServerRequest): object {
+  const options = deleteOptionsOf(request);
+  const selected = select(storage, request);
+  for (const object of selected.objects) storage.delete(object, options);
+  return listOf(request, selected);
+}
+
+/** A body as the server would get it: a copy, in plain JSON. */
+function received(body: unknown): unknown {
+  return JSON.parse(JSON.stringify(body ?? null));
 }

@@ -1,24 +1,29 @@
 import { clone } from '../../base/json';
 import { orAbort } from '../../base/time';
-import type { ApiRequest, Stream } from '../../cluster/transport';
+import type { Stream } from '../../cluster/transport';
+import { select, shownTo } from './list';
+import { Refused } from './refused';
+import type { ServerRequest } from './request';
 import { matcherOf } from './selectors';
-import { type Change, Refused, type Storage, type Stored } from './storage';
+import type { Change, Storage } from './storage';
 
-/** What a reply shows of an object. */
-export function shownTo({ metadataOnly }: ApiRequest, object: Stored): object {
-  return metadataOnly ? { metadata: object.metadata } : object;
+/** The version after which a watch starts. With 0, it first gets every object that exists. */
+function startOf({ query }: ServerRequest): number {
+  return Number(query?.resourceVersion ?? 0);
 }
 
 /** Throws the server's refusal if the watch cannot be served. */
-export function checkWatch(storage: Storage, request: ApiRequest): object {
-  if (Number(request.query?.resourceVersion) >= storage.shelf(request.kind).forgotten) return {};
+export function checkWatch(storage: Storage, request: ServerRequest): object {
+  matcherOf(request);
+  const from = startOf(request);
+  if (from === 0 || from >= storage.shelf(request.kind).forgotten) return {};
   throw new Refused(410, 'too old resource version');
 }
 
-/** Sends a watch its events, each a moment late, until its signal aborts or the client is closed. */
+/** Sends a watch its events, each a moment late, until its signal aborts or `closed` resolves. */
 export async function follow(
   storage: Storage,
-  request: ApiRequest,
+  request: ServerRequest,
   stream: Stream,
   closed: Promise<void>,
 ): Promise<void> {
@@ -42,8 +47,10 @@ export async function follow(
   // A promise, not queueMicrotask, which jest's fake timers replace.
   const watcher = (change: Change): void => void Promise.resolve(change).then(send);
   watchers.add(watcher);
-  const from = Number(request.query?.resourceVersion);
-  history.filter(({ object }) => Number(object.metadata.resourceVersion) > from).forEach(watcher);
+  request.http?.onWatching();
+  const from = startOf(request);
+  if (from === 0) for (const object of select(storage, request).objects) watcher({ type: 'changed', object });
+  else history.filter(({ object }) => Number(object.metadata.resourceVersion) > from).forEach(watcher);
   try {
     await orAbort(closed, request.signal);
   } finally {
