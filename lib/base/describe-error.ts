@@ -1,3 +1,4 @@
+import { isFault } from './fault';
 import { field } from './json';
 import {
   blockerOf,
@@ -14,15 +15,81 @@ const MAX_INNER = 8;
 // The words of `fetch`, whatever went wrong.
 const SAYS_NOTHING = new Set(['', 'fetch failed', 'terminated']);
 
-type Thrown = Partial<Record<'name' | 'message' | 'code' | 'cause' | 'errors', unknown>>;
+/** A name or a code. Anything longer, or with spaces, may be data. */
+const LABEL = /^[A-Za-z0-9][\w.-]{0,63}$/;
+const UNREADABLE = 'a value that cannot be read was thrown';
 
-/** What was thrown, in words. Pass it through `publicText` before others read it. */
+type Thrown = Partial<
+  Record<'name' | 'message' | 'code' | 'cause' | 'errors' | 'status' | 'statusCode', unknown> &
+    Record<
+      'response' | '$metadata',
+      Partial<Record<'status' | 'statusCode' | 'httpStatusCode', unknown>> | null
+    >
+>;
+
+/** What was thrown, in its own words, which may hold a secret. It is for the log only, through `publicText`. */
 export function messageOf(err: unknown): string {
   try {
     return describe(err, 0);
   } catch {
-    return 'a value that cannot be read was thrown';
+    return UNREADABLE;
   }
+}
+
+/**
+ * What anyone may read of a thrown value: its name, code and HTTP status, and those of its causes. No pattern
+ * finds every secret in a message, so only this package's own errors are given in full.
+ */
+export function outlineOf(err: unknown): string {
+  try {
+    return ownText(err) ?? `${outline(err, 0)}. The controller's log has the rest`;
+  } catch {
+    return UNREADABLE;
+  }
+}
+
+/** The message of one of our own errors. Other libraries have errors named Fault too, but not with such codes. */
+export function ownText(err: unknown): string | undefined {
+  const { name, message, code } = (err ?? {}) as Thrown;
+  const isOurs =
+    (isFault(err) || name === 'FinalizeError') && typeof code === 'string' && /^[A-Z_]+$/.test(code);
+  return isOurs && typeof message === 'string' ? message : undefined;
+}
+
+function outline(err: unknown, depth: number): string {
+  if (typeof err !== 'object' || err === null) return `${kindOf(err)} was thrown`;
+  const { message, cause, errors } = err as Thrown;
+  const own = ownText(err) ?? clientNodeText(err, typeof message === 'string' ? message : '');
+  if (own !== undefined) return own;
+  const inner: unknown[] = Array.isArray(errors) ? errors.slice(0, MAX_INNER) : [];
+  const causes =
+    depth < MAX_DEPTH ? [cause, ...inner].filter((each) => typeof each === 'object' && each) : [];
+  const outlines = [...new Set(causes.map((each) => outline(each, depth + 1)))];
+  return outlines.length > 0 ? `${labelsOf(err)}, caused by ${some(outlines, 3)}` : labelsOf(err);
+}
+
+/** `AxiosError (code ERR_BAD_REQUEST, status 403)`. */
+function labelsOf(err: object): string {
+  const { name, code, status, statusCode, response, $metadata } = err as Thrown;
+  const isLabel = (value: unknown): value is string => typeof value === 'string' && LABEL.test(value);
+  const httpStatus = [
+    status,
+    statusCode,
+    response?.status,
+    response?.statusCode,
+    $metadata?.httpStatusCode,
+  ].find((value): value is number => typeof value === 'number' && value >= 100 && value < 600);
+  const details = [
+    ...(isLabel(code) || Number.isInteger(code) ? [`code ${String(code)}`] : []),
+    ...(httpStatus === undefined ? [] : [`status ${httpStatus}`]),
+  ];
+  // A plain object's `name` is more likely to be some resource's than an error's.
+  const subject = isError(err) ? (isLabel(name) ? name : 'an error') : `${kindOf(err)} was thrown`;
+  return details.length > 0 ? `${subject} (${details.join(', ')})` : subject;
+}
+
+function kindOf(value: unknown): string {
+  return typeof value === 'string' || typeof value === 'number' ? `a ${typeof value}` : quote(value);
 }
 
 function describe(err: unknown, depth: number): string {
@@ -30,7 +97,7 @@ function describe(err: unknown, depth: number): string {
   const { name, message, cause, errors } = (err ?? {}) as Thrown;
   const own = typeof message === 'string' ? message : '';
   const text = own || (isError(err) ? err.name : undefined);
-  if (text === undefined) return `${quote(err)} was thrown`;
+  if (text === undefined) return typeof err === 'object' && err ? labelsOf(err) : `${quote(err)} was thrown`;
   const refusal = clientNodeText(err, own);
   if (refusal !== undefined) return refusal;
 
