@@ -1,12 +1,13 @@
+import fc from 'fast-check';
 import { createFinalizers, FinalizeError, hasFinalizer, isTerminating } from 'kube-finalizers';
 import { fakeCluster, finalizeResult, mockFinalizers, terminating } from 'kube-finalizers/testing';
-import { A, B, done } from '../../behaviour/world';
+import { A, B, C, done } from '../../behaviour/world';
 import { WIDGET } from '../../support/admin';
 
 const widget = Object.freeze({ ...WIDGET, metadata: Object.freeze({ namespace: 'shop', name: 'n' }) });
 
 beforeEach(() => jest.useFakeTimers());
-afterEach(() => jest.useRealTimers());
+afterEach(() => jest.useRealTimers().restoreAllMocks());
 
 test('terminating gives a deleted copy, with its own keys or the ones named', () => {
   expect(terminating(widget, [A]).metadata).toEqual({
@@ -66,6 +67,52 @@ describe('mockFinalizers', () => {
       'finalized false',
     ]);
     expect([mock.calls, mock.keys(), handler.mock.calls]).toEqual([objects, [A], []]);
+  });
+
+  test('fails on a typo in `after` until the key is there, and keeps its script for then', async () => {
+    const mock = mockFinalizers([{ state: 'gone' }]);
+    mock.register(B, done, { after: [A] });
+    expect(await mock.finalize(widget)).toMatchObject({
+      proceed: false,
+      requeue: true,
+      err: { code: 'UNKNOWN_KEY', message: expect.stringContaining(A) },
+    });
+    mock.retire(A);
+    expect((await mock.finalize(widget)).state).toBe('gone');
+  });
+
+  test('refuses the same registrations as a real registry, in the same words', async () => {
+    jest.spyOn(console, 'error').mockImplementation(done);
+    const key = fc.constantFrom(A, B, C, 'plain');
+    const keys = fc.array(key, { maxLength: 2 });
+    const options = fc.record(
+      { after: keys, before: keys, afterExternal: keys, formerly: keys },
+      { requiredKeys: [] },
+    );
+    const call = fc.oneof(
+      fc.tuple(fc.constant('register'), key, fc.constant(done), options),
+      fc.tuple(fc.constant('retire'), key),
+    );
+    const codes = new Set();
+    async function refusalsOf(finalizers, calls) {
+      const refusals = calls.map(([method, ...args]) => {
+        try {
+          return void finalizers[method](...args);
+        } catch (err) {
+          return err;
+        }
+      });
+      refusals.push((await finalizers.finalize(widget)).err);
+      for (const err of refusals) codes.add(err?.code);
+      return refusals.map((err) => err && { code: err.code, message: err.message });
+    }
+    const property = fc.asyncProperty(fc.array(call, { maxLength: 4 }), async (calls) =>
+      expect(await refusalsOf(mockFinalizers(), calls)).toEqual(await refusalsOf(createFinalizers(), calls)),
+    );
+    await fc.assert(property, { numRuns: 500, seed: 1 });
+    expect([...codes]).toEqual(
+      expect.arrayContaining(['UNKNOWN_KEY', 'KEY_CYCLE', 'DUPLICATE_KEY', 'INVALID_KEY']),
+    );
   });
 
   test('refuses a bad registration or script', () => {
