@@ -14,7 +14,8 @@ const pages = [
 
 /** A reader copies these whole, so they may assume no name. */
 const isProgram = ({ page, code }) =>
-  ['README.md', 'docs/tutorial.md'].includes(page) || /new KubeConfig\(\)|loadKubeConfig\(/.test(code);
+  ['README.md', 'docs/tutorial.md', 'docs/testing.md'].includes(page) ||
+  /new KubeConfig\(\)|loadKubeConfig\(/.test(code);
 const snippets = pages.flatMap((page) => snippetsOf(page));
 
 test("the manual's whole programs and examples compile", () => {

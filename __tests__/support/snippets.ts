@@ -46,7 +46,7 @@ export function blocksUnder(page, heading) {
 }
 
 /** The name that a block's first line, a comment, tells the reader to save it under. */
-export const fileNameOf = (code) => /^(?:\/\/|#) ([\w.-]+\.(?:mts|yaml))\n/.exec(code)?.[1];
+export const fileNameOf = (code) => /^(?:\/\/|#) ([\w.-]+\.(?:m?ts|js|yaml))\n/.exec(code)?.[1];
 
 function strictOptions() {
   const manifest = JSON.parse(readFileSync(path.join(ROOT, 'package.json'), 'utf8'));
