@@ -24,6 +24,7 @@ const BENCHMARKS = [
   'mass-deletion',
   'stuck',
   'remove',
+  'fake',
 ];
 
 async function onControlPlane(run, options) {
