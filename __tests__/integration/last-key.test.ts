@@ -1,20 +1,24 @@
-import { createFinalizers, createHolds, releaseKeys } from 'kube-finalizers';
+import { createFinalizers, createHolds, releaseKeys, watch } from 'kube-finalizers';
 import { refTo } from '../../lib/base/object';
 import { apiOf } from '../../lib/cluster/client';
 import { patchOnce, patchUntilSettled } from '../../lib/cluster/guarded';
 import { changeOps, removeKeys } from '../../lib/cluster/patches';
 import { GROUP, unique, WIDGET } from '../support/admin';
+import { base64 } from '../support/certificates';
 import { KEY } from '../support/connecting';
-import { admin, describeReal, proxiedClient, realClient } from '../support/real';
+import { admin, afterTest, describeReal, proxiedClient, realClient } from '../support/real';
 import { webhookOn } from '../support/webhook';
 
 const CONFIG_MAP = { apiVersion: 'v1', kind: 'ConfigMap' };
 const LEASE = { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease' };
+const NAMESPACE = { apiVersion: 'v1', kind: 'Namespace' };
 const OTHER = 'other.example.com/key';
 const BIG = '9007199254740993';
 
 describeReal('writes that name a uid', () => {
-  let namespace;
+  let namespace, warning;
+  beforeEach(() => void (warning = jest.spyOn(process, 'emitWarning').mockImplementation(() => undefined)));
+  afterEach(() => warning.mockRestore());
   beforeEach(async () => void (namespace = await admin.namespace()));
 
   const create = (resource, finalizers = [], name = unique()) =>
@@ -26,6 +30,21 @@ describeReal('writes that name a uid', () => {
       lastKey: 'update',
       ...options,
     });
+  const webhookSettingKeys = (object, value) => {
+    const patch = base64(JSON.stringify([{ op: 'add', path: '/metadata/finalizers', value }]));
+    return webhookOn(object, () => ({ patchType: 'JSONPatch', patch }), 'Mutating');
+  };
+  /** The manifest of a Pod that is on a node, and so gets a grace period. */
+  async function podWith(more) {
+    await admin.create({ apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: 'runner', namespace } });
+    const spec = {
+      nodeName: 'node',
+      serviceAccountName: 'runner',
+      containers: [{ name: 'c', image: 'i' }],
+      ...more,
+    };
+    return { apiVersion: 'v1', kind: 'Pod', metadata: { name: 'one', namespace, finalizers: [KEY] }, spec };
+  }
   const methodsOf = (proxy) => proxy.requests.map(({ method }) => method);
 
   describe.each([CONFIG_MAP, LEASE, WIDGET])('an update of a $kind', (resource) => {
@@ -107,6 +126,19 @@ describeReal('writes that name a uid', () => {
       });
     });
 
+    test('stays after twelve tries beside a writer that never pauses, and is never patched', async () => {
+      const { proxy, client } = await proxiedClient();
+      const { object, remove } = await REMOVERS[remover](CONFIG_MAP, { client });
+      proxy.intercept = async ({ method }) =>
+        void (method === 'PUT' && (await admin.patch(object, { data: { beat: unique() } })));
+      expect(await remove()).toMatchObject({
+        code: 'CONFLICT',
+        message: expect.stringContaining('another writer'),
+      });
+      expect(methodsOf(proxy).filter((method) => method === 'PUT')).toHaveLength(12);
+      expect(await admin.keys(object)).toEqual([KEY]);
+    });
+
     test('stays without the update verb, which is named', async () => {
       const token = await admin.tokenWith([
         { apiGroups: [GROUP], resources: ['widgets'], verbs: ['get', 'list', 'patch'] },
@@ -120,13 +152,82 @@ describeReal('writes that name a uid', () => {
     });
   });
 
-  test("the last key's update sends no managedFields, and the server keeps them", async () => {
-    const object = await deleted(WIDGET);
-    const { proxy, client } = await proxiedClient();
-    await admin.patch(object, { spec: { size: 1 } });
-    const reply = await release(client, object);
-    expect(JSON.parse(proxy.requests.at(-1).body).metadata).not.toHaveProperty('managedFields');
-    expect(reply.metadata.managedFields.some(({ fieldsV1 }) => 'f:spec' in fieldsV1)).toBe(true);
+  describe.each(['update', 'patch'])("managedFields, with `lastKey: '%s'`", (lastKey) => {
+    const managersOf = ({ metadata }) => metadata.managedFields?.map(({ fieldsV1 }) => Object.keys(fieldsV1));
+    const isReset = ({ body }) => body.includes('[{}]');
+
+    test.each([CONFIG_MAP, WIDGET])(
+      'are reset as a $kind goes, but its last event keeps them',
+      async (resource) => {
+        const object = await deleted(resource);
+        const informer = watch(realClient(), resource, { namespace, managedFields: true });
+        const gone = new Promise((resolve) => informer.on('delete', resolve));
+        await informer.start();
+        afterTest(() => informer.stop());
+        const reply = await release(realClient(), object, { lastKey });
+        expect(managersOf(reply)).toBeUndefined();
+        expect((await gone).metadata.managedFields).toEqual(object.metadata.managedFields);
+      },
+    );
+
+    test.each([
+      ['an object that another key holds', () => deleted(WIDGET, [KEY, OTHER])],
+      ['a live object', () => create(WIDGET, [KEY])],
+      ['a Pod in its grace period', async () => admin.delete(await admin.create(await podWith({})))],
+      [
+        'a Namespace',
+        async () =>
+          admin.delete(
+            await admin.create({
+              ...NAMESPACE,
+              metadata: { name: unique(), finalizers: [KEY] },
+              spec: { finalizers: [OTHER] },
+            }),
+          ),
+      ],
+    ])('are kept on %s', async (_, make) => {
+      const object = await admin.patch(await make(), { metadata: { labels: { a: 'b' } } });
+      const { proxy, client } = await proxiedClient();
+      await release(client, object, { lastKey });
+      const { metadata } = await admin.get(object);
+      expect(metadata.finalizers ?? []).not.toContain(KEY);
+      expect(JSON.stringify(metadata.managedFields)).toContain('f:labels');
+      expect(proxy.requests.filter(isReset)).toEqual([]);
+    });
+
+    test('are put back if a webhook keeps the key, which is named after three tries', async () => {
+      const object = await admin.patch(await deleted(WIDGET), { spec: { size: 1 } });
+      await webhookSettingKeys(object, [KEY]);
+      const { proxy, client } = await proxiedClient();
+      await expect(release(client, object, { lastKey })).rejects.toThrow(
+        /in 3 tries: .* mutating webhook or admission policy/,
+      );
+      expect(managersOf(await admin.get(object))).toEqual([['f:spec']]);
+      expect(proxy.requests.filter(isReset)).toHaveLength(1);
+    });
+  });
+
+  describe('a webhook that adds its own key to every update of a terminating object', () => {
+    const NAMED = {
+      code: 'REJECTED',
+      message: expect.stringMatching(new RegExp(`admission adds a new finalizer.*${OTHER}`)),
+    };
+
+    test.each(Object.keys(REMOVERS))('is named at once by %s', async (remover) => {
+      const { proxy, client } = await proxiedClient();
+      const { object, remove } = await REMOVERS[remover](CONFIG_MAP, { client });
+      await webhookSettingKeys(object, [OTHER]);
+      expect(await remove()).toMatchObject(NAMED);
+      expect(proxy.requests.filter(({ status }) => status === 422).length).toBeLessThanOrEqual(3);
+    });
+
+    test('is named when the key is not the last', async () => {
+      const object = await deleted(WIDGET, [KEY, 'third.example.com/key']);
+      await webhookSettingKeys(object, [OTHER]);
+      const { proxy, client } = await proxiedClient();
+      await expect(release(client, object)).rejects.toMatchObject(NAMED);
+      expect(methodsOf(proxy)).toEqual(['PATCH']);
+    });
   });
 
   test('a removal that has become the last since the read is not sent as a patch', async () => {
@@ -185,23 +286,12 @@ describeReal('writes that name a uid', () => {
   ])(
     'keeps an integer above 2^53 in a Pod that outlives its last key, given %s',
     async (_, copyOf, options) => {
-      await admin.create({
-        apiVersion: 'v1',
-        kind: 'ServiceAccount',
-        metadata: { name: 'runner', namespace },
-      });
-      const pod = { apiVersion: 'v1', kind: 'Pod', metadata: { name: 'one', namespace, finalizers: [KEY] } };
       const tolerations = [{ key: 'k', operator: 'Exists', effect: 'NoExecute', tolerationSeconds: 'BIG' }];
-      const spec = {
-        nodeName: 'node',
-        serviceAccountName: 'runner',
-        tolerations,
-        containers: [{ name: 'c', image: 'i' }],
-      };
+      const pod = await podWith({ tolerations });
       const { proxy, client } = await proxiedClient();
       const api = apiOf(client);
       const kind = await api.transport.serve(pod);
-      const bodyText = JSON.stringify({ ...pod, spec }).replace('"BIG"', BIG);
+      const bodyText = JSON.stringify(pod).replace('"BIG"', BIG);
       await api.send({ verb: 'create', kind, namespace, bodyText });
 
       const last = await release(client, copyOf(await admin.delete(pod)), options);
@@ -219,6 +309,38 @@ describeReal('writes that name a uid', () => {
       finalizers.register(KEY, handler);
       return finalizers;
     }
+
+    test('an integer above 2^53 causes one warning, which names its field and not its value', async () => {
+      const client = realClient();
+      const kind = await apiOf(client).transport.serve(WIDGET);
+      async function deletedWith(spec) {
+        const draft = { ...WIDGET, metadata: { namespace, name: unique(), finalizers: [KEY] } };
+        const bodyText = JSON.stringify({ ...draft, spec: 0 }).replace('"spec":0', `"spec":${spec}`);
+        await apiOf(client).send({ verb: 'create', kind, namespace, bodyText });
+        return admin.delete(draft);
+      }
+      const finalize = async (spec) => (await registry(client).finalize(await deletedWith(spec))).state;
+
+      expect(await finalize(`{"safe":${Number.MAX_SAFE_INTEGER},"text":"id:${BIG}"}`)).toBe('finalized');
+      await deletedWith(`{"unseen":${BIG}}`);
+      expect((await releaseKeys({ client, resource: WIDGET, namespace, keys: [KEY] })).released).toHaveLength(
+        1,
+      );
+      expect(warning).not.toHaveBeenCalled();
+
+      for (const id of [`-${BIG}`, BIG])
+        expect(await finalize(`{"disks":[{"id":${id}},{"id":${id}}]}`)).toBe('finalized');
+      expect(warning.mock.calls).toEqual([
+        [
+          expect.stringContaining('spec.disks[].id of kind Widget'),
+          { code: 'KUBE_FINALIZERS_ROUNDED_INTEGER' },
+        ],
+      ]);
+      expect(warning.mock.calls[0][0]).not.toContain('900719');
+
+      await finalize(`{${Array.from({ length: 100 }, (_, index) => `"id${index}":${BIG}`)}}`);
+      expect(warning).toHaveBeenCalledTimes(20);
+    });
 
     test('a life still takes three requests', async () => {
       const { proxy, client } = await proxiedClient();

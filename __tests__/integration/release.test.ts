@@ -1,5 +1,5 @@
 import { releaseKeys } from 'kube-finalizers';
-import { crdFor, GADGET, unique } from '../support/admin';
+import { GADGET, unique } from '../support/admin';
 import { admin, afterTest, describeReal, proxiedClient } from '../support/real';
 import { until } from '../support/until';
 import {
@@ -150,37 +150,6 @@ describeReal('releaseKeys', () => {
     }
     expect(await release({ keys })).toEqual(NOTHING);
     expect(proxy.requests.filter(isPatch)).toHaveLength(3);
-  });
-
-  test('warns once, also on a dry run, if it would write through a version that loses fields', async () => {
-    const warning = jest.spyOn(process, 'emitWarning').mockImplementation(() => undefined);
-    afterTest(() => warning.mockRestore());
-    const served = ownBucketKind();
-    const stored = { ...served, apiVersion: served.apiVersion.replace('/v1', '/v2beta1') };
-    const version = (name, ...fields) => {
-      const properties = Object.fromEntries(fields.map((field) => [field, { type: 'string' }]));
-      const openAPIV3Schema = { type: 'object', properties: { spec: { type: 'object', properties } } };
-      return { name, served: true, storage: name !== 'v1', schema: { openAPIV3Schema } };
-    };
-    const crd = crdFor(served);
-    crd.spec.versions = [version('v1', 'id'), version('v2beta1', 'id', 'zone')];
-    await admin.create(crd);
-    await admin.pathOf(served);
-    const { holding, release } = await setUp(stored);
-    const spec = { id: 'a', zone: 'b' };
-    const [first, second] = [await holding([A], {}, { spec }), await holding([A, B], {}, { spec })];
-
-    await release({ resource: served, keys: [X] });
-    await release({ keys: [A] });
-    expect(warning).not.toHaveBeenCalled();
-    await holding([B]);
-    await release({ resource: served, dryRun: true });
-    expect(warning.mock.calls).toEqual([
-      [expect.stringContaining(stored.apiVersion), { code: 'KUBE_FINALIZERS_NOT_STORAGE_VERSION' }],
-    ]);
-    await release({ resource: served });
-    expect(warning).toHaveBeenCalledTimes(2);
-    expect([(await admin.get(first)).spec, (await admin.get(second)).spec]).toEqual([spec, { id: 'a' }]);
   });
 
   test("frees a CRD that is being deleted after the operator was removed, and leaves the CRD's own key alone", async () => {

@@ -1,10 +1,9 @@
-// Which of a kind's versions to read an object in, and which to write it through.
+// Which of a kind's versions to read an object in, and whether a write to it is safe.
 import { Fault, isFault } from '../base/fault';
-import type { Resource } from '../base/object';
+import { groupOf, type Resource } from '../base/object';
 import type { Api } from '../cluster/api';
-import { storageVersionOf } from '../cluster/storage-version';
 import type { Catalog, Kind } from './catalog';
-import { pluralName, typeName, versionsOf } from './kinds';
+import { CRD, pluralName, typeName, versionsOf } from './kinds';
 import { tell } from './terminal';
 
 export interface ConversionFailure {
@@ -14,17 +13,23 @@ export interface ConversionFailure {
   readAs?: string;
 }
 
-/** The kind in the version through which a write drops no field. Rejects if that version is not served. */
-export async function atStorageVersion(api: Api, resource: Resource): Promise<Resource> {
-  const apiVersion = await storageVersionOf(api, resource).catch((err: unknown) => {
-    if (!isFault(err, 'FORBIDDEN')) throw err;
-    tell(
-      `warning: The server does not say which version ${typeName(resource)} is stored in, and you may not read ` +
-        `CRDs. Stored fields that ${resource.apiVersion} lacks would be dropped.`,
-    );
-    return resource.apiVersion;
-  });
-  if (apiVersion) return { apiVersion, kind: resource.kind };
+/** Keys are written through a CRD's storage version. Rejects if that is not served. */
+export async function checkStorageVersion(api: Api, resource: Resource): Promise<void> {
+  const { plural, storageVersionHash } = await api.transport.serve(resource);
+  const group = groupOf(resource.apiVersion);
+  // A CRD's group has a dot.
+  if (storageVersionHash || !group.includes('.')) return;
+  // An aggregated API may give no hash either.
+  const crd = await api
+    .get({ ...CRD, name: `${plural}.${group}` }, { metadataOnly: true })
+    .catch((err: unknown) => {
+      if (!isFault(err, 'FORBIDDEN')) throw err;
+      tell(
+        `warning: The server does not say which version ${typeName(resource)} is stored in, and you may not read ` +
+          `CRDs. Stored fields that ${resource.apiVersion} lacks would be dropped.`,
+      );
+    });
+  if (!crd) return;
   throw new Fault(
     'REJECTED',
     `The type ${typeName(resource)} is stored in a version that is not served, and a write through another ` +

@@ -1,11 +1,13 @@
-import { Fault } from '../base/fault';
+import { Fault, isFault } from '../base/fault';
 import { describeRef, type KubeObject, type ObjectRef, type Resource } from '../base/object';
 import { quote } from '../base/text';
 import { withMetadata } from './json-text';
-import type { PatchOp } from './patches';
-import { actionOf, refusal, saysMissing } from './refusals';
+import { LargeIntegers } from './large-integers';
+import { isAboutMetadata, type PatchOp } from './patches';
+import { actionOf, refusal, saysMissing, withHint } from './refusals';
 import { bodyOf, isSuccess, objectSchema } from './replies';
 import { withRetries } from './retry';
+import { StorageVersions, touchesMaps, translate } from './storage-version';
 import type { ApiRequest, CallOptions, Reply, RestMapping, Transport } from './transport';
 
 /** Where an object is, whichever uid lives there. */
@@ -17,6 +19,13 @@ export interface PatchOptions extends CallOptions {
   fieldManager?: string | undefined;
   /** Have the server check the write and store nothing. */
   dryRun?: boolean | undefined;
+  /** The write takes the last key of a terminating object, which so has no field to lose. */
+  deletes?: boolean | undefined;
+}
+
+export interface ReadOptions extends CallOptions {
+  /** No user's code sees more of the copy than its metadata. */
+  unseen?: boolean | undefined;
 }
 
 export interface UpdateOptions extends Omit<PatchOptions, 'status'> {
@@ -27,8 +36,12 @@ export interface UpdateOptions extends Omit<PatchOptions, 'status'> {
 /** Requests about single objects. Every method rejects with a Fault, and with nothing else. */
 export class Api {
   private readonly sources = new WeakMap<object, string>();
+  private readonly largeIntegers = new LargeIntegers();
+  private readonly storageVersions: StorageVersions;
 
-  constructor(readonly transport: Transport) {}
+  constructor(readonly transport: Transport) {
+    this.storageVersions = new StorageVersions(transport);
+  }
 
   /** Whatever object has this name; undefined only if the server says that none has. */
   async get(address: Address, options: CallOptions = {}): Promise<KubeObject | undefined> {
@@ -36,15 +49,23 @@ export class Api {
     return this.objectIn(request, await this.send(request));
   }
 
-  /** This very object; undefined if it is gone, also when a namesake has taken its place. */
-  async read(ref: ObjectRef, options?: CallOptions): Promise<KubeObject | undefined> {
-    const object = await this.get(ref, options);
-    return object?.metadata?.uid === ref.uid ? object : undefined;
+  /**
+   * This very object; undefined if it is gone, also when a namesake has taken its place. A whole copy is taken to
+   * be for a handler, so an integer that it cannot hold exactly causes a warning.
+   */
+  async read(ref: ObjectRef, options: ReadOptions = {}): Promise<KubeObject | undefined> {
+    const request = await this.locate('get', ref, options);
+    const reply = await this.send(request);
+    const object = this.objectIn(request, reply);
+    if (object?.metadata?.uid !== ref.uid) return undefined;
+    if (reply.text && !options.unseen) this.largeIntegers.check(ref.kind, object, reply.text);
+    return object;
   }
 
   /**
    * Applies a JSON patch to this very object. Resolves to undefined if no object has its name. Rejects with
-   * CONFLICT if a test fails, as it does on a namesake.
+   * CONFLICT if a test fails, as it does on a namesake. A patch of the metadata alone goes through the kind's
+   * storage version, but a whole copy that comes back is always in the version of `ref`.
    */
   async patch(
     ref: ObjectRef,
@@ -52,9 +73,19 @@ export class Api {
     options: PatchOptions = {},
   ): Promise<KubeObject | undefined> {
     const request = await this.locate('patch', ref, options);
-    request.body = [{ op: 'test', path: '/metadata/uid', value: ref.uid }, ...ops];
+    request.body = withUid(ref, ops);
     request.query = writeQuery(options);
     if (options.status && request.kind.hasStatus) request.subresource = 'status';
+    const { kind } = request;
+    if (
+      this.storageVersions.mayDiffer(kind) &&
+      !options.deletes &&
+      !options.status &&
+      ops.every(isAboutMetadata)
+    ) {
+      const stored = await this.storageVersions.otherThan(kind, options.signal);
+      if (stored) return this.patchThrough(stored, ref, ops, request);
+    }
     const patched = this.objectIn(request, await this.send(request));
     // A subresource that is no longer served gets the same 404 as a missing object.
     if (!patched && request.subresource && (await this.read(ref, options))) {
@@ -133,6 +164,45 @@ export class Api {
     );
   }
 
+  /** Sends the patch through another version of its kind. */
+  private async patchThrough(
+    kind: RestMapping,
+    ref: ObjectRef,
+    ops: readonly PatchOp[],
+    request: ApiRequest,
+  ): Promise<KubeObject | undefined> {
+    const { signal, report, metadataOnly } = request;
+    const send = async (body: readonly PatchOp[]): Promise<KubeObject | undefined> => {
+      const diverted = { ...request, kind, body: withUid(ref, body), metadataOnly: true, keepText: false };
+      return this.objectIn(diverted, await this.send(diverted));
+    };
+    const look = ({ apiVersion }: Resource): Promise<KubeObject | undefined> =>
+      this.read({ ...ref, apiVersion }, { signal, report, metadataOnly: true });
+
+    let patched: KubeObject | undefined;
+    try {
+      patched = await send(ops).catch(async (err: unknown) => {
+        if (!isFault(err, 'CONFLICT') || !touchesMaps(ops)) throw err;
+        const [seen, stored] = await Promise.all([look(ref), look(kind)]);
+        const translated = seen && stored && translate(ops, seen, stored);
+        if (!translated) throw err;
+        return send(translated);
+      });
+    } catch (err) {
+      if (isFault(err, 'REJECTED'))
+        throw withHint(err, `It was sent through the storage version, ${kind.apiVersion}.`);
+      if (!isFault(err, 'UNKNOWN_KIND')) throw err;
+      // Callers take UNKNOWN_KIND to mean that the CRD has gone, but it may only have another storage version.
+      this.storageVersions.forget(request.kind);
+      throw new Fault(
+        'CONFLICT',
+        `Could not ${actionOf(request)}: its storage version has changed. Try again.`,
+        { cause: err },
+      );
+    }
+    return patched && !metadataOnly ? this.read(ref, { signal, report }) : patched;
+  }
+
   private async locate(
     verb: ApiRequest['verb'],
     address: Address,
@@ -161,6 +231,10 @@ function isFound(request: ApiRequest, reply: Reply): boolean {
   if (isSuccess(reply)) return true;
   if (saysMissing(request, reply)) return false;
   throw refusal(request, reply);
+}
+
+function withUid({ uid }: ObjectRef, ops: readonly PatchOp[]): PatchOp[] {
+  return [{ op: 'test', path: '/metadata/uid', value: uid }, ...ops];
 }
 
 function writeQuery({ fieldManager, dryRun, status }: PatchOptions): ApiRequest['query'] {

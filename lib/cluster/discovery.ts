@@ -30,6 +30,7 @@ const resourceListSchema = z.object({
         kind: z.string(),
         namespaced: z.boolean(),
         verbs: z.nullish(z.array(z.string())),
+        storageVersionHash: z.optional(z.string()),
       }),
     ),
   ),
@@ -127,10 +128,11 @@ export class Discovery {
     if (!isSuccess(reply)) throw refusalOf(action, reply);
     const resources = bodyOf(reply, resourceListSchema, () => action).resources ?? [];
     const names = new Set(resources.map(({ name }) => name));
-    for (const { name, kind, namespaced, verbs } of resources) {
+    for (const { name, kind, namespaced, verbs, storageVersionHash } of resources) {
       // Two resources may share a kind; the one that stores it is the one that can be patched.
       if (!PLURAL.test(name) || (kinds.has(kind) && !verbs?.includes('patch'))) continue;
-      kinds.set(kind, { apiVersion, kind, plural: name, namespaced, hasStatus: names.has(`${name}/status`) });
+      const hasStatus = names.has(`${name}/status`);
+      kinds.set(kind, { apiVersion, kind, plural: name, namespaced, hasStatus, storageVersionHash });
     }
     this.known.set(apiVersion, { kinds, refreshAt: Date.now() + REFRESH_MS });
     return kinds;

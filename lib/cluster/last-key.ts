@@ -3,12 +3,14 @@
 // in admission, the namesake is deleted. After an update that names a uid, it deletes only that uid.
 import * as z from 'zod/mini';
 import { Fault, isFault } from '../base/fault';
-import { field } from '../base/json';
+import { field, type JsonObject } from '../base/json';
 import { describeRef, finalizersOf, isTerminating, type KubeObject, type ObjectRef } from '../base/object';
 import type { Api, PatchOptions } from './api';
 import { applyPatch } from './apply-patch';
 import { metadataIn } from './json-text';
-import { isAboutKeys, type PatchOp, sameKeys, setsAllKeys, STILL_LIVE, stillHolds } from './patches';
+import { withReset } from './managed-fields';
+import { isAboutKeys, isAboutMetadata, type PatchOp, setsAllKeys, STILL_LIVE, stillHolds } from './patches';
+import { withHint } from './refusals';
 
 /** How an object's last key is removed. */
 export type LastKey = 'patch' | 'update';
@@ -25,8 +27,7 @@ export function routeOf(
   ops: readonly PatchOp[],
 ): { guards: PatchOp[] } | 'update' | 'drop' {
   const held = finalizersOf(object);
-  const changes = ops.filter((op) => op.op !== 'test' && isAboutKeys(op));
-  const left = finalizersOf(applyPatch({ metadata: { finalizers: [...held] } }, changes) ?? {});
+  const left = keysAfter(object, ops);
   if (left.length === 0 && isTerminating(object)) {
     if (held.length > 0) return 'update';
     const guard = heldWithoutKeys(object);
@@ -37,7 +38,7 @@ export function routeOf(
   if (left.length === 0) return { guards: [STILL_LIVE] };
   // A patch that sets the whole list leaves just that list. Any other needs one key that stays: testing them
   // all would lose more races against other controllers.
-  const staying = changes.some(setsAllKeys) ? undefined : left.find((key) => held.includes(key));
+  const staying = ops.some(setsAllKeys) ? undefined : left.find((key) => held.includes(key));
   return { guards: staying === undefined ? [] : [stillHolds(object, staying)] };
 }
 
@@ -61,12 +62,12 @@ export async function readForUpdate(
   ref: ObjectRef,
   options: PatchOptions,
 ): Promise<KubeObject | undefined> {
-  const object = await api.read(ref, { ...options, metadataOnly: false });
+  const object = await api.read(ref, { ...options, metadataOnly: false, unseen: options.metadataOnly });
   if (!object || !options.metadataOnly) return object;
   return { apiVersion: object.apiVersion, kind: object.kind, metadata: object.metadata };
 }
 
-/** Does by an update what a patch of these operations would do. `source` is the JSON that they rest on. */
+/** Does by an update what a patch of these operations on the metadata would do. `source` is the JSON that they rest on. */
 export async function updateWith(
   api: Api,
   ref: ObjectRef,
@@ -74,37 +75,40 @@ export async function updateWith(
   ops: readonly PatchOp[],
   options: PatchOptions,
 ): Promise<KubeObject | undefined> {
-  const metadata = metadataIn(source);
-  const elsewhere = ops.filter((op) => !isAboutMetadata(op));
-  if (elsewhere.length > 0) {
-    // Only the metadata is edited here, so the server does the rest first, while the keys still hold.
-    const guards = ops.filter((op) => op.op === 'test' && isAboutMetadata(op));
-    const patched = await api.patch(ref, [sameKeys({ metadata }), ...guards, ...elsewhere], {
-      ...options,
-      metadataOnly: false,
-    });
-    const next = patched && api.sourceOf(patched);
-    if (next === undefined) return patched;
-    const rest = ops.filter((op) => op.op !== 'test' && isAboutMetadata(op));
-    return updateWith(api, ref, next, rest, options);
-  }
+  if (!ops.every(isAboutMetadata)) throw new TypeError('An update can change only the metadata.');
+  const stored = metadataIn(source);
   // An update without managedFields keeps the stored ones, and saves the server decoding them.
-  delete metadata.managedFields;
-  const edited = applyPatch({ metadata }, ops);
-  if (!edited)
-    throw new Fault('CONFLICT', `Could not update ${describeRef(ref)}: it changed since it was read.`);
-  try {
-    return await api.update(ref, edited, { ...options, source });
-  } catch (err) {
-    if (!isFault(err, 'FORBIDDEN')) throw err;
-    const { message, cause, details } = err;
-    throw new Fault('FORBIDDEN', `${message} An object's last key is removed by an update.`, {
-      cause,
-      details,
-    });
-  }
+  const metadata: JsonObject = { ...stored, managedFields: undefined };
+  return withReset(api, ref, { metadata: stored }, options, async (reset) => {
+    const edited = applyPatch({ metadata }, [...ops, ...reset]);
+    if (!edited)
+      throw new Fault('CONFLICT', `Could not update ${describeRef(ref)}: it changed since it was read.`);
+    try {
+      return await api.update(ref, edited, { ...options, source });
+    } catch (err) {
+      throw isFault(err, 'FORBIDDEN') ? withHint(err, "An object's last key is removed by an update.") : err;
+    }
+  });
 }
 
-function isAboutMetadata({ path }: PatchOp): boolean {
-  return path.startsWith('/metadata/');
+/** Patches with no regard for a namesake, as `lastKey: 'patch'` asks. */
+export function patchAnyway(
+  api: Api,
+  ref: ObjectRef,
+  object: KubeObject,
+  ops: readonly PatchOp[],
+  options: PatchOptions,
+): Promise<KubeObject | undefined> {
+  if (!isTerminating(object) || keysAfter(object, ops).length > 0) return api.patch(ref, ops, options);
+  return withReset(api, ref, object, options, (reset) =>
+    api.patch(ref, [...ops, ...reset], { ...options, deletes: true }),
+  );
+}
+
+function keysAfter(object: KubeObject, ops: readonly PatchOp[]): readonly string[] {
+  const changes = ops.filter((op) => op.op !== 'test' && isAboutKeys(op));
+  const held = finalizersOf(object);
+  return changes.length === 0
+    ? held
+    : finalizersOf(applyPatch({ metadata: { finalizers: [...held] } }, changes) ?? {});
 }

@@ -34,6 +34,10 @@ export function sameKeys(object: KubeObject): PatchOp {
   return { op: 'test', path: LIST, value: held.length > 0 ? held : null };
 }
 
+export function isAboutMetadata({ path }: PatchOp): boolean {
+  return path.startsWith('/metadata/');
+}
+
 export function isAboutKeys({ path }: PatchOp): boolean {
   return path === LIST || path.startsWith(`${LIST}/`);
 }

@@ -11,10 +11,15 @@ import {
   saysTooLarge,
 } from '../base/server-messages';
 import { cut, publicText } from '../base/text';
+import { type PatchOp, setsAllKeys } from './patches';
 import { badReply, isSuccess, statusOf } from './replies';
 import type { ApiRequest, Reply } from './transport';
 
 const MAX_WORDS_LENGTH = 512;
+const NEW_KEY = /found new finalizers \[\]string\{"([\w./-]+)"/;
+
+/** The `problem` of a write to a terminating object that a mutating webhook or policy adds its own key to. */
+export const ADMISSION_ADDS_KEY = 'it is terminating, and admission adds a new finalizer to the write (422)';
 
 /** Why a request was refused. `words` are the server's, not yet redacted. */
 interface Explanation {
@@ -100,6 +105,11 @@ export function refusalOf(action: string, reply: Reply): Fault {
   return faultFor({ action }, reply, explain(reply));
 }
 
+/** The same refusal, with a sentence more. */
+export function withHint({ code, message, cause, details }: Fault, hint: string): Fault {
+  return new Fault(code, `${message} ${hint}`, { cause, details });
+}
+
 function faultFor(
   request: Pick<FaultDetails, 'action' | 'verb' | 'resource' | 'group'>,
   { status, retryAfterMs }: Reply,
@@ -162,11 +172,19 @@ function explainForObject(request: ApiRequest, reply: Reply): Explanation | unde
     return { code: 'UNKNOWN_KIND', problem, fix: 'Check its CRD.' };
   }
   if (reply.status === 422 && status) {
-    // A failed JSON patch test has no causes. A key added after the deletion is a race of the same sort.
-    const deletedMeanwhile = causes.some(
+    const keyAdded = causes.some(
       (cause) => cause.reason === 'FieldValueForbidden' && cause.field === 'metadata.finalizers',
     );
-    if (deletedMeanwhile || (verb === 'patch' && causes.length === 0)) return conflict(422);
+    if (keyAdded && !addsKeys(request)) {
+      return {
+        code: 'REJECTED',
+        problem: ADMISSION_ADDS_KEY,
+        words: NEW_KEY.exec(headOf(status))?.[1],
+        fix: 'Have that mutating webhook or policy leave terminating objects alone.',
+      };
+    }
+    // A failed JSON patch test has no causes. A key that we add after the deletion is a race of the same sort.
+    if (keyAdded || (verb === 'patch' && causes.length === 0)) return conflict(422);
     const fields = cut(causes.slice(0, 5).map(describeCause).join(', '));
     return {
       code: 'REJECTED',
@@ -175,6 +193,11 @@ function explainForObject(request: ApiRequest, reply: Reply): Explanation | unde
     };
   }
   return undefined;
+}
+
+/** An update adds none: it is sent only for a terminating copy, and only if that is still the newest. */
+function addsKeys({ body }: ApiRequest): boolean {
+  return Array.isArray(body) && (body as PatchOp[]).some(setsAllKeys);
 }
 
 function conflict(status: number): Explanation {

@@ -6,6 +6,8 @@ export interface RestMapping extends Resource {
   namespaced: boolean;
   /** Whether status is written through `<plural>/status`. */
   hasStatus: boolean;
+  /** Names the version that it is stored in. A CRD has none while that version is not served. */
+  storageVersionHash?: string | undefined;
 }
 
 export interface CallOptions {

@@ -11,7 +11,6 @@ import { patchUntilSettled } from '../cluster/guarded';
 import { type LastKey, lastKeySchema } from '../cluster/last-key';
 import { listMetadata } from '../cluster/list';
 import { type PatchOp, removeKeys } from '../cluster/patches';
-import { storageVersionOf } from '../cluster/storage-version';
 import { IN_FLIGHT } from './limits';
 
 export interface ReleaseOptions {
@@ -60,8 +59,6 @@ const optionsSchema = z.strictObject({
  *
  * Stop the operator first, or it adds them again. It carries on past one object's failure, and is safe to
  * repeat. It rejects only for malformed options, before any request.
- *
- * Name the version that the kind is stored in. Any other may lose fields, and causes a process warning.
  */
 export async function releaseKeys(options: ReleaseOptions): Promise<ReleaseResult> {
   const { client, resource, keys, namespace, dryRun, lastKey } = parseOptions(
@@ -81,10 +78,8 @@ export async function releaseKeys(options: ReleaseOptions): Promise<ReleaseResul
           `release every ${kind.kind}.`,
       );
     }
-    let warned: Promise<void> | undefined;
     await forEachBounded(listMetadata(api, kind, { namespace }), IN_FLIGHT, async (object) => {
       if (removals(object, keys).length === 0) return;
-      await (warned ??= warnUnlessStored(api, resource));
       const ref = refTo(resource, object);
       try {
         if (dryRun || (await release(api, ref, object, keys, lastKey))) result.released.push(ref);
@@ -142,17 +137,4 @@ function isRecordOf(key: string, name: string, text: string): boolean {
   if (key.includes('/')) return RECORDS.some((prefix) => name === prefix + key);
   // A name with no domain, such as `needs.backup`, may be the user's own. Such a key only ever gets a reason.
   return name === `pending.${key}` && PENDING_TEXT.test(text);
-}
-
-/** The server converts the whole object to the version that is written through, whatever the patch touches. */
-async function warnUnlessStored(api: Api, resource: Resource): Promise<void> {
-  // A warning that cannot be checked must not stop an uninstall.
-  const stored = await storageVersionOf(api, resource).catch(() => resource.apiVersion);
-  if (stored === resource.apiVersion) return;
-  const fix = stored ? `Pass apiVersion '${stored}'` : 'Serve the storage version, and pass that';
-  process.emitWarning(
-    `releaseKeys writes ${resource.kind} through ${resource.apiVersion}, which is not the version that it is ` +
-      `stored in. Stored fields that ${resource.apiVersion} lacks can be lost. ${fix}.`,
-    { code: 'KUBE_FINALIZERS_NOT_STORAGE_VERSION' },
-  );
 }

@@ -40,7 +40,7 @@ async function reconcile({ namespace, name, uid, deletionTimestamp }) {
     const object = await send('GET', path);
     return send('PUT', path, {
       ...object,
-      metadata: { ...object.metadata, finalizers: [], managedFields: undefined },
+      metadata: { ...object.metadata, finalizers: [], managedFields: [{}] },
     });
   }
   await send('PATCH', path, [

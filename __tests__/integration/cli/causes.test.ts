@@ -192,6 +192,23 @@ describeReal('why finds the cause, and says it once', () => {
       expect(await why('cm/c')).toMatch(new RegExp(`webhook ${WEBHOOK} .* the key is put back`));
     });
 
+    it('names a mutating webhook that adds its own key, and so does remove after a few tries', async () => {
+      const object = await stuckObject(WIDGET, { namespace, name: 'w' });
+      await mutate(object, [{ op: 'add', path: '/metadata/finalizers', value: ['hook.example.com/own'] }]);
+      expect(await why('widget/w')).toMatch(
+        new RegExp(`webhook ${WEBHOOK} .* admission adds a new finalizer`),
+      );
+
+      const { proxy, config } = await proxied();
+      const removal = await run(['remove', 'widget/w', '-n', namespace, '--key', A, '-y'], { config });
+      expect(removal.code).toBe(1);
+      expect(removal.stderr).toMatch(
+        /admission adds a new finalizer.*hook.example.com\/own.*leave terminating objects alone/,
+      );
+      expect(removal.stderr).not.toContain('validation');
+      expect(proxy.requests.filter(({ status }) => status === 422).length).toBeLessThanOrEqual(3);
+    });
+
     it('says that validation refuses it once a CRD has been tightened, and does not blame the controller', async () => {
       const resource = { apiVersion: `${unique('g')}.example.com/v1`, kind: 'Crate' };
       const crd = await admin.installCrd(resource);

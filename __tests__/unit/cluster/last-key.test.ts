@@ -58,18 +58,6 @@ test("a caller's edits to its copy are not stored, and extras are", async () => 
   expect(sent()).toEqual({ ...object, metadata: { ...object.metadata, finalizers: [], annotations: {} } });
 });
 
-test('a change outside the metadata is stored first, while the key still holds', async () => {
-  start([A]);
-  await settle(object, (copy) =>
-    copy.metadata.finalizers ? [unchanged(copy), RESIZE, ...WITHOUT_A(copy)] : [],
-  );
-  expect([verbs(), sent().spec, cluster.get(object)]).toEqual([
-    ['get', 'patch', 'update'],
-    { size: 2 },
-    undefined,
-  ]);
-});
-
 test('an annotation is patched only while some key still holds the object', async () => {
   start([A, B]);
   const annotate = () => [{ op: 'add', path: '/metadata/annotations/note', value: 'y' }];
@@ -155,42 +143,11 @@ test('an update sends back the text that was read, without managedFields', async
   expect(update.mock.calls[0][2]).toEqual({ source });
 });
 
-test.each([
-  ['an update', []],
-  ['the patch before it', [RESIZE]],
-])('%s is not stored if a test of the metadata fails', async (_name, more) => {
+test('an update is not sent if a test of the metadata fails, or for a change outside the metadata', async () => {
   start([A]);
-  const ops = [
-    { op: 'test', path: '/metadata/annotations/note', value: 'other' },
-    ...more,
-    ...WITHOUT_A(object),
-  ];
-  await expect(updateWith(api, ref, JSON.stringify(object), ops, {})).rejects.toMatchObject({
-    code: 'CONFLICT',
-  });
-  expect(cluster.get(object)).toEqual(object);
-});
-
-test('an object that goes before the patch outside its metadata is gone', async () => {
-  start([A]);
-  cluster.update(withKeys([]));
-  expect(
-    await updateWith(api, ref, JSON.stringify(object), [RESIZE, ...WITHOUT_A(object)], {}),
-  ).toBeUndefined();
-});
-
-test('the patch outside the metadata keeps the options, and gets a whole reply', async () => {
-  start([A]);
-  const options = { metadataOnly: true, fieldManager: 'ours' };
-  const patch = jest.spyOn(api, 'patch');
-  await updateWith(api, ref, JSON.stringify(object), [RESIZE, ...WITHOUT_A(object)], options);
-  expect(patch.mock.calls[0][2]).toEqual({ metadataOnly: false, fieldManager: 'ours' });
-});
-
-test('an update that is accepted but never stored is named in the error', async () => {
-  start([A]);
-  jest.spyOn(api, 'update').mockImplementation(() => api.read(ref));
-  await expect(settle(object)).rejects.toThrow(
-    'Could not update Widget n in 12 tries: the server accepted each update',
-  );
+  const send = (op) => updateWith(api, ref, JSON.stringify(object), [op, ...WITHOUT_A(object)], {});
+  const stale = { op: 'test', path: '/metadata/annotations/note', value: 'other' };
+  await expect(send(stale)).rejects.toMatchObject({ code: 'CONFLICT' });
+  await expect(send(RESIZE)).rejects.toThrow('only the metadata');
+  expect(verbs()).toEqual([]);
 });

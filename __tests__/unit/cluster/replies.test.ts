@@ -2,6 +2,9 @@ import fc from 'fast-check';
 import { everythingIn, finalize, KEY } from '../../support/connecting';
 import { DELETED, LIVE, reply, SECRET, startStub } from '../../support/stub-server';
 
+// Random replies hold integers that JavaScript rounds.
+beforeAll(() => void jest.spyOn(process, 'emitWarning').mockImplementation(() => undefined));
+
 // The pauses between retries are not under test.
 jest.mock('../../../lib/base/time', () => ({
   ...jest.requireActual('../../../lib/base/time'),

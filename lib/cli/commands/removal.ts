@@ -1,13 +1,6 @@
 // What `remove` and `remove --all` share: the guarded write, and the cause of its failure.
 import { Fault, isFault } from '../../base/fault';
-import {
-  describeRef,
-  finalizersOf,
-  isTerminating,
-  type KubeObject,
-  type ObjectRef,
-  type Resource,
-} from '../../base/object';
+import { describeRef, finalizersOf, isTerminating, type KubeObject, type ObjectRef } from '../../base/object';
 import type { PatchOptions } from '../../cluster/api';
 import { patchUntilSettled } from '../../cluster/guarded';
 import { type LastKey, routeOf, updateWith } from '../../cluster/last-key';
@@ -22,7 +15,7 @@ import type { ClusterReader } from '../diagnosis/reader';
 import { groupBy } from '../fields';
 import { typeName } from '../kinds';
 import type { Found, Session } from '../session';
-import { atStorageVersion } from '../versions';
+import { checkStorageVersion } from '../versions';
 import { tellNote } from './target';
 import { exactJson } from './whole-copies';
 
@@ -128,15 +121,12 @@ export function isLastKey(object: KubeObject, key: string): boolean {
   return isTerminating(object) && finalizersOf(object).every((held) => held === key);
 }
 
-/** The objects, each with the version to write it through. One that the write deletes has no field to lose. */
-export async function forWriting(session: Session, all: readonly Found[], key: string): Promise<Found[]> {
+/** Rejects if the removal could drop stored fields. An object that it deletes has none to lose. */
+export async function checkWritable(session: Session, all: readonly Found[], key: string): Promise<void> {
   const staying = all.filter(({ object }) => !isLastKey(object, key));
-  const stored = new Map<Found, Resource>();
-  for (const group of groupBy(staying, ({ kind }) => typeName(kind)).values()) {
-    const kind = await atStorageVersion(session.api, group[0].kind);
-    for (const found of group) stored.set(found, kind);
+  for (const [{ kind }] of groupBy(staying, (found) => typeName(found.kind)).values()) {
+    await checkStorageVersion(session.api, kind);
   }
-  return all.map((found) => ({ ...found, kind: stored.get(found) ?? found.kind }));
 }
 
 /** The server names a webhook, but neither the configuration that holds it nor the way out. */

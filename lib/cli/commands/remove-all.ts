@@ -18,7 +18,7 @@ import { columns, describeError, print, printAside, showProgress, tell } from '.
 import { awaitedKeys, unrecorded } from './missing-key';
 import {
   FATAL,
-  forWriting,
+  checkWritable,
   isLastKey,
   KeyRemover,
   NEVER_A_NAMESPACE,
@@ -61,7 +61,7 @@ export async function removeAll(types: string[], flags: RemoveAllFlags): Promise
     return;
   }
   checkCanAsk(flags);
-  const writable = await forWriting(session, chosen, key);
+  await checkWritable(session, chosen, key);
   const sample = await withDetails(reader, chosen.slice(0, SAMPLE));
   const controller = knownKey(key) ? undefined : await assessKey(reader, key, chosen);
   await confirmRemoval(flags, {
@@ -76,7 +76,7 @@ export async function removeAll(types: string[], flags: RemoveAllFlags): Promise
   });
 
   const record = new RemovalRecord(session, flags, chosen.length);
-  const { removed, failures } = await removeEach(session, writable, listed, flags, record);
+  const { removed, failures } = await removeEach(session, chosen, listed, flags, record);
   const overtaken = chosen.length - removed - failures.length;
   const result = `${key} from ${count(removed, 'object')}.${overtaken > 0 ? ` ${overtaken} had lost it or gone already.` : ''}`;
   print(

@@ -15,7 +15,7 @@ import { whyCommand } from '../suggest';
 import { columns, describeError, print, tell } from '../terminal';
 import { checkSkippable, unrecorded } from './missing-key';
 import {
-  forWriting,
+  checkWritable,
   KeyRemover,
   NEVER_A_NAMESPACE,
   type Outcome,
@@ -44,8 +44,8 @@ export async function remove(target: Target, flags: RemoveFlags): Promise<void> 
   const missing = !keysOf(object).includes(flags.key) && checkSkippable(flags, detailed);
   checkCanAsk(flags);
   await warnOfConversions(reader);
-  const [{ kind } = found] = await forWriting(session, [found], flags.key);
-  const ref = refTo(kind, object);
+  await checkWritable(session, [found], flags.key);
+  const ref = refTo(found.kind, object);
   const controller =
     missing || knownKey(flags.key) ? undefined : await assessKey(reader, flags.key, [detailed]);
   const preview = await previewOf(reader, detailed, flags.key, controller);

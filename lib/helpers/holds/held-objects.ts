@@ -181,7 +181,8 @@ export class HeldObjects {
         if (object) return { object, plan: planFor(object) };
         if (round === ROUNDS) throw recreated(need);
       } catch (err) {
-        if (round === ROUNDS || !isFault(err, 'CONFLICT')) throw err;
+        // Other replicas have no claim left to write when the last key goes, so another round would not help.
+        if (round === ROUNDS || !isFault(err, 'CONFLICT') || err.details?.verb === 'update') throw err;
       }
     }
   }

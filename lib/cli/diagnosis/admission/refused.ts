@@ -2,6 +2,7 @@
 import type { FaultDetails } from '../../../base/fault';
 import { describeRef, refTo } from '../../../base/object';
 import { some } from '../../../base/text';
+import { ADMISSION_ADDS_KEY } from '../../../cluster/refusals';
 import type { Flags } from '../../arguments';
 import { isCustom } from '../../kinds';
 import type { Step } from '../../layout';
@@ -26,9 +27,9 @@ export function refusedNote(
     return { message, serverMessage, next: { advice, commands: [] } };
   }
   // Kubernetes' own kinds stay valid once they are stored, so only a change to the update can be at fault.
-  if (mutators.length > 0 && found && !isCustom(found.kind)) {
-    const message = `a change by ${names} blocks ${subjectOf(write)}: ${problem}`;
-    return { message, next: inspect(flags, mutators) };
+  if (problem === ADMISSION_ADDS_KEY || (mutators.length > 0 && found && !isCustom(found.kind))) {
+    const message = `a change by ${names || 'a mutating webhook or policy'} blocks ${subjectOf(write)}: ${problem}`;
+    return { message, serverMessage, next: inspect(flags, mutators) };
   }
   const suspects =
     mutators.length > 0 ? `. The update is first changed by ${names}, which may be the cause` : '';
