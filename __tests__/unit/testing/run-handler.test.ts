@@ -12,7 +12,7 @@ test.each([
   ],
   [
     { err: boom, requeueAfterMs: 9 },
-    { outcome: 'failed', message: 'boom token=[redacted]', requeueAfterMs: 9, err: boom },
+    { outcome: 'failed', message: expect.stringMatching(/^Error\b(?!.*boom)/), requeueAfterMs: 9, err: boom },
   ],
   [
     true,
