@@ -42,6 +42,18 @@ describe('kinds', () => {
     expect(await k.custom.getClusterCustomObject(address)).toEqual(policy);
   });
 
+  test('an object under a plural or a version that the fake does not know is never said to be missing', async () => {
+    cluster.create(k.draft({ apiVersion: 'sea.example.com/v1', kind: 'Octopus' }));
+    await k.createWidget();
+    const codeFor = async (more) =>
+      (await refusalOf(k.custom.deleteNamespacedCustomObject({ ...k.widget, ...more }))).code;
+    expect({
+      plural: await codeFor({ group: 'sea.example.com', plural: 'octopi' }),
+      version: await codeFor({ version: 'v2' }),
+      notInstalled: await codeFor({ plural: 'sprockets' }),
+    }).toEqual({ plural: 400, version: 400, notInstalled: 404 });
+  });
+
   test('two versions of one show the same object, under the plural that was given', async () => {
     const [v1, v2] = ['v1', 'v2'].map((version) => ({
       apiVersion: `sea.example.com/${version}`,

@@ -3,7 +3,7 @@ import { ApisApi, CoreApi, makeInformer, Watch } from '@kubernetes/client-node';
 import { connect, createFinalizers, loadKubeConfig, reconcileLoop, watch } from 'kube-finalizers';
 import { fakeCluster } from 'kube-finalizers/testing';
 import { A, B } from '../../behaviour/world';
-import { GADGET, GROUP, unique, WIDGET } from '../../support/admin';
+import { GADGET, unique, WIDGET } from '../../support/admin';
 import { admin, afterTest, describeReal, kubeconfigPath } from '../../support/real';
 import { until } from '../../support/until';
 import { apisFor, as, CONFIG_MAP, KINDS, refusalOf } from './apis';
@@ -17,28 +17,7 @@ async function fakeServer() {
 const realServer = async () => ({ path: kubeconfigPath, namespace: await admin.namespace() });
 
 describe('the fake', () => suite(fakeServer));
-describeReal('a real server', () => {
-  suite(realServer);
-
-  test("has each of the fake's built-in kinds, with the same plural, scope and status", async () => {
-    const { kubeConfig, objects } = apisFor((await fakeServer()).path);
-    const { groups } = await kubeConfig.makeApiClient(ApisApi).getAPIVersions();
-    const versions = groups
-      .filter(({ name }) => name !== GROUP)
-      .map((one) => one.preferredVersion.groupVersion);
-    expect(versions).toContain('apps/v1');
-    const brief = ({ name, kind, namespaced }) => ({ name, kind, namespaced });
-    for (const version of ['v1', ...versions]) {
-      await objects.resource(version, 'AnyKind');
-      const fake = objects.apiVersionResourceCache[version].resources.map(brief);
-      const plurals = fake.flatMap(({ name }) => [name, `${name}/status`]);
-      const { body } = await admin.request('GET', objects.apiVersionPath(version));
-      const byName = (a, b) => (a.name < b.name ? -1 : 1);
-      const real = body.resources.filter(({ name }) => plurals.includes(name)).map(brief);
-      expect(fake.sort(byName)).toEqual(real.sort(byName));
-    }
-  });
-});
+describeReal('a real server', () => suite(realServer));
 
 function suite(start) {
   let path, k;

@@ -42,7 +42,6 @@ export const BUILT_IN: readonly RestMapping[] = Object.entries(KINDS).flatMap(([
 
 const NEEDS_VERSION_TO_UPDATE = new Set([
   'CustomResourceDefinition',
-  'IngressClass',
   'Lease',
   'MutatingWebhookConfiguration',
   'PodDisruptionBudget',
@@ -51,6 +50,7 @@ const NEEDS_VERSION_TO_UPDATE = new Set([
 ]);
 
 const RETURNED_BY_DELETE = new Set([
+  'CustomResourceDefinition',
   'Namespace',
   'PersistentVolume',
   'PersistentVolumeClaim',

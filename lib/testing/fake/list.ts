@@ -40,7 +40,9 @@ export function list(storage: Storage, request: ServerRequest): object {
   if (!snapshot) throw new Refused(410, 'the continue token is too old. Start the list again');
   const isLast = start + limit >= snapshot.objects.length;
   if (!isLast && !query.continue) {
-    shelf.snapshots.set(++shelf.lists, snapshot).delete(id - MAX_SNAPSHOTS);
+    shelf.lists = id;
+    shelf.snapshots.set(id, snapshot);
+    shelf.snapshots.delete(id - MAX_SNAPSHOTS);
   }
   const objects = snapshot.objects.slice(start, start + limit);
   return listOf(request, { ...snapshot, objects }, isLast ? undefined : `${id}-${start + limit}`);

@@ -1,4 +1,4 @@
-import { field, isRecord, merge, sameJson } from '../../base/json';
+import { field, isRecord, type JsonObject, merge, sameJson } from '../../base/json';
 import { quote } from '../../base/text';
 import { applyPatch } from '../../cluster/apply-patch';
 import type { PatchOp } from '../../cluster/patches';
@@ -33,45 +33,56 @@ export function patched(object: object, { body, http }: ServerRequest): unknown 
 
 function applied(object: object, ops: readonly PatchOp[]): object {
   const result = applyPatch(object, ops);
-  if (result) return result;
-  throw new Refused(422, 'the patch could not be applied: a test failed, or a path does not exist');
+  if (!result) throw notApplicable();
+  return result;
 }
 
-/**
- * All six operations, in terms of the three that this package sends. The server departs from RFC 6902, and so from
- * the libraries: a missing field equals `null`, and can be replaced.
- */
+function notApplicable(): Refused {
+  return new Refused(422, 'the patch could not be applied: a test failed, or a path does not exist');
+}
+
 function jsonPatch(object: object, ops: unknown): object {
   if (!Array.isArray(ops) || !ops.every(isRecord))
     throw new Refused(400, 'a JSON patch must be a list of operations. For an object, send a merge patch');
   if (ops.length > MAX_OPERATIONS) throw new Refused(413, `a patch has at most ${MAX_OPERATIONS} operations`);
   let result = object;
   let copiedBytes = 0;
-  for (const { op, path, from, value } of ops) {
-    if (op === 'add') {
-      result = add(result, path, value);
-    } else if (op === 'remove' || op === 'test') {
-      const target = locate(result, path);
-      if (!target.inList || target.value !== undefined)
-        result = applied(result, [{ op, path: target.path, value }]);
-      else throw new Refused(422, `the patch could not be applied: there is no ${quote(path)}`);
-    } else if (op === 'replace') {
-      const target = locate(result, path);
-      if (target.inList) result = applied(result, [{ op: 'remove', path: target.path }]);
-      result = add(result, target.path, value);
-    } else if (op === 'move') {
-      const source = locate(result, from);
-      result = add(applied(result, [{ op: 'remove', path: source.path }]), path, source.value);
-    } else if (op === 'copy') {
-      const source = locate(result, from);
-      result = add(result, path, source.value);
-      copiedBytes += JSON.stringify(source.value).length;
-      if (copiedBytes > MAX_COPIED_BYTES) throw new Refused(422, 'the patch copies more than 3 MiB');
-    } else {
-      throw new Refused(422, `${quote(op)} is no operation of a JSON patch`);
-    }
+  for (const op of ops) {
+    if (op.op === 'copy') copiedBytes += JSON.stringify(locate(result, op.from).value ?? null).length;
+    if (copiedBytes > MAX_COPIED_BYTES) throw new Refused(422, 'the patch copies more than 3 MiB');
+    result = afterOperation(result, op);
   }
   return result;
+}
+
+/**
+ * All six operations, in terms of the three that this package sends. A library would follow RFC 6902, but the
+ * server does not: there a missing field equals `null`, and can be replaced.
+ */
+function afterOperation(object: object, { op, path, from, value }: JsonObject): object {
+  switch (op) {
+    case 'add':
+      return add(object, path, value);
+    case 'remove':
+      return remove(object, path);
+    case 'replace':
+      return add(locate(object, path).inList ? remove(object, path) : object, path, value);
+    case 'move':
+      return add(remove(object, from), path, locate(object, from).value);
+    case 'copy':
+      return add(object, path, locate(object, from).value);
+    case 'test': {
+      const target = locate(object, path);
+      if (target.inList && target.value === undefined) throw notApplicable();
+      return applied(object, [{ op, path: target.path, value }]);
+    }
+    default:
+      throw new Refused(422, `${quote(op)} is no operation of a JSON patch`);
+  }
+}
+
+function remove(object: object, path: unknown): object {
+  return applied(object, [{ op: 'remove', path: locate(object, path).path }]);
 }
 
 function add(object: object, path: unknown, value: unknown): object {

@@ -1,10 +1,12 @@
 import * as z from 'zod/mini';
 import { Fault } from '../../../base/fault';
 import { groupOf, type Resource } from '../../../base/object';
+import { quote } from '../../../base/text';
 import { resourceEntries, textSchema } from '../../../base/validate';
 import { hashOf } from '../../../cluster/storage-version';
 import type { RestMapping } from '../../../cluster/transport';
 import { BUILT_IN, pluralOf } from '../built-in';
+import { Refused } from '../refused';
 import type { Storage } from '../storage';
 
 const VERBS = ['create', 'delete', 'deletecollection', 'get', 'list', 'patch', 'update', 'watch'];
@@ -53,8 +55,19 @@ export class Catalog {
     for (const kind of this.declared.slice(BUILT_IN.length)) storage.shelf(kind).namespaced = kind.namespaced;
   }
 
+  /** Throws if the kind is not served. */
+  find(apiVersion: string, plural: string): RestMapping {
+    const inGroup = this.all().filter((known) => groupOf(known.apiVersion) === groupOf(apiVersion));
+    const kind = inGroup.find((known) => known.plural === plural && known.apiVersion === apiVersion);
+    if (kind) return kind;
+    // It may be another version of a kind that is here, or the true plural of one whose plural was guessed.
+    // A controller would take a 404 to mean that such an object is gone.
+    const mayBeHere = inGroup.some((known) => known.plural === plural || !this.declared.includes(known));
+    throw notServed(`${plural} in ${apiVersion}`, mayBeHere ? 400 : 404);
+  }
+
   /** Those that were declared, and every other that has had an object. */
-  all(): RestMapping[] {
+  private all(): RestMapping[] {
     const seen = [...this.storage.shelves.values()].flatMap(({ kind, apiVersions, namespaced = true }) =>
       [...apiVersions].map((apiVersion) => ({
         apiVersion,
@@ -88,6 +101,11 @@ export class Catalog {
     const group = groups.find((one) => one.name === name);
     return group && { apiVersion: 'v1', kind: 'APIGroup', ...group };
   }
+}
+
+export function notServed(what: string, code = 404): Refused {
+  const fix = 'Name each custom kind in listen({ kinds: [{ apiVersion, kind, plural }] })';
+  return new Refused(code, `fakeCluster does not serve ${quote(what)}. ${fix}.`);
 }
 
 function isSameKind(one: Resource, other: Resource): boolean {

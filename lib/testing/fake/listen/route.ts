@@ -2,7 +2,7 @@
 import { quote } from '../../../base/text';
 import type { ApiRequest } from '../../../cluster/transport';
 import { Refused, unsupported } from '../refused';
-import type { Catalog } from './catalog';
+import { type Catalog, notServed } from './catalog';
 
 type Verb = ApiRequest['verb'];
 export type Target = Pick<ApiRequest, 'verb' | 'kind' | 'namespace' | 'name' | 'subresource' | 'query'>;
@@ -28,9 +28,8 @@ export function route(catalog: Catalog, method: string, url: string): Target | {
   // These two are a Namespace's own subresources, and not kinds in it.
   const isInNamespace = rest[0] === 'namespaces' && !['status', 'finalize', undefined].includes(rest[2]);
   const namespace = isInNamespace ? rest[1] : undefined;
-  const [plural, name, ...below] = rest.slice(isInNamespace ? 2 : 0);
-  const kind = catalog.all().find((known) => known.plural === plural && known.apiVersion === apiVersion);
-  if (!kind) throw notServed(pathname);
+  const [plural = '', name, ...below] = rest.slice(isInNamespace ? 2 : 0);
+  const kind = catalog.find(apiVersion, plural);
   if (kind.namespaced ? name && !namespace : namespace)
     throw new Refused(404, `${kind.kind} is ${kind.namespaced ? '' : 'not '}namespaced`);
   const subresource = below.join('/');
@@ -39,7 +38,8 @@ export function route(catalog: Catalog, method: string, url: string): Target | {
 
   const ofCollection = kind.namespaced && !namespace ? ACROSS_NAMESPACES : ON_COLLECTION;
   const verb = (subresource ? ON_STATUS : name ? ON_OBJECT : ofCollection)[method];
-  if (!verb || (verb === 'delete' && pathname.startsWith('/api/') && plural === 'namespaces' && !name))
+  const isAllNamespaces = apiVersion === 'v1' && plural === 'namespaces' && !name;
+  if (!verb || (verb === 'delete' && isAllNamespaces))
     throw new Refused(405, `${method} is not allowed at ${quote(pathname)}`);
   const query = Object.fromEntries([...searchParams].filter(([, value]) => value !== ''));
   const watches = verb === 'list' && !/^(false|0)$/i.test(query.watch ?? 'false');
@@ -63,9 +63,4 @@ function segmentsOf(pathname: string): string[] {
   }
   if (segments.includes('')) throw new Refused(400, `the path ${quote(pathname)} has an empty segment`);
   return segments;
-}
-
-function notServed(pathname: string): Refused {
-  const fix = 'Name its kind in listen({ kinds: [{ apiVersion, kind, plural }] })';
-  return new Refused(404, `fakeCluster does not serve ${quote(pathname)}. ${fix}.`);
 }
