@@ -4,7 +4,7 @@ import path from 'node:path';
 import ts from 'typescript';
 import { startControlPlane } from '../../lib/testing/control-plane';
 import { adminFor, installTestKinds } from '../support/admin';
-import { condaEnvironment, kubernetesEnvironment } from '../support/binaries';
+import { kubernetesEnvironment, nodeOf } from '../support/binaries';
 import { attempt, consumerOf, INSTALL_TIMEOUT_MS, pack, shellIn } from '../support/installed';
 import { errorsIn } from './compile';
 import { expectLifecycle } from './lifecycle';
@@ -22,12 +22,6 @@ const PAIRS = [
   [24, '2.0.2'],
   [26, '2.0.2'],
 ];
-
-function nodeOf(major) {
-  if (process.version.startsWith(`v${major}.`)) return process.execPath;
-  const bin = condaEnvironment(`node-${major}`, [`nodejs=${major}`], ['node']);
-  return bin && path.join(bin, 'node');
-}
 
 const nodes = { 20: nodeOf(20), 22: nodeOf(22), 24: nodeOf(24), 26: nodeOf(26) };
 const binDirs = Object.fromEntries(KUBERNETES.map((version) => [version, kubernetesEnvironment(version)]));

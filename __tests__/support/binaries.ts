@@ -49,6 +49,13 @@ export function kubernetesEnvironment(version) {
   return condaEnvironment(`kubernetes-${version}`, packages, PROGRAMS);
 }
 
+/** The program of this major version of Node, installed if need be. Undefined without micromamba. */
+export function nodeOf(major) {
+  if (process.version.startsWith(`v${major}.`)) return process.execPath;
+  const bin = condaEnvironment(`node-${major}`, [`nodejs=${major}`], ['node']);
+  return bin && path.join(bin, 'node');
+}
+
 /** Makes the control plane's binaries findable, installing them if need be. False if that cannot be done. */
 export function ensureBinaries() {
   if (PROGRAMS.every((program) => findBinary(program))) return true;
