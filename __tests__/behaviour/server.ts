@@ -99,6 +99,11 @@ export function server(world) {
     }
   });
 
+  test('takes a list of one empty entry for a reset of managedFields', async () => {
+    const { body } = await send('patch', await world.create(), [add('/metadata/managedFields', [{}])]);
+    expect(Object.keys(body.metadata)).not.toContain('managedFields');
+  });
+
   test('ignores keys sent to /status, and status sent to the object', async () => {
     const object = await world.create({ finalizers: [A] }, { status: { phase: 'Old' } });
     const ops = (phase) => [add(LIST, [A, X]), add('/status', { phase })];

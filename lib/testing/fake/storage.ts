@@ -200,7 +200,8 @@ function tidy(object: Stored, fields: Partial<Stored['metadata']>): Stored {
   for (const [name, value] of Object.entries<unknown>({ ...object.metadata, ...fields })) {
     const empty =
       value === undefined || value === null || (typeof value === 'object' && Object.keys(value).length === 0);
-    if (!empty) metadata[name] = value;
+    const isReset = name === 'managedFields' && sameJson(value, [{}]);
+    if (!empty && !isReset) metadata[name] = value;
   }
   return { ...object, metadata } as unknown as Stored;
 }
