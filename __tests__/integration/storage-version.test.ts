@@ -1,7 +1,7 @@
 // A kind that is stored in v2beta1, and used through v1, which lacks `spec.zone`.
 import https from 'node:https';
 import { json } from 'node:stream/consumers';
-import { createDependents, createFinalizers, createHolds, releaseKeys } from 'kube-finalizers';
+import { createDependents, createFinalizers, createHolds, isTerminating, releaseKeys } from 'kube-finalizers';
 import { A, B, done, skipAhead, waits } from '../behaviour/world';
 import { crdFor, unique, WIDGET } from '../support/admin';
 import { base64, certificateFor } from '../support/certificates';
@@ -94,11 +94,12 @@ describeReal('a kind that is used through another version than the stored one', 
     ['is retained', (dependents, owner) => dependents.finalize(owner)],
     ['is unmarked', (dependents) => dependents.unmarkAll()],
   ])('keeps it on a child that %s', async (_, unmark) => {
-    const options = { owner: WIDGET, kinds: [tasks.task], namespaces: [namespace], retain: () => true };
+    const options = { owner: WIDGET, kinds: [tasks.task], namespaces: [namespace], retain: isTerminating };
     const dependents = createDependents({ client: realClient({ user }), ...options });
     const owner = await admin.create({ ...WIDGET, metadata: { namespace, name: 'w', finalizers: [A] } });
     const { metadata } = dependents.mark(owner, { ...tasks.task, metadata: { namespace, name: 'child' } });
     const child = await create(metadata);
+    expect(child.metadata.labels).toBeDefined();
     await unmark(dependents, await admin.delete(owner));
     const { spec, metadata: after } = await storedOf(child);
     expect({ spec, labels: after.labels }).toEqual({ spec: SPEC });
