@@ -3,9 +3,9 @@ import { createHolds } from 'kube-finalizers';
 import { findBinary } from '../../lib/testing/binaries';
 import { GROUP, unique, WIDGET } from '../support/admin';
 import { run } from '../support/installed';
-import { admin, describeReal, kubeconfigPath, realClient } from '../support/real';
+import { admin, afterTest, describeReal, kubeconfigPath, realClient } from '../support/real';
 import { until } from '../support/until';
-import { draft, SECRET, store } from './dependents-support';
+import { CONFIG_MAP, draft, SECRET, store } from './dependents-support';
 
 const POD = { apiVersion: 'v1', kind: 'Pod' };
 const DEPLOYMENT = { apiVersion: 'apps/v1', kind: 'Deployment' };
@@ -53,6 +53,38 @@ describeReal("a hold's records", () => {
       errors: [{ code: 'INVALID_HOLD', message: expect.stringContaining(place) }],
     });
     expect(await admin.keys(secret)).toEqual([key]);
+  });
+
+  it.each([
+    ['a custom resource that holds two lists', WIDGET, false],
+    ['a ConfigMap that holds two lists', CONFIG_MAP, false],
+    // Its generation rises with each change of an annotation.
+    ['a Deployment that holds two lists', DEPLOYMENT, false],
+    ['a Deployment whose record is wiped', DEPLOYMENT, true],
+  ])('%s in each reconcile is written with backoff, and gets one report', async (_, kind, wiped) => {
+    const labels = { app: 'shop' };
+    const spec = {
+      replicas: 0,
+      selector: { matchLabels: labels },
+      template: { metadata: { labels }, spec: { containers } },
+    };
+    const owner = await store(draft(kind, namespace, {}, kind === DEPLOYMENT ? { spec } : {}));
+    const other = await store(draft(SECRET, namespace));
+    const holds = start({ owner: kind });
+    async function reconcile() {
+      await holds.hold(await admin.get(owner), [need(secret)]);
+      if (wiped) await admin.patch(owner, { metadata: { annotations: null } });
+      else await holds.hold(await admin.get(owner), [need(other)]);
+    }
+    // The backoff then depends on no machine's speed.
+    const clock = jest.spyOn(performance, 'now').mockReturnValue(performance.now());
+    afterTest(() => clock.mockRestore());
+    const errors = [];
+    for (let round = 0; round < 10; round++) await reconcile().catch((err) => errors.push(err));
+    expect(errors).toHaveLength(wiped ? 6 : 8);
+    expect([...new Set(errors)]).toMatchObject([
+      { code: 'CONFLICT', message: expect.stringContaining('again and again') },
+    ]);
   });
 
   it("a claim's forged revision leaves the owner unharmed", async () => {

@@ -72,6 +72,58 @@ function delayList() {
   return { served, answer: answered.open };
 }
 
+it.each([
+  ['are wiped', ({ held }) => wipe(held), 1],
+  ['and their keys are wiped', ({ held }) => edit(held, { annotations: {}, finalizers: [] }), 0],
+  ['name owners that are gone', ({ by }) => force(by), 0],
+])('a sweep lists the owners at most twice if 400 records %s', async (_, harm, reports) => {
+  const pairs = Array.from({ length: 400 }, (_, at) => ({ held: secret(`s${at}`), by: owner(`o${at}`) }));
+  for (const { held, by } of pairs) await holds.hold(by, [need(held)]);
+  pairs.forEach(harm);
+  restart();
+  for (const dryRun of [true, false]) {
+    cluster.requests.length = 0;
+    expect((await holds.sweep({ dryRun })).errors).toEqual([]);
+    expect(lists().length).toBeLessThanOrEqual(2);
+  }
+  for (const { held, by } of pairs) expect(namesOn(held)).toEqual(cluster.get(by) ? [by.metadata.name] : []);
+  expect(warnings()).toHaveLength(reports);
+});
+
+describe('when many owners let go, one after another', () => {
+  let pairs;
+  const release = async (some) => {
+    for (const { by } of some) await holds.finalize(by);
+  };
+  beforeEach(async () => {
+    pairs = Array.from({ length: 60 }, (_, at) => ({ held: secret(`s${at}`), by: owner(`o${at}`) }));
+    for (const { held, by } of pairs) await holds.hold(by, [need(held)]);
+  });
+
+  it('one list serves the objects that have not changed since, even with no record', async () => {
+    for (const { held } of pairs.slice(30)) wipe(held);
+    await release(pairs);
+    expect(pairs.filter(({ held }) => isHeld(held))).toEqual([]);
+    // The garbage collector may take a list away.
+    expect(lists().length).toBeLessThan(10);
+  });
+
+  it('it does not serve an object that was claimed, and wiped, after it', async () => {
+    const { held } = pairs.at(-1);
+    await release(pairs.slice(0, 5));
+    await start().hold(owner('late'), [need(held)]);
+    wipe(held);
+    await release(pairs.slice(-1));
+    expect(namesOn(held)).toEqual(['late']);
+  });
+
+  it('they need no right to list the held kind', async () => {
+    cluster.inject({ verb: 'list', kind: 'Secret', answer: 403 });
+    await release(pairs);
+    expect(pairs.filter(({ held }) => isHeld(held))).toEqual([]);
+  });
+});
+
 describe("when a held object's record is harmed", () => {
   let users, older;
   beforeEach(async () => {
@@ -130,6 +182,27 @@ describe("when a held object's record is harmed", () => {
     await holds.sweep();
     expect({ held: isHeld(a), warnings: warnings().length }).toEqual({ held: true, warnings: 1 });
     expect(lists().length).toBeLessThanOrEqual(6);
+  });
+
+  it('a sweep does not free it by a list from before its latest claim', async () => {
+    wipe(a);
+    [db, users].forEach(force);
+    const before = async () => {
+      await start().hold(owner('late'), [need(a)]);
+      wipe(a);
+    };
+    cluster.inject({ verb: 'get', name: 'a', times: 1, before });
+    expect(await holds.sweep()).toMatchObject({ released: [{ name: 'b' }], errors: [] });
+    expect(namesOn(a)).toEqual(['late']);
+  });
+
+  it('a sweep frees it if its owners let go while their claims are restored', async () => {
+    edit(a, { annotations: {}, finalizers: [] });
+    const other = start();
+    const before = () => Promise.all([db, users].map((each) => other.hold(moved(each), [])));
+    cluster.inject({ verb: 'get', name: 'a', times: 1, before });
+    expect((await holds.sweep()).errors).toEqual([]);
+    expect(isHeld(a)).toBe(false);
   });
 
   it('it stays even if there is no room to write the record again', async () => {

@@ -33,6 +33,11 @@ export class Census {
     return new Census(scope, all, signal);
   }
 
+  /** Every owner, unless some may not be listed. */
+  get whole(): OwnerList | undefined {
+    return this.all.refusal ? undefined : this.all;
+  }
+
   /** The objects that an owner in their own namespace lists, each with one such owner. */
   needed(): Iterable<{ need: Need; owner: ObjectRef }> {
     return this.all.needed.values();

@@ -1,6 +1,13 @@
 import { BoundedMap } from '../../base/bounded-map';
 import { abortedBy, Fault, isFault, toFault } from '../../base/fault';
-import { describeRef, isTerminating, type KubeObject, refTo } from '../../base/object';
+import {
+  describeRef,
+  hasFinalizer,
+  isTerminating,
+  type KubeObject,
+  type ObjectRef,
+  refTo,
+} from '../../base/object';
 import { orAbort } from '../../base/time';
 import { type GuardedOptions, patchUntilSettled } from '../../cluster/guarded';
 import type { PatchOp } from '../../cluster/patches';
@@ -8,6 +15,7 @@ import type { Holder } from '../../reporting/holds';
 import { type Calls, gather, whenAllAbort } from './batches';
 import { type Change, FLAWS, type Needers, type Plan, planChanges } from './claims';
 import { idOf, type Need } from './needs';
+import type { OwnerList } from './owner-list';
 import type { Scope } from './scope';
 import { shorten } from './swap';
 import type { Warnings } from './warnings';
@@ -20,8 +28,18 @@ const WAIT_MS_PER_CLAIM = 0.04;
 /** The share of the calls under way that a batch waits for. The rest keep the server busy meanwhile. */
 const QUORUM = 0.75;
 
+/** A sweep's list of the owners. It serves an object that has not changed since before it began: see shared-lists.ts. */
+export interface Listed {
+  owners: OwnerList;
+  /** The object's, before the list began. */
+  resourceVersion: string | undefined;
+  /** Gets the claims that were restored from the list. The sweep must check that their owners have not let go. */
+  onRestored(object: ObjectRef, claims: Holder[]): void;
+}
+
 interface Request {
   change: Change;
+  listed: Listed | undefined;
   signal: AbortSignal | undefined;
   resolve: (plan: Plan | undefined) => void;
   reject: (fault: Fault) => void;
@@ -63,12 +81,14 @@ export class HeldObjects {
     need: Need,
     change: Change,
     signal: AbortSignal | undefined,
+    listed?: Listed,
   ): Promise<Pick<Plan, 'keyed' | 'holders'> | undefined> {
     if (signal?.aborted) throw abortedBy(signal);
     const outcome = new Promise<Plan | undefined>((resolve, reject) => {
+      const request = { change, listed, signal, resolve, reject };
       const queue = this.queues.get(idOf(need));
-      if (queue) queue.push({ change, signal, resolve, reject });
-      else void this.drain(need, [{ change, signal, resolve, reject }]);
+      if (queue) queue.push(request);
+      else void this.drain(need, [request]);
     });
     return orAbort(outcome, signal);
   }
@@ -136,8 +156,14 @@ export class HeldObjects {
 
     let stored = await this.write(need, planFor, last, signal);
     if (stored?.plan.asksWhoNeeds) {
-      needers = await this.whoNeeds.find(refTo(need, stored.object), [], signal);
+      const [ref, listed] = [refTo(need, stored.object), this.usableList(batch, stored.object)];
+      const owners = listed?.owners ?? this.whoNeeds.listSince(ref, stored.object.metadata?.resourceVersion);
+      needers = await this.whoNeeds.find(ref, [], signal, owners);
       stored = await this.write(need, planFor, stored.object, signal);
+      if (listed && restored.size > 0) {
+        listed.onRestored(ref, [...restored.values()]);
+        restored.clear();
+      }
     }
     // An owner that let go between the list and our write found no claim to remove, so that falls to us.
     while (stored && restored.size > 0) {
@@ -152,6 +178,14 @@ export class HeldObjects {
     }
     if (flaw) this.warnings.rebuilt(need, FLAWS[flaw]);
     return stored;
+  }
+
+  private usableList(batch: Request[], object: KubeObject): Listed | undefined {
+    const listed = batch[0]?.listed;
+    if (!listed || batch.some((request) => request.listed !== listed)) return undefined;
+    const isUnchanged = listed.resourceVersion && listed.resourceVersion === object.metadata?.resourceVersion;
+    // No list can free an object that lacks the key.
+    return isUnchanged || !hasFinalizer(object, this.scope.key) ? listed : undefined;
   }
 
   private async write(

@@ -3,6 +3,7 @@ import { currentSignal } from '../../base/context';
 import { Fault } from '../../base/fault';
 import { assertKey, assertRemovable, keyProblem } from '../../base/key';
 import type { KubeObject, Resource } from '../../base/object';
+import { type Registered, whenRegistered } from '../../base/registered';
 import { quote } from '../../base/text';
 import { parseOptions, resourceSchema } from '../../base/validate';
 import { apiOf, clientSchema, type KubeClient } from '../../cluster/client';
@@ -101,12 +102,30 @@ export function createHolds(options: HoldsOptions): Holds {
   const objects = new HeldObjects(scope, writeOptions, calls, whoNeeds, warnings);
   const settings = { ...scope, writeOptions, objects, whoNeeds, warnings };
   const owners = new Owners(settings);
+  const finalize = (object: KubeObject, context?: { signal: AbortSignal }): Promise<void> =>
+    calls.during(() => owners.finalize(object, context?.signal ?? currentSignal()));
   return {
     hold: (object, needs) => calls.during(() => owners.hold(object, needs, currentSignal())),
-    finalize: (object, context?: { signal: AbortSignal }) =>
-      calls.during(() => owners.finalize(object, context?.signal ?? currentSignal())),
+    finalize: whenRegistered(finalize, (registered) => claimKey(key, owners, registered)),
     sweep: (sweepOptions = {}) => sweep(settings, sweepOptions, currentSignal()),
   };
+}
+
+/** For each registry, the `createHolds` that has each hold's key. */
+const claimedKeys = new WeakMap<object, Map<string, Owners>>();
+
+/** An owner has one list for each key, so two that shared a key would release each other's objects. */
+function claimKey(key: string, claimant: Owners, { registry }: Registered): void {
+  const claimed = claimedKeys.get(registry) ?? new Map<string, Owners>();
+  if ((claimed.get(key) ?? claimant) !== claimant) {
+    throw new Fault(
+      'DUPLICATE_KEY',
+      `Another createHolds in this registry has the key ${key}, and each would release what the other holds. ` +
+        'Give each its own `key`.',
+      { key },
+    );
+  }
+  claimedKeys.set(registry, claimed.set(key, claimant));
 }
 
 function assertHoldKey(key: string): void {

@@ -1,6 +1,6 @@
 // Checks what `hold` and `finalize` are given, before anything is written.
 import * as z from 'zod/mini';
-import type { Fault } from '../../base/fault';
+import { Fault } from '../../base/fault';
 import { describeRef, groupOf, type ObjectRef, type Resource } from '../../base/object';
 import { parseOptions } from '../../base/validate';
 import { pathSegment } from '../../cluster/api';
@@ -8,12 +8,22 @@ import { invalid, mayBe } from '../arguments';
 import { idOf, type Need, needSchema, without } from './needs';
 import { covers, type Scope } from './scope';
 
+/** The owner's record lists them all, beside the ones before, and the server allows 256 KiB of annotations. */
+const MAX_NEEDS = 1000;
+
 const argumentsSchema = z.object({
   needs: z.array(needSchema, 'must be a list of { apiVersion, kind, namespace, name }'),
 });
 
 /** The needs in the API versions of `kinds`, each once, and by default in the owner's namespace. */
 export function parseNeeds(kinds: readonly Resource[], owner: ObjectRef, given: unknown): Need[] {
+  if (Array.isArray(given) && given.length > MAX_NEEDS) {
+    throw new Fault(
+      'TOO_MANY_HOLDS',
+      `Cannot hold ${given.length} objects for ${describeRef(owner)}: the limit is ${MAX_NEEDS}. Hold only what ` +
+        'its cleanup needs.',
+    );
+  }
   const { needs } = parseOptions(argumentsSchema, { needs: given }, 'hold');
   const parsed = needs.map((need): Need => {
     const kind = kinds.find((listed) => mayBe(need, listed));

@@ -1,6 +1,7 @@
 // `hold` and `finalize`: the order of the writes to an owner and to the objects that it needs.
 import { BoundedMap } from '../../base/bounded-map';
 import { Fault, isFault } from '../../base/fault';
+import { Fights } from '../../base/fights';
 import { describeRef, groupOf, isTerminating, type KubeObject, type ObjectRef } from '../../base/object';
 import { patchUntilSettled } from '../../cluster/guarded';
 import { type PatchOp, unchanged, STILL_LIVE } from '../../cluster/patches';
@@ -14,6 +15,7 @@ import {
   lists,
   type Need,
   type NeedsRecord,
+  needsAnnotation,
   nextRevision,
   readNeeds,
   sameNeeds,
@@ -29,12 +31,15 @@ interface Remembered {
   revision: number;
   /** Of the copy that was passed, which does not show the record that the call wrote. */
   resourceVersion: string | undefined;
+  /** The `editionOf` the owner as the call left it. */
+  edition: unknown;
 }
 
 type Signal = AbortSignal | undefined;
 
 export class Owners {
   private readonly remembered = new BoundedMap<string, Remembered>();
+  private readonly fights = new Fights();
 
   constructor(private readonly settings: Settings) {}
 
@@ -48,6 +53,7 @@ export class Owners {
 
     const needs = await locateNeeds(this.settings, ref, asked, signal);
     const { record, before } = await this.list(copy, ref, needs, signal);
+    let edition: unknown;
     if (record) {
       try {
         const holder = holderOf(ref, record.revision);
@@ -67,6 +73,7 @@ export class Owners {
       // What it needs is often deleted next, and a delete that began before our claim does not wait for the key.
       if (!owner || isTerminating(owner)) throw ownerTerminating(ref);
       if (readNeeds(owner, ref, key)?.revision !== record.revision) throw outdated(ref);
+      edition = editionOf(owner);
     }
     const pod = needs.find(
       ({ apiVersion, kind, namespace }) =>
@@ -74,7 +81,7 @@ export class Owners {
     );
     if (pod) warnings.podHeld(ref, pod);
     const { resourceVersion } = copy.metadata ?? {};
-    this.remembered.set(ref.uid, { asked, needs, revision: record?.revision ?? 0, resourceVersion });
+    this.remembered.set(ref.uid, { asked, needs, revision: record?.revision ?? 0, resourceVersion, edition });
   }
 
   /** Empties the owner's list before any release, so that a slow `hold` learns that it must undo its claims. */
@@ -108,6 +115,7 @@ export class Owners {
     const below = record && stored && !isTerminating(stored) ? record.revision : Infinity;
     await this.release(ref, listed, below, signal);
     this.remembered.delete(ref.uid);
+    this.fights.forget(ref.uid);
   }
 
   private isRepeat(copy: KubeObject, ref: ObjectRef, asked: Need[]): boolean {
@@ -133,6 +141,8 @@ export class Owners {
     const start = await api.read(ref, { ...writeOptions, signal });
     if (!start || isTerminating(start)) throw ownerTerminating(ref);
     const before = readNeeds(start, ref, key);
+    const rewrites = !sameNeeds(before?.needs ?? [], needs);
+    if (rewrites) this.assertNoFight(ref, start, before);
     await this.check(ref, needs, before, signal);
     const stored = await this.patch(ref, start, signal, (owner) => {
       if (isTerminating(owner)) throw ownerTerminating(ref);
@@ -149,8 +159,20 @@ export class Owners {
       return [STILL_LIVE, sameSpec(owner), ...writeNeeds(owner, key, { revision, basis, needs, dropped })];
     });
     if (!stored) throw ownerTerminating(ref);
+    if (rewrites) this.fights.wrote(ref.uid, [needsAnnotation(key)]);
     this.remembered.delete(ref.uid);
     return { record: readNeeds(stored, ref, key), before };
+  }
+
+  /** Each write of the record starts another reconcile, so a list that never stays would spin the controller. */
+  private assertNoFight(ref: ObjectRef, owner: KubeObject, record: NeedsRecord | undefined): void {
+    const last = this.remembered.get(ref.uid);
+    // Whoever edits an owner, and leaves its record alone, may change its needs as often as they like.
+    if (last && record && record.revision >= last.revision && editionOf(owner) !== last.edition)
+      this.fights.forget(ref.uid);
+    const name = needsAnnotation(this.settings.key);
+    const fight = this.fights.delay(ref.uid, [name], () => keepsChanging(ref, name));
+    if (fight) throw fight.fault;
   }
 
   /** Throws if a need cannot be held, so that it is never listed: one that may not be read would block `finalize`. */
@@ -244,7 +266,7 @@ export class Owners {
     if (!record || revision < record.revision || (revision === record.revision && lists(record, need)))
       return;
     await objects.apply(need, { ...change, overrules: revision }, signal);
-    warnings.rebuilt(need, `has a claim for ${describeRef(ref)} that is newer than that owner's record`);
+    warnings.rebuilt(need, "has a claim that is newer than its owner's record");
   }
 
   /** What this process last held for the owner, whose record may have been lost or put back since. */
@@ -282,6 +304,11 @@ function mayReplace(
     : resourceVersion === owner.metadata?.resourceVersion;
 }
 
+/** Changes whenever the owner's spec does. */
+function editionOf({ metadata }: KubeObject): unknown {
+  return metadata?.generation ?? metadata?.resourceVersion;
+}
+
 /** A spec that moves away and back writes no record, so the record's own test would not stop a slow call. */
 function sameSpec(owner: KubeObject): PatchOp {
   const generation = owner.metadata?.generation;
@@ -300,6 +327,14 @@ function ownerTerminating(ref: ObjectRef): Fault {
     'OWNER_TERMINATING',
     `${describeRef(ref)} is being deleted or is gone, so it takes no new holds. Call \`hold\` only when ` +
       '`finalize` says `proceed`; if you did, the deletion came just after, and the next reconcile sees it.',
+  );
+}
+
+function keepsChanging(ref: ObjectRef, annotation: string): string {
+  return (
+    `Could not hold for ${describeRef(ref)}: its annotation ${annotation} has to be rewritten again and again. ` +
+    'Call `hold` once in each reconcile, with everything that the owner needs, and give each createHolds its ' +
+    'own `key`. Otherwise look for a tool that replaces annotations. Until then it is written with backoff.'
   );
 }
 

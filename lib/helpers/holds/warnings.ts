@@ -4,7 +4,10 @@ import { cut, printable } from '../../base/text';
 import { holdersAnnotation } from '../../reporting/holds';
 import { type Need, needsAnnotation } from './needs';
 
-/** Process warnings for what does not fail a call. Each is given once, since its cause may repeat for ever. */
+/**
+ * Process warnings for what does not fail a call. Each names only the first object with its problem, since one
+ * tool can affect every object, again and again.
+ */
 export class Warnings {
   private readonly given = new BoundedMap<string, true>();
 
@@ -14,19 +17,20 @@ export class Warnings {
   rebuilt(object: ObjectRef | Need, problem: string): void {
     this.once(
       'KUBE_FINALIZERS_HOLD_REBUILT',
-      describeRef(object),
+      problem,
       `The annotation ${holdersAnnotation(this.key)} of ${describeRef(object)} ${problem}. The owners' own ` +
-        'records were used instead. Look for a tool that replaces, copies or restores annotations.',
+        'records were used instead. Look for a tool that replaces, copies or restores annotations. Other ' +
+        'objects with this problem are mended without a warning.',
     );
   }
 
   ignored(owner: ObjectRef, need: Need): void {
     this.once(
       'KUBE_FINALIZERS_HOLD_IGNORED',
-      owner.uid,
+      cut(`${need.kind} ${need.namespace ?? ''}`),
       `The annotation ${needsAnnotation(this.key)} of ${describeRef(owner)} names ${cut(describeRef(need))}, ` +
-        'which is not an object within `kinds` and `namespaces`, so it was left alone. If it was held under ' +
-        'earlier options, free it with releaseKeys.',
+        'which is not an object within `kinds` and `namespaces`, so it was left alone. If such objects were held ' +
+        'under earlier options, free them with releaseKeys.',
     );
   }
 

@@ -8,8 +8,9 @@ import { IN_FLIGHT } from '../limits';
 import type { Calls } from './batches';
 import type { Needers } from './claims';
 import { idOf, lists, type Need } from './needs';
-import { emptyList, type Owner, type OwnerList, readOwner, SharedOwnerLists } from './owner-list';
+import { emptyList, type Owner, type OwnerList, readOwner } from './owner-list';
 import type { Scope } from './scope';
+import { SharedOwnerLists } from './shared-lists';
 
 type Signal = AbortSignal | undefined;
 
@@ -45,9 +46,22 @@ export class WhoNeeds {
     this.finished.set(uid, true);
   }
 
-  /** Asks the server now. `known` are further owners that needed the object a moment ago. */
-  async find(object: ObjectRef, known: Iterable<Holder>, signal: Signal): Promise<Needers> {
-    const list = await this.ownersBeside(object, signal);
+  /** A list that was made for another object, if it is new enough for this version of this one. */
+  listSince(object: ObjectRef, resourceVersion: string | undefined): OwnerList | undefined {
+    return this.lists.since(object, resourceVersion);
+  }
+
+  /**
+   * Asks the server now, unless it is given a list of the owners. `known` are further owners that needed
+   * the object a moment ago.
+   */
+  async find(
+    object: ObjectRef,
+    known: Iterable<Holder>,
+    signal: Signal,
+    given?: OwnerList,
+  ): Promise<Needers> {
+    const list = given ?? (await this.ownersBeside(object, signal));
     if (!list || list.refusal) return 'unlisted';
     const id = idOf(object);
     const found = new Map(list.needed.get(id)?.holders.map((holder) => [holder.uid, holder]));
@@ -58,17 +72,18 @@ export class WhoNeeds {
       const isBeside = holder.namespace === object.namespace;
       const owner = isBeside ? list.owners.get(holder.uid) : await readOwner(this.scope, holder, signal);
       if (this.stillNeeds(owner, holder, object)) found.set(holder.uid, holder);
-      else if (this.claims.get(id)?.get(holder.uid) === holder) this.released(object, holder.uid);
+      // A list that was given may be older than the claim.
+      else if (!given && this.claims.get(id)?.get(holder.uid) === holder) this.released(object, holder.uid);
     });
     return [...found.values()].filter(({ uid }) => !this.finished.has(uid));
   }
 
   /** The owners in the object's namespace. Undefined if their kind is not served. */
-  private async ownersBeside({ namespace }: ObjectRef, signal: Signal): Promise<OwnerList | undefined> {
+  private async ownersBeside(object: ObjectRef, signal: Signal): Promise<OwnerList | undefined> {
     const { api, owner } = this.scope;
     try {
       const { namespaced } = await api.transport.serve(owner, signal);
-      return namespaced === Boolean(namespace) ? await this.lists.next(namespace, signal) : emptyList();
+      return namespaced === Boolean(object.namespace) ? await this.lists.next(object, signal) : emptyList();
     } catch (err) {
       if (isFault(err, 'UNKNOWN_KIND')) return undefined;
       throw err;
