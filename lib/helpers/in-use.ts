@@ -29,9 +29,11 @@ export function whileInUse<T>(
 
 function asObjects(found: unknown): KubeObject[] {
   if (Array.isArray(found) && found.every(isRecord)) return found;
+  // This message is shown on the object, and a text may be the body of a reply.
+  const other = typeof found === 'string' ? 'a string' : quote(found);
   throw new Fault(
     'INVALID_ANSWER',
-    `findUsers gave ${Array.isArray(found) ? 'a list with something other than objects' : quote(found)}. ` +
+    `findUsers gave ${Array.isArray(found) ? 'a list with something other than objects' : other}. ` +
       "Return a list of objects, such as a reply's `items`, or [] if there are no users.",
   );
 }

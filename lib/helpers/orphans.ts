@@ -2,11 +2,10 @@
 import * as z from 'zod/mini';
 import { ignoreRejection } from '../base/callback';
 import { currentSignal } from '../base/context';
-import { messageOf } from '../base/describe-error';
+import { outlineOf } from '../base/describe-error';
 import { Fault, toFault } from '../base/fault';
 import { isRecord } from '../base/json';
 import type { ObjectMeta, Resource } from '../base/object';
-import { publicText } from '../base/text';
 import { functionSchema, NAMESPACE_NAME, parseOptions, resourceSchema, signalSchema } from '../base/validate';
 import type { Api } from '../cluster/api';
 import { apiOf, clientSchema, type KubeClient } from '../cluster/client';
@@ -22,6 +21,15 @@ interface Tag {
   name: string;
   uid: string;
 }
+
+/** Why a resource cannot be judged. `problem` ends the sentence "`ownerOf` …". */
+interface Doubt {
+  problem: string;
+  cause?: unknown;
+}
+
+/** One mistake in `ownerOf` can affect every resource, and each error takes kilobytes. */
+const MAX_ERRORS = 100;
 
 const optionsSchema = z.strictObject({
   client: clientSchema,
@@ -53,11 +61,15 @@ export async function findOrphans<R>(options: {
   orphans: R[];
   /** The resources whose owner is gone, but another object has its name, as after a restore. */
   unclaimed: R[];
-  /** Why other resources could not be judged. Each has a `code`. */
+  /** Why other resources could not be judged. Each has a `code`. After 100 resources, one error counts the rest. */
   errors: Error[];
 }> {
   const { client, owner, signal = currentSignal() } = parseOptions(optionsSchema, options, 'findOrphans');
   const result = { orphans: [] as R[], unclaimed: [] as R[], errors: [] as Error[] };
+  let unjudged = 0;
+  const skip = (index: number, doubt: Doubt): void => {
+    if (++unjudged <= MAX_ERRORS) result.errors.push(notJudged(index, doubt));
+  };
 
   // Resources first, owners after. One that joins the caller's array later may be newer than the list of owners.
   const resources = [...options.resources];
@@ -65,22 +77,24 @@ export async function findOrphans<R>(options: {
   const ask = (index: number): unknown => options.ownerOf(resources[index] as R);
   for (let index = 0; index < resources.length; index++) {
     const tag = readTag(ask, index);
-    if (tag instanceof Fault) result.errors.push(tag);
+    if (tag && 'problem' in tag) skip(index, tag);
     else if (tag) tags.push(tag);
   }
-  if (tags.length === 0) return result;
 
-  try {
+  async function judge(): Promise<void> {
     const api = apiOf(client);
     const kind = await api.transport.serve(owner, signal);
     const { uids, names } = await listOwners(api, kind, signal);
     for (const tag of tags) {
       if (uids.has(tag.uid)) continue;
-      if (kind.namespaced !== Boolean(tag.namespace)) result.errors.push(wrongScope(tag.index, kind));
+      if (kind.namespaced !== Boolean(tag.namespace)) skip(tag.index, wrongScope(kind));
       else (names.has(nameOf(tag)) ? result.unclaimed : result.orphans).push(resources[tag.index] as R);
     }
-  } catch (err) {
-    result.errors.push(toFault(err));
+  }
+  if (tags.length > 0) await judge().catch((err: unknown) => result.errors.push(toFault(err)));
+  if (unjudged > MAX_ERRORS) {
+    const message = `findOrphans could not judge ${unjudged - MAX_ERRORS} more resources. Mend \`ownerOf\`.`;
+    result.errors.push(new Fault('INVALID_ANSWER', message));
   }
   return result;
 }
@@ -109,41 +123,38 @@ function nameOf({ namespace = '', name = '' }: ObjectMeta): string {
 }
 
 /** The messages never show the answer, which may be any part of the resource. */
-function readTag(ask: (index: number) => unknown, index: number): Tag | Fault | undefined {
+function readTag(ask: (index: number) => unknown, index: number): Tag | Doubt | undefined {
   try {
     const answer = ask(index);
     if (answer === undefined) return undefined;
-    if (!isRecord(answer)) return unclear(index, 'something other than an object');
+    if (!isRecord(answer)) return unclear('something other than an object');
     if (typeof answer.then === 'function') {
       ignoreRejection(answer);
-      return notJudged(index, 'gave a promise. Fetch the tags first, and do not make it async.');
+      return { problem: 'gave a promise. Fetch the tags first, and do not make it async.' };
     }
     const { namespace = '', name, uid } = answer;
-    if (typeof uid !== 'string' || !/^\S+$/.test(uid)) return unclear(index, 'no usable `uid`');
-    if (typeof name !== 'string' || !/^[^/%]+$/.test(name)) return unclear(index, 'no usable `name`');
+    if (typeof uid !== 'string' || !/^\S+$/.test(uid)) return unclear('no usable `uid`');
+    if (typeof name !== 'string' || !/^[^/%]+$/.test(name)) return unclear('no usable `name`');
     if (typeof namespace !== 'string' || (namespace && !NAMESPACE_NAME.test(namespace)))
-      return unclear(index, 'no usable `namespace`');
+      return unclear('no usable `namespace`');
     return { index, namespace: namespace || undefined, name, uid };
   } catch (cause) {
-    return notJudged(index, `threw: ${publicText(messageOf(cause))}`, { cause });
+    return { problem: `threw: ${outlineOf(cause)}.`, cause };
   }
 }
 
-function unclear(index: number, answer: string): Fault {
-  return notJudged(
-    index,
-    `gave ${answer}. Return { namespace, name, uid }, or undefined if it has no owner.`,
-  );
+function unclear(answer: string): Doubt {
+  return { problem: `gave ${answer}. Return { namespace, name, uid }, or undefined if it has no owner.` };
 }
 
-function wrongScope(index: number, { kind, namespaced }: RestMapping): Fault {
+function wrongScope({ kind, namespaced }: RestMapping): Doubt {
   const problem = namespaced
     ? `gave no namespace, but ${kind} is namespaced. Return the owner's namespace too`
     : `gave a namespace, but ${kind} is cluster-scoped. Leave the namespace out`;
-  return notJudged(index, `${problem}, or undefined if the owner is of another kind.`);
+  return { problem: `${problem}, or undefined if the owner is of another kind.` };
 }
 
-function notJudged(index: number, problem: string, context?: { cause: unknown }): Fault {
+function notJudged(index: number, { problem, ...context }: Doubt): Fault {
   const message = `findOrphans could not judge resources[${index}]: \`ownerOf\` ${problem}`;
   return new Fault('INVALID_ANSWER', message, context);
 }

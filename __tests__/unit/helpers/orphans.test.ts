@@ -105,14 +105,7 @@ test.each([
   ['a number for a namespace', () => ({ ...GONE.tags, namespace: 7 }), '`namespace`'],
   ['an impossible namespace', () => ({ ...GONE.tags, namespace: 'Shop' }), '`namespace`'],
   ['no namespace', () => ({ ...GONE.tags, namespace: '' }), 'Bucket is namespaced'],
-  ['a throw', () => JSON.parse('null').tags, 'threw: Cannot read'],
-  [
-    'a throw with a token',
-    () => {
-      throw new Error('token=s3cret');
-    },
-    'threw: token=[redacted]',
-  ],
+  ['a throw', () => JSON.parse('s3cret'), 'threw: SyntaxError'],
 ])('%s from ownerOf is an error for that resource alone', async (_, answer, text) => {
   const found = await audit().find([GONE, {}], { ownerOf: ({ tags }) => tags ?? answer() });
   expect(found).toEqual({ ...NOTHING, orphans: [GONE], errors: [fault('INVALID_ANSWER', text)] });
