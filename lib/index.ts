@@ -39,7 +39,7 @@ export { withFinalizer, withFinalizers } from './wrappers/wrappers';
 export type { Apply } from './wrappers/wrappers';
 
 export { createDependents } from './helpers/dependents/dependents';
-export type { Dependents, DependentsOptions, FullDependents } from './helpers/dependents/dependents';
+export type { Dependents, DependentsOptions } from './helpers/dependents/dependents';
 export { createHolds } from './helpers/holds/holds';
 export type { Holds, HoldsOptions } from './helpers/holds/holds';
 export { whileInUse } from './helpers/in-use';

@@ -134,7 +134,7 @@ export async function runRecommended(library, { kubeconfig, timeoutMs, leaseMs, 
     const reconcile = hostile(library.withFinalizers(finalizers, (widget) => apply(widget, signal)));
     const options = { signal, resyncMs: RESYNC_MS, onError: noteFailure };
     const loop = library.reconcileLoop(widgets, reconcile, options);
-    const sweep = () => Promise.all([holds.sweep({ signal }), dependents.sweep({ signal })]);
+    const sweep = () => Promise.all([holds.sweep({ signal }), dependents.sweep({ minAgeMs: 0, signal })]);
     const nag = () =>
       widgets.list().forEach(({ metadata }) => metadata.deletionTimestamp && loop.enqueue(metadata));
     await Promise.all([

@@ -16,7 +16,7 @@ import {
 
 const KEY = 'test.example.com/dependents';
 const BUCKET = ownBucketKind();
-const NOTHING = { deleted: [], unclaimed: [], errors: [] };
+const NOTHING = { deleted: [], unclaimed: [], spared: [], errors: [] };
 const RBAC = 'rbac.authorization.k8s.io';
 const namespaceNamed = (name) => ({ apiVersion: 'v1', kind: 'Namespace', metadata: { name } });
 
@@ -45,7 +45,7 @@ describeReal("dependents' options", () => {
     ];
     await admin.patch(owner, { spec: { retain: true } });
     expect((await finish()).removed).toEqual([KEY]);
-    expect(await dependents.sweep()).toEqual(NOTHING);
+    expect(await dependents.sweep({ minAgeMs: 0 })).toEqual(NOTHING);
     for (const secret of children) {
       const { metadata } = await admin.get(secret);
       expect([metadata.labels, metadata.annotations]).toEqual([undefined, undefined]);
@@ -103,7 +103,7 @@ describeReal("dependents' options", () => {
         await store(draft(CONFIG_MAP, away, { ...copied, name })),
       ];
       expect((await finish()).removed).toEqual([KEY]);
-      expect(await dependents.sweep()).toEqual(NOTHING);
+      expect(await dependents.sweep({ minAgeMs: 0 })).toEqual(NOTHING);
       expect(await admin.get(secret)).toBeUndefined();
       for (const copy of copies) expect(await admin.get(copy)).toEqual(copy);
     });
@@ -127,7 +127,7 @@ describeReal("dependents' options", () => {
       const addOn = ownBucketKind();
       const { dependents, newOwner, child, finish } = await setUp({ kinds: [{ ...addOn, optional: true }] });
       expect((await finish(await newOwner())).removed).toEqual([KEY]);
-      expect(await dependents.sweep()).toEqual(NOTHING);
+      expect(await dependents.sweep({ minAgeMs: 0 })).toEqual(NOTHING);
 
       const crd = await admin.installCrd(addOn);
       const object = await child(draft(addOn, away));
@@ -200,7 +200,7 @@ describeReal("dependents' options", () => {
       expect(await dependents.prune(owner, [kept])).toEqual({ deleted: [refOf(old)], errors: [] });
       expect((await finish()).removed).toEqual([KEY]);
       const late = await add();
-      expect(await dependents.sweep()).toEqual({ ...NOTHING, deleted: [refOf(late)] });
+      expect(await dependents.sweep({ minAgeMs: 0 })).toEqual({ ...NOTHING, deleted: [refOf(late)] });
       expect(await admin.list(SECRET, namespace)).toEqual([]);
     });
 

@@ -1,15 +1,15 @@
 // Dependents where the operator's reach is unusual: in a second cluster, and with no ClusterRole at all.
 import { connect, createDependents, createFinalizers } from 'kube-finalizers';
-import { startControlPlane } from 'kube-finalizers/testing';
+import { fakeCluster, startControlPlane } from 'kube-finalizers/testing';
 import { adminFor } from '../support/admin';
 import { loadKubeConfig } from '../support/kubeconfig';
-import { admin, describeReal, realClient } from '../support/real';
+import { admin, afterTest, describeReal, realClient } from '../support/real';
 import { until } from '../support/until';
 import { codesOf, draft, isLive, ownBucketKind, refOf, SECRET, store } from './dependents-support';
 
 const KEY = 'test.example.com/dependents';
 const BUCKET = ownBucketKind();
-const NOTHING = { deleted: [], unclaimed: [], errors: [] };
+const NOTHING = { deleted: [], unclaimed: [], spared: [], errors: [] };
 const RBAC = 'rbac.authorization.k8s.io';
 
 describeReal('dependents', () => {
@@ -32,25 +32,45 @@ describeReal('dependents', () => {
       await plane?.stop();
     });
 
-    test("ownerClient keeps a live owner's child, and prune, the handler and the sweep delete there", async () => {
-      const ownerClient = realClient();
+    test("the registry's client keeps a live owner's child, and prune, the handler and the sweep delete there", async () => {
       const options = { client, owner: BUCKET, kinds: [SECRET] };
-      const dependents = createDependents({ ...options, ownerClient });
-      const finalizers = createFinalizers({ client: ownerClient });
+      const dependents = createDependents(options);
+      const finalizers = createFinalizers({ client: realClient() });
       finalizers.register(KEY, dependents);
       const owner = await store(draft(BUCKET, home, { finalizers: [KEY] }));
       const child = () => remote.create(dependents.mark(owner, draft(SECRET, home)));
       const [kept, old] = [await child(), await child()];
 
-      expect((await createDependents(options).sweep({ dryRun: true })).deleted).toHaveLength(2);
-      expect(await dependents.sweep()).toEqual(NOTHING);
+      // A script that has no registry, and forgets `ownerClient`.
+      expect(await createDependents(options).sweep({ minAgeMs: 0 })).toEqual({
+        ...NOTHING,
+        spared: expect.arrayContaining([refOf(kept), refOf(old)]),
+      });
+      expect(await dependents.sweep({ minAgeMs: 0 })).toEqual(NOTHING);
       expect(await dependents.prune(owner, [kept])).toEqual({ deleted: [refOf(old)], errors: [] });
       expect((await finalizers.finalize(await admin.delete(owner))).removed).toEqual([KEY]);
       expect(await remote.list(SECRET, home)).toEqual([]);
 
       const late = await child();
       await remote.create(draft(BUCKET, home, { name: owner.metadata.name }));
-      expect(await dependents.sweep()).toEqual({ ...NOTHING, deleted: [refOf(late)] });
+      expect(await dependents.sweep({ minAgeMs: 0 })).toEqual({ ...NOTHING, deleted: [refOf(late)] });
+    });
+
+    test("two hubs that put children in one namespace spare each other's", async () => {
+      const options = { client, owner: BUCKET, kinds: [SECRET] };
+      const first = createDependents({ ...options, ownerClient: realClient() });
+      const second = createDependents({ ...options, ownerClient: fakeCluster().client });
+      const owner = await store(draft(BUCKET, home));
+      const absent = { metadata: { namespace: home, name: 'absent', uid: 'absent' } };
+      const ofFirst = await remote.create(first.mark(owner, draft(SECRET, home)));
+      const ofSecond = await remote.create(second.mark(absent, draft(SECRET, home)));
+      expect(await first.sweep({ minAgeMs: 0 })).toEqual({ ...NOTHING, spared: [refOf(ofSecond)] });
+      expect(await second.sweep({ minAgeMs: 0 })).toEqual({
+        ...NOTHING,
+        deleted: [refOf(ofSecond)],
+        spared: [refOf(ofFirst)],
+      });
+      await remote.delete(ofFirst);
     });
 
     test("a sweep deletes nothing while the owners' cluster refuses it", async () => {
@@ -58,7 +78,10 @@ describeReal('dependents', () => {
       const dependents = createDependents({ client, ownerClient, owner: BUCKET, kinds: [SECRET] });
       const absent = { metadata: { namespace: home, name: 'absent', uid: 'absent' } };
       const child = await remote.create(dependents.mark(absent, draft(SECRET, home)));
-      expect(await dependents.sweep()).toMatchObject({ deleted: [], errors: [{ code: 'FORBIDDEN' }] });
+      expect(await dependents.sweep({ minAgeMs: 0 })).toMatchObject({
+        deleted: [],
+        errors: [{ code: 'FORBIDDEN' }],
+      });
       expect(await remote.get(child)).toEqual(child);
     });
   });
@@ -92,9 +115,14 @@ describeReal('dependents', () => {
     const [kept, orphan, doubtful] = [await child(live), await child(gone), await child(outOfReach)];
     await admin.delete(gone);
 
-    expect(codesOf(await dependents.sweep({ maxDeletes: 0 }))).toEqual(['FORBIDDEN', 'TOO_MANY_DELETES']);
+    const printed = jest.spyOn(console, 'error').mockImplementation(() => undefined);
+    afterTest(() => printed.mockRestore());
+    expect(codesOf(await dependents.sweep({ minAgeMs: 0, maxDeletes: 0 }))).toEqual([
+      'FORBIDDEN',
+      'TOO_MANY_DELETES',
+    ]);
     expect(await isLive(orphan)).toBe(true);
-    expect(await dependents.sweep({ maxDeletes: 1 })).toMatchObject({
+    expect(await dependents.sweep({ minAgeMs: 0, maxDeletes: 1 })).toMatchObject({
       deleted: [refOf(orphan)],
       errors: [{ message: expect.stringContaining(`Kept Secret ${away}/${doubtful.metadata.name}`) }],
     });

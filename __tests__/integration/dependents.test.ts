@@ -184,7 +184,9 @@ describeReal('dependents.finalize', () => {
       expect((await finish()).removed).toEqual([KEY]);
       const late = await store(dependents.mark(owner, draft(SECRET, away)));
       const sweeper = realClient({ user: { token: await admin.tokenWith(withoutVerb(rules(), 'patch')) } });
-      const swept = await createDependents({ client: sweeper, owner: BUCKET, kinds: [SECRET] }).sweep();
+      const swept = await createDependents({ client: sweeper, owner: BUCKET, kinds: [SECRET] }).sweep({
+        minAgeMs: 0,
+      });
       expect(swept).toMatchObject({ deleted: [{ uid: late.metadata.uid }], errors: [] });
     });
 

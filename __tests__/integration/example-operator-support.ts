@@ -125,7 +125,7 @@ export const holds = (object, keys) => until(async () => String(await admin.keys
 export const gone = (object) => until(async () => !(await admin.get(object)));
 
 /** Runs the block of a page that has this text in it, as it is written. Resolves to the lines that it printed. */
-export async function runSnippet(page, text, client) {
+export async function runSnippet(page, text, client, more = {}) {
   const { code } = snippetsOf(page).find((snippet) => snippet.code.includes(text));
   const compilerOptions = { module: ts.ModuleKind.CommonJS, target: ts.ScriptTarget.ES2023 };
   const printed = [];
@@ -136,8 +136,9 @@ export async function runSnippet(page, text, client) {
     client,
     DATABASE,
     SECRET: { apiVersion: 'v1', kind: 'Secret' },
+    ...more,
   };
   const AsyncFunction = runSnippet.constructor;
   await AsyncFunction(...Object.keys(names), ts.transpile(code, compilerOptions))(...Object.values(names));
-  return printed;
+  return { printed, exports: names.exports };
 }

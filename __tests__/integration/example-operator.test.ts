@@ -139,7 +139,7 @@ describeReal('the example operator', () => {
 
   describe("by the manual's steps", () => {
     const CONFIG_MAP = { apiVersion: 'v1', kind: 'ConfigMap' };
-    const check = () => runSnippet('docs/restoring.md', 'dryRun', realClient());
+    const check = async () => (await runSnippet('docs/restoring.md', 'dryRun', realClient())).printed;
     const force = async (object) => {
       await admin.setKeys(object, []);
       await admin.delete(object);

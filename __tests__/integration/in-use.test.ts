@@ -1,9 +1,9 @@
-import { ApiException, CoreV1Api, CustomObjectsApi } from '@kubernetes/client-node';
+import { CoreV1Api, CustomObjectsApi } from '@kubernetes/client-node';
 import { createFinalizers, whileInUse } from 'kube-finalizers';
 import { loadKubeConfig } from '../support/kubeconfig';
 import { admin, describeReal, realClient } from '../support/real';
-import { until } from '../support/until';
 import { CONFIG_MAP, draft, ownBucketKind, SECRET } from './dependents-support';
+import { runSnippet } from './example-operator-support';
 
 const [IN_USE, CLEANUP] = ['test.example.com/in-use', 'test.example.com/cleanup'];
 
@@ -32,52 +32,48 @@ describeReal('whileInUse', () => {
     expect(await admin.get(secret)).toBeUndefined();
   });
 
-  test("the manual's example lets the object go when both CRDs are deleted, and not on another failure", async () => {
+  test("the manual's example keeps the key on a 404, as a wrong plural gives, and while a Backup is left", async () => {
     const BUCKET = ownBucketKind();
     const BACKUP = { ...BUCKET, kind: 'Backup' };
     const [group] = BUCKET.apiVersion.split('/');
-    const [namespace, ...crds] = await Promise.all([
+    const [namespace] = await Promise.all([
       admin.namespace(),
       admin.installCrd(BUCKET),
       admin.installCrd(BACKUP),
     ]);
-    const apiAs = (user?) => loadKubeConfig(admin.kubeconfig({ user })).makeApiClient(CustomObjectsApi);
-    let customObjects = apiAs();
+    const api = loadKubeConfig(admin.kubeconfig()).makeApiClient(CustomObjectsApi);
 
-    async function backupsOf(bucket) {
-      try {
-        const { items } = await customObjects.listNamespacedCustomObject({
-          group,
-          version: 'v1',
-          plural: 'backups',
-          namespace: bucket.metadata.namespace,
-        });
-        return items.filter((backup) => backup.spec.bucket === bucket.metadata.name);
-      } catch (err) {
-        // A list gets a 404 only when its kind is not served: the CRD went, and every Backup with it.
-        if (err instanceof ApiException && err.code === 404) return [];
-        throw err;
-      }
+    /** One reconcile by an operator that has copied the example, with this plural. */
+    async function reconcileWith(plural) {
+      const client = realClient();
+      const finalizers = createFinalizers({ client, events: 'off' });
+      const customObjects = {
+        listNamespacedCustomObject: (request) =>
+          api.listNamespacedCustomObject({ ...request, group, plural }),
+      };
+      await runSnippet('docs/dependents.md', 'whileInUse', client, {
+        finalizers,
+        customObjects,
+        deleteBucket() {},
+      });
+      return finalizers.finalize(await admin.get(bucket));
     }
-    const finalizers = createFinalizers({ client: realClient(), events: 'off' });
-    finalizers.register(IN_USE, whileInUse(backupsOf));
-
-    const bucket = await admin.create(draft(BUCKET, namespace, { finalizers: [IN_USE] }));
+    const bucket = await admin.create(draft(BUCKET, namespace));
     const backup = await admin.create(
       draft(BACKUP, namespace, {}, { spec: { bucket: bucket.metadata.name } }),
     );
-    const reconcile = async () => finalizers.finalize(await admin.get(bucket));
-    await admin.delete(crds[0]);
-    await until(async () => (await admin.get(bucket)).metadata.deletionTimestamp);
-    expect((await reconcile()).pending).toMatchObject([{ reason: 'waiting' }]);
+    await reconcileWith('backups');
+    await admin.delete(bucket);
 
-    const backups = await admin.pathOf({ ...backup, metadata: { namespace } });
-    await admin.delete(crds[1]);
-    await until(async () => (await admin.request('GET', backups)).status === 404);
-    customObjects = apiAs({ token: await admin.tokenWith([]) });
-    expect((await reconcile()).pending).toMatchObject([{ reason: 'failed' }]);
-    customObjects = apiAs();
-    expect((await reconcile()).removed).toEqual([IN_USE]);
-    await until(async () => !(await admin.get(crds[0])));
+    expect((await reconcileWith('backup')).pending).toMatchObject([
+      { reason: 'failed' },
+      { reason: 'blocked' },
+    ]);
+    expect((await reconcileWith('backups')).pending).toMatchObject([
+      { reason: 'waiting' },
+      { reason: 'blocked' },
+    ]);
+    await admin.delete(backup);
+    expect((await reconcileWith('backups')).state).toBe('finalized');
   });
 });

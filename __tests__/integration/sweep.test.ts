@@ -17,7 +17,9 @@ import {
 
 const BUCKET = ownBucketKind();
 const HOLD = 'rival.example.com/hold';
-const NOTHING = { deleted: [], unclaimed: [], errors: [] };
+const NOTHING = { deleted: [], unclaimed: [], spared: [], errors: [] };
+/** With a limit, each missing owner is looked up once more, for the count. */
+const UNCOUNTED = { minAgeMs: 0, maxDeletes: Infinity };
 const isLookup = ({ path }) => path.includes('/buckets/');
 
 describeReal('sweep', () => {
@@ -42,12 +44,12 @@ describeReal('sweep', () => {
     const { proxy, dependents, owner, secret } = await setUp({ kinds: [SECRET, CLUSTER_ROLE] });
     const role = await store(dependents.mark(owner, draft(CLUSTER_ROLE)));
     await admin.delete(owner);
-    const result = await dependents.sweep();
+    const result = await dependents.sweep(UNCOUNTED);
     expect(result).toEqual({ ...NOTHING, deleted: expect.arrayContaining([refOf(secret), refOf(role)]) });
     expect([await admin.get(secret), await admin.get(role)]).toEqual([undefined, undefined]);
     expect(proxy.requests.filter(isLookup)).toHaveLength(1);
     for (const { headers } of proxy.requests) expect(headers.accept).toContain('as=PartialObjectMetadata');
-    expect(await dependents.sweep()).toEqual(NOTHING);
+    expect(await dependents.sweep({ minAgeMs: 0 })).toEqual(NOTHING);
   });
 
   test('a dry run lists the orphan and only reads', async () => {
@@ -59,9 +61,9 @@ describeReal('sweep', () => {
 
   test('keeps the child of a live owner, and of a terminating one', async () => {
     const { dependents, owner, secret } = await setUp({ metadata: { finalizers: [HOLD] } });
-    expect(await dependents.sweep()).toEqual(NOTHING);
+    expect(await dependents.sweep({ minAgeMs: 0 })).toEqual(NOTHING);
     await admin.delete(owner);
-    expect(await dependents.sweep()).toEqual(NOTHING);
+    expect(await dependents.sweep({ minAgeMs: 0 })).toEqual(NOTHING);
     expect(await isLive(secret)).toBe(true);
   });
 
@@ -70,7 +72,7 @@ describeReal('sweep', () => {
     const other = createDependents({ client, owner: ownBucketKind(), kinds: [SECRET] });
     const absent = { metadata: { namespace: home, name: 'absent', uid: unique() } };
     const kept = [await store(draft(SECRET, away)), await store(other.mark(absent, draft(SECRET, away)))];
-    expect(await dependents.sweep()).toEqual(NOTHING);
+    expect(await dependents.sweep({ minAgeMs: 0 })).toEqual(NOTHING);
     for (const object of kept) expect(await isLive(object)).toBe(true);
   });
 
@@ -78,9 +80,9 @@ describeReal('sweep', () => {
     const { dependents, owner, secret, recreate, claim } = await setUp();
     await admin.delete(owner);
     const next = await recreate();
-    expect(await dependents.sweep()).toEqual({ ...NOTHING, unclaimed: [refOf(secret)] });
+    expect(await dependents.sweep({ minAgeMs: 0 })).toEqual({ ...NOTHING, unclaimed: [refOf(secret)] });
     await claim(next);
-    expect(await dependents.sweep()).toEqual(NOTHING);
+    expect(await dependents.sweep({ minAgeMs: 0 })).toEqual(NOTHING);
     expect(await isLive(secret)).toBe(true);
   });
 
@@ -88,7 +90,7 @@ describeReal('sweep', () => {
     const { proxy, dependents, owner, secret, recreate, claim } = await setUp();
     await admin.delete(owner);
     proxy.once(isDelete, async () => claim(await recreate()));
-    expect(await dependents.sweep()).toEqual(NOTHING);
+    expect(await dependents.sweep({ minAgeMs: 0 })).toEqual(NOTHING);
     expect(proxy.requests.filter(isDelete)).toMatchObject([{ status: 409 }]);
     expect(await isLive(secret)).toBe(true);
   });
@@ -100,14 +102,14 @@ describeReal('sweep', () => {
       ({ path }) => path.includes('/configmaps?'),
       async () => void (await recreate()),
     );
-    expect(await dependents.sweep()).toEqual({ ...NOTHING, unclaimed: [refOf(secret)] });
+    expect(await dependents.sweep({ minAgeMs: 0 })).toEqual({ ...NOTHING, unclaimed: [refOf(secret)] });
   });
 
   test('an orphan that is only edited after the list is deleted, on a new lookup', async () => {
     const { proxy, dependents, owner, secret } = await setUp();
     await admin.delete(owner);
     proxy.once(isDelete, async () => void (await admin.patch(secret, { stringData: { a: 'b' } })));
-    expect(await dependents.sweep()).toEqual({ ...NOTHING, deleted: [refOf(secret)] });
+    expect(await dependents.sweep(UNCOUNTED)).toEqual({ ...NOTHING, deleted: [refOf(secret)] });
     expect(proxy.requests.filter(isLookup)).toHaveLength(2);
   });
 
@@ -115,8 +117,8 @@ describeReal('sweep', () => {
     const { proxy, dependents, owner, secret } = await setUp();
     await admin.setKeys(secret, [HOLD]);
     await admin.delete(owner);
-    expect((await dependents.sweep()).deleted).toEqual([refOf(secret)]);
-    expect(await dependents.sweep()).toEqual(NOTHING);
+    expect((await dependents.sweep({ minAgeMs: 0 })).deleted).toEqual([refOf(secret)]);
+    expect(await dependents.sweep({ minAgeMs: 0 })).toEqual(NOTHING);
     expect(proxy.requests.filter(isDelete)).toHaveLength(1);
   });
 
@@ -130,14 +132,14 @@ describeReal('sweep', () => {
     const secret = await store(dependents.mark(owner, draft(SECRET, away)));
     await admin.delete(owner);
     await admin.forceNamespace(namespace);
-    expect(await dependents.sweep()).toEqual({ ...NOTHING, deleted: [refOf(secret)] });
+    expect(await dependents.sweep({ minAgeMs: 0 })).toEqual({ ...NOTHING, deleted: [refOf(secret)] });
   });
 
   test('keeps the child of an owner that is stranded in a namespace removed by force', async () => {
     const namespace = await admin.namespace();
     const { dependents, secret } = await setUp({ namespace, metadata: { finalizers: [HOLD] } });
     await admin.forceNamespace(namespace);
-    expect(await dependents.sweep()).toEqual(NOTHING);
+    expect(await dependents.sweep({ minAgeMs: 0 })).toEqual(NOTHING);
     expect(await isLive(secret)).toBe(true);
   });
 
@@ -158,7 +160,7 @@ describeReal('sweep', () => {
     const { proxy, dependents, owner, secret } = await setUp({ options });
     await admin.delete(owner);
     proxy.intercept = (request) => (isLookup(request) ? action : undefined);
-    expect(await dependents.sweep()).toMatchObject({ ...NOTHING, errors: [{ code }] });
+    expect(await dependents.sweep({ minAgeMs: 0 })).toMatchObject({ ...NOTHING, errors: [{ code }] });
     expect(await isLive(secret)).toBe(true);
   });
 
@@ -166,11 +168,12 @@ describeReal('sweep', () => {
     const kind = ownBucketKind();
     const crd = await admin.installCrd(kind);
     const { dependents, owner, secret } = await setUp({ kind });
-    expect(await dependents.sweep()).toEqual(NOTHING);
+    expect(await dependents.sweep({ minAgeMs: 0 })).toEqual(NOTHING);
     const path = await admin.pathOf(owner);
     await admin.delete(crd);
     await until(async () => typeof (await admin.request('GET', path)).body === 'string');
-    for (let run = 0; run < 2; run++) expect(codesOf(await dependents.sweep())).toEqual(['UNKNOWN_KIND']);
+    for (let run = 0; run < 2; run++)
+      expect(codesOf(await dependents.sweep({ minAgeMs: 0 }))).toEqual(['UNKNOWN_KIND']);
     expect(await isLive(secret)).toBe(true);
   });
 
@@ -181,7 +184,10 @@ describeReal('sweep', () => {
       'absent',
     );
     await admin.patch(secret, { metadata: { annotations: { 'kube-finalizers/owner': edited } } });
-    expect(await dependents.sweep()).toMatchObject({ ...NOTHING, errors: [{ code: 'INVALID_MARK' }] });
+    expect(await dependents.sweep({ minAgeMs: 0 })).toMatchObject({
+      ...NOTHING,
+      errors: [{ code: 'INVALID_MARK' }],
+    });
     expect(await isLive(secret)).toBe(true);
   });
 
@@ -189,7 +195,10 @@ describeReal('sweep', () => {
     const { dependents, owner } = await setUp();
     const { name, uid } = owner.metadata;
     const secret = await store(dependents.mark({ metadata: { name, uid } }, draft(SECRET, away)));
-    expect(await dependents.sweep()).toMatchObject({ ...NOTHING, errors: [{ code: 'INVALID_OBJECT' }] });
+    expect(await dependents.sweep({ minAgeMs: 0 })).toMatchObject({
+      ...NOTHING,
+      errors: [{ code: 'INVALID_OBJECT' }],
+    });
     expect(await isLive(secret)).toBe(true);
   });
 
@@ -198,7 +207,7 @@ describeReal('sweep', () => {
     const refused = await store(dependents.mark(owner, draft(SECRET, away)));
     await admin.delete(owner);
     proxy.intercept = ({ path }) => (path.endsWith(refused.metadata.name) ? { status: 403 } : undefined);
-    const result = await dependents.sweep();
+    const result = await dependents.sweep({ minAgeMs: 0 });
     expect([result.deleted, codesOf(result)]).toEqual([[refOf(secret)], ['UNKNOWN_KIND', 'FORBIDDEN']]);
   });
 });

@@ -9,7 +9,7 @@ declare global {
   const client: kf.KubeClient;
   const customObjects: CustomObjectsApi;
   const finalizers: ReturnType<typeof kf.createFinalizers<kf.KubeObject>>;
-  const dependents: kf.FullDependents;
+  const dependents: kf.Dependents;
   const loop: kf.RunningLoop;
   const reconcile: kf.Reconcile<kf.KubeObject>;
   const database: kf.KubeObject;

@@ -6,6 +6,8 @@ export interface SweepResult {
   deleted: ObjectRef[];
   /** Children that were kept because their owner's name now has another uid. `mark` claims them. */
   unclaimed: ObjectRef[];
+  /** Orphans that are younger than `minAgeMs`, and children whose owner is in another cluster. */
+  spared: ObjectRef[];
   /** Why other children were kept, or not seen. Each has a `code`. */
   errors: Error[];
 }

@@ -95,7 +95,7 @@ describeReal('a removal', () => {
       const { stdout } = await remove('widget/w');
       expect(stdout).toMatch(/may also be deleted later, as by a sweep/);
       expect(stdout).not.toContain('stays');
-      await dependents.sweep();
+      await dependents.sweep({ minAgeMs: 0 });
       expect(await admin.get(child)).toBeUndefined();
     });
 

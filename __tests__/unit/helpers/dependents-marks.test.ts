@@ -41,7 +41,7 @@ describe('the stored format', () => {
   test.each([
     [child, '32f41240f420c0bc.d56f6359d240f69e.631aada47deaf488'],
     [{ metadata: { name: 'credentials' } }, 'any.any.631aada47deaf488'],
-    [{ ...SECRET, metadata: { namespace: 'apps', generateName: 'credentials-' } }, undefined],
+    [{ ...SECRET, metadata: { namespace: 'apps' } }, undefined],
   ])('names the child %j as %s', (given, value) => {
     expect(mark(owner, given).metadata.labels['kube-finalizers/child']).toBe(value);
   });

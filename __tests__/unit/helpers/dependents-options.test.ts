@@ -23,7 +23,12 @@ describe('retain', () => {
     const owner = bucket();
     const secret = cluster.update(dependents.mark(retained(owner), child(owner, 'a')));
     cluster.delete(owner);
-    expect(await dependents.sweep()).toEqual({ deleted: [], unclaimed: [], errors: [] });
+    expect(await dependents.sweep({ minAgeMs: 0 })).toEqual({
+      deleted: [],
+      unclaimed: [],
+      spared: [],
+      errors: [],
+    });
     expect(cluster.get(secret)).toEqual(secret);
   });
 
@@ -58,7 +63,7 @@ describe('retain', () => {
   });
 
   test.each([
-    ['throws', (owner) => owner.spec.policy === 'Retain', 'threw: Cannot read'],
+    ['throws', (owner) => owner.spec.policy === 'Retain', 'threw: TypeError'],
     ['returns nothing', () => undefined, 'gave undefined'],
     ['returns a field', (owner) => owner.metadata.name, 'gave a string'],
     ['is async', async () => Promise.reject(new Error('late')), 'not async'],
@@ -78,6 +83,13 @@ describe('retain', () => {
     expect(await dependents.prune(owner, [])).toEqual({ deleted: [], errors: [failure] });
     expect(cluster.get(secret)).toEqual(secret);
   });
+});
+
+test("what `retain` throws is only in the error's cause", async () => {
+  const { dependents, bucket } = setUp({ retain: () => JSON.parse('s3cret') });
+  const err = await dependents.finalize(bucket(), context).catch((thrown) => thrown);
+  expect(err.message).not.toContain('s3cret');
+  expect(err.cause.message).toContain('s3cret');
 });
 
 describe('unmark', () => {

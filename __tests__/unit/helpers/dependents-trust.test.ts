@@ -5,7 +5,7 @@ import { apiOf } from '../../../lib/cluster/client';
 import { repairsOn } from '../../../lib/cluster/repairs';
 import { BUCKET, changed, CONFIG_MAP, context, fault, KEY, SECRET, setUp } from './dependents-support';
 
-const NOTHING = { deleted: [], unclaimed: [], errors: [] };
+const NOTHING = { deleted: [], unclaimed: [], spared: [], errors: [] };
 const OWNER = 'kube-finalizers/owner';
 const [KIND, NAME, UID] = ['kind', 'name', 'uid'].map((part) => `${OWNER}-${part}`);
 const secret = (name, metadata = {}) => ({ ...SECRET, metadata: { namespace: 'tenant', name, ...metadata } });
@@ -79,7 +79,7 @@ test("a user's labels and annotations that resemble a mark are neither read nor 
   expect(names((await dependents.unmarkAll()).unmarked)).toEqual(['b']);
   expect(await dependents.finalize(owner, context)).toBeUndefined();
   cluster.delete(owner);
-  expect(await dependents.sweep()).toEqual(NOTHING);
+  expect(await dependents.sweep({ minAgeMs: 0 })).toEqual(NOTHING);
   expect(cluster.list(SECRET)).toEqual([
     bystander,
     changed(marked, { ...theirs, resourceVersion: expect.any(String) }),
@@ -98,7 +98,7 @@ test.each([
   child(owner, 'orphan');
   cluster.delete(owner);
   cluster.inject({ verb: 'get', match: (to) => `${to.namespace}/${to.name}` !== 'shop/photos', answer: 403 });
-  const result = await dependents.sweep();
+  const result = await dependents.sweep({ minAgeMs: 0 });
   expect(result).toMatchObject({
     deleted: [{ name: 'orphan' }],
     errors: [fault(code, 'Secret apps/forged')],
@@ -107,6 +107,8 @@ test.each([
 });
 
 describe('maxDeletes', () => {
+  beforeEach(() => jest.spyOn(console, 'error').mockImplementation(() => undefined));
+
   /** Five orphans of two kinds, beside children that a sweep would keep anyway. */
   function orphaned() {
     const world = setUp();
@@ -130,7 +132,7 @@ describe('maxDeletes', () => {
     [4, true],
   ])('of %i stops five deletes, and gives the count (dryRun: %s)', async (maxDeletes, dryRun) => {
     const { dependents, sent } = orphaned();
-    expect(await dependents.sweep({ maxDeletes, dryRun })).toMatchObject({
+    expect(await dependents.sweep({ minAgeMs: 0, maxDeletes, dryRun })).toMatchObject({
       deleted: [],
       unclaimed: [{ name: 'unclaimed' }],
       errors: [fault('TOO_MANY_DELETES', `deleted 5, and \`maxDeletes\` is ${maxDeletes}`)],
@@ -141,7 +143,7 @@ describe('maxDeletes', () => {
   test('allows exactly that many, even if another owner goes meanwhile', async () => {
     const { cluster, dependents, live } = orphaned();
     cluster.inject({ verb: 'delete', times: 1, before: () => cluster.delete(live), answer: 409 });
-    const { deleted, ...rest } = await dependents.sweep({ maxDeletes: 5 });
+    const { deleted, ...rest } = await dependents.sweep({ minAgeMs: 0, maxDeletes: 5 });
     expect(names(deleted)).toEqual(['child-0', 'child-1', 'child-2', 'child-3', 'entry']);
     expect(rest).toMatchObject({ unclaimed: [{ name: 'unclaimed' }], errors: [] });
   });
@@ -149,12 +151,12 @@ describe('maxDeletes', () => {
   test('an owner that comes back during the count keeps its children', async () => {
     const { cluster, dependents, bucket } = orphaned();
     cluster.inject({ name: 'live', before: () => new Promise(setImmediate).then(() => bucket('gone')) });
-    expect(names((await dependents.sweep({ maxDeletes: 5 })).deleted)).toEqual(['entry']);
+    expect(names((await dependents.sweep({ minAgeMs: 0, maxDeletes: 5 })).deleted)).toEqual(['entry']);
   });
 
   test.each([[-1], [1.5], ['10'], [NaN], [null]])('refuses %p before any request', async (maxDeletes) => {
     const { cluster, dependents } = orphaned();
-    expect((await dependents.sweep({ maxDeletes })).errors).toEqual([
+    expect((await dependents.sweep({ minAgeMs: 0, maxDeletes })).errors).toEqual([
       fault('INVALID_OPTION', '`maxDeletes`'),
     ]);
     expect(cluster.requests).toEqual([]);
@@ -171,12 +173,12 @@ describe('ownerClient', () => {
   test('keeps the children of an owner that is live, or under repair, there', async () => {
     const { hub, owner, dependents, child } = twoClusters();
     child(owner, 'a');
-    expect(await dependents.sweep()).toEqual(NOTHING);
+    expect(await dependents.sweep({ minAgeMs: 0 })).toEqual(NOTHING);
     hub.delete(owner);
     const repairs = repairsOn(apiOf(hub.client)).set({}, owner.metadata.uid);
-    expect(await dependents.sweep()).toEqual(NOTHING);
+    expect(await dependents.sweep({ minAgeMs: 0 })).toEqual(NOTHING);
     repairs.clear();
-    expect(names((await dependents.sweep()).deleted)).toEqual(['a']);
+    expect(names((await dependents.sweep({ minAgeMs: 0 })).deleted)).toEqual(['a']);
   });
 
   test("lets an owner mark objects that have its name or its namespace's in the other cluster", () => {

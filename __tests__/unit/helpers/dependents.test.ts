@@ -121,14 +121,15 @@ describe('sweep', () => {
     cluster.delete(owner);
     const controller = new AbortController();
     cluster.inject({ verb: 'delete', before: () => controller.abort() });
-    expect((await dependents.sweep({ signal: controller.signal })).errors).toEqual([fault('ABORTED')]);
+    const options = { minAgeMs: 0, maxDeletes: 100, signal: controller.signal };
+    expect((await dependents.sweep(options)).errors).toEqual([fault('ABORTED')]);
     expect(sent('delete')).toHaveLength(1);
   });
 
   test('resolves with errors on a closed client', async () => {
     const { cluster, dependents } = setUp();
     cluster.client.close();
-    expect((await dependents.sweep()).errors).toEqual([fault('CLOSED'), fault('CLOSED')]);
+    expect((await dependents.sweep({ minAgeMs: 0 })).errors).toEqual([fault('CLOSED'), fault('CLOSED')]);
   });
 
   test('looks each owner up once, however long the sweep takes and however its children are scattered', async () => {
@@ -141,7 +142,7 @@ describe('sweep', () => {
       for (const kind of [SECRET, CONFIG_MAP]) child(owner, `child-${index}`, kind);
       cluster.delete(owner);
     }
-    expect((await dependents.sweep()).deleted).toHaveLength(600);
+    expect((await dependents.sweep({ minAgeMs: 0, maxDeletes: Infinity })).deleted).toHaveLength(600);
     expect(sent('get')).toHaveLength(300);
   });
 
@@ -153,7 +154,7 @@ describe('sweep', () => {
     let now = 0;
     jest.spyOn(performance, 'now').mockImplementation(() => now);
     cluster.inject({ verb: 'delete', times: 1, before: () => ((now = 10_000), bucket()) });
-    const { deleted, unclaimed } = await dependents.sweep();
+    const { deleted, unclaimed } = await dependents.sweep({ minAgeMs: 0, maxDeletes: Infinity });
     expect(deleted.length).toBeLessThanOrEqual(16);
     expect(unclaimed).toHaveLength(100 - deleted.length);
   });
@@ -171,7 +172,7 @@ describe('sweep', () => {
         flying--;
       },
     });
-    await dependents.sweep();
+    await dependents.sweep({ minAgeMs: 0, maxDeletes: Infinity });
     expect(most).toBe(16);
   });
 
@@ -184,7 +185,7 @@ describe('sweep', () => {
     cluster.update({ ...bad, metadata: { ...bad.metadata, annotations: {} } });
     [gone, replaced].forEach(cluster.delete);
     bucket('replaced');
-    expect(await dependents.sweep()).toMatchObject({
+    expect(await dependents.sweep({ minAgeMs: 0 })).toMatchObject({
       deleted: [],
       unclaimed: [{ name: 'unclaimed' }],
       errors: [fault('INVALID_MARK', 'apps/bad'), fault('CONFLICT', 'apps/restless')],
@@ -197,14 +198,19 @@ describe('sweep', () => {
     const secret = child(owner, 'a');
     cluster.delete(owner);
     cluster.inject({ verb: 'delete', before: () => cluster.delete(secret) });
-    expect(await dependents.sweep()).toEqual({ deleted: [], unclaimed: [], errors: [] });
+    expect(await dependents.sweep({ minAgeMs: 0 })).toEqual({
+      deleted: [],
+      unclaimed: [],
+      spared: [],
+      errors: [],
+    });
   });
 
   test('keeps a child whose mark gives a namespace to a cluster-scoped owner', async () => {
     const { cluster, dependents, bucket, child } = setUp();
     bucket('other', { namespace: undefined });
     const secret = child({ metadata: { namespace: 'shop', name: 'absent', uid: 'absent' } }, 'a');
-    expect((await dependents.sweep()).errors).toEqual([fault('INVALID_MARK', 'scope')]);
+    expect((await dependents.sweep({ minAgeMs: 0 })).errors).toEqual([fault('INVALID_MARK', 'scope')]);
     expect(cluster.get(secret)).toEqual(secret);
   });
 
@@ -219,7 +225,10 @@ describe('sweep', () => {
     };
     annotations['kube-finalizers/owner'] = JSON.stringify(mark);
     cluster.update(secret);
-    expect(await dependents.sweep()).toMatchObject({ deleted: [], errors: [fault('INVALID_MARK')] });
+    expect(await dependents.sweep({ minAgeMs: 0 })).toMatchObject({
+      deleted: [],
+      errors: [fault('INVALID_MARK')],
+    });
   });
 });
 
@@ -255,6 +264,10 @@ describe('whileInUse', () => {
       await expect(answer(found)).rejects.toEqual(fault('INVALID_ANSWER', 'Return a list'));
     },
   );
+
+  test('does not show a text that findUsers gives', async () => {
+    await expect(answer('s3cret')).rejects.toEqual(fault('INVALID_ANSWER', 'gave a string.'));
+  });
 
   test('fails when findUsers does', async () => {
     await expect(whileInUse(() => Promise.reject(new Error('down')))(object, context)).rejects.toThrow(

@@ -37,11 +37,16 @@ test("a sweep keeps the owner's children until its repair is over", async () => 
   await tick();
   deletePastKeys(cluster, owner);
   await tick();
-  expect(await dependents.sweep()).toEqual({ deleted: [], unclaimed: [], errors: [] });
+  expect(await dependents.sweep({ minAgeMs: 0 })).toEqual({
+    deleted: [],
+    unclaimed: [],
+    spared: [],
+    errors: [],
+  });
 
   backUp.mockReturnValue(undefined);
   await tick(2000);
-  expect((await dependents.sweep()).deleted).toMatchObject([{ name: 'data' }]);
+  expect((await dependents.sweep({ minAgeMs: 0 })).deleted).toMatchObject([{ name: 'data' }]);
 });
 
 test('the example operator takes its backup, leaves nothing else, and lets its Secret go', async () => {

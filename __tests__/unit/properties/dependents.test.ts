@@ -108,7 +108,7 @@ test('only what is ours and unwanted goes, and "done" is true, whatever fails an
     const world = build(scenario);
     const { cluster, dependents, owners, objects } = world;
     const complete = await Promise.all(owners.map((owner) => act(world, owner)));
-    const swept = (await dependents.sweep()).errors.length === 0;
+    const swept = (await dependents.sweep({ minAgeMs: 0, maxDeletes: Infinity })).errors.length === 0;
 
     for (const [index, owner] of owners.entries()) {
       const { fate, retain, children } = owner;

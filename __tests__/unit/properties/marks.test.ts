@@ -95,7 +95,7 @@ function play(namespaces, reached: Set<string>) {
     return result;
   }
 
-  const sweep = () => judged(() => dependents.sweep());
+  const sweep = () => judged(() => dependents.sweep({ minAgeMs: 0, maxDeletes: Infinity }));
 
   async function cleanUp(ending) {
     const { name, uid } = ending.metadata;

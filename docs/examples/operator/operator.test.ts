@@ -184,6 +184,8 @@ describe('with resources that outlive an object', () => {
   const withId = (id: string) => ({ annotations: { [ID_ANNOTATION]: id } });
   const ids = async (service: 'volumes' | 'records') => (await cloud.list(service)).map(({ id }) => id);
   const entries = () => cluster.list({ apiVersion: 'v1', kind: 'ConfigMap' });
+  const passAnHour = () => jest.spyOn(Date, 'now').mockReturnValue(Date.now() + 3_600_000);
+  afterEach(() => jest.restoreAllMocks());
 
   function setUp() {
     const { client } = cluster;
@@ -292,18 +294,23 @@ describe('with resources that outlive an object', () => {
     expect(await audit()).toEqual([
       `The volume ${cloudId(orders)} of Database shop/orders has leaked: the Database is gone.`,
     ]);
-    expect([await ids('volumes'), entries()]).toEqual([[cloudId(orders)], []]);
     expect(cluster.get(secret)?.metadata?.finalizers).toBeUndefined();
+    expect(entries()).toHaveLength(1);
+    passAnHour();
+    await audit();
+    expect([await ids('volumes'), entries()]).toEqual([[cloudId(orders)], []]);
   });
 
   it('the audit deletes no entry when many Databases are missing at once, and survives an outage', async () => {
     const { settle, lose, audit } = setUp();
-    for (let index = 0; index < 11; index++) lose(await settle(createOrders({}, { name: `db-${index}` })));
+    for (let index = 0; index < 21; index++) lose(await settle(createOrders({}, { name: `db-${index}` })));
     writeFileSync(path.join(folder, 'volumes.down'), '');
+    passAnHour();
+    jest.spyOn(console, 'error').mockImplementation(() => {});
     expect(await audit()).toEqual([
-      expect.stringContaining('it would have deleted 11'),
+      expect.stringContaining('it would have deleted 21'),
       expect.stringContaining('the volumes service is down'),
     ]);
-    expect(entries()).toHaveLength(11);
+    expect(entries()).toHaveLength(21);
   });
 });

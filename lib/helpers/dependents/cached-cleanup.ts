@@ -6,8 +6,8 @@
 // that this call removed, it is newer than those writes, and as good as a current list made after them.
 import { forEachBounded } from '../../base/pool';
 import { IN_FLIGHT } from '../limits';
+import { NUMBER } from '../versions';
 import type { Child, Outcome } from './children';
-import { NUMBER } from './listing';
 import type { OwnedChildren } from './shared-list';
 
 /** How many lists may show that the cache is still behind, before a current one is asked for. */

@@ -1,6 +1,6 @@
 // Stored format, for good: a label that names the child itself, as `<kind>.<namespace>.<name>`. Controllers and
 // sync tools copy labels and annotations from object to object, and this shows which one they were meant for.
-// It is a label, so that it goes wherever the owner's labels go. Release 0.1 ignores it.
+// It is a label, so that it goes wherever the owner's labels go.
 import { builtin } from '../../base/builtin';
 import { field } from '../../base/json';
 import { groupOf, type KubeObject, type Resource } from '../../base/object';

@@ -10,7 +10,7 @@ import {
 } from '../../base/object';
 import type { Api } from '../../cluster/api';
 import { type PatchOp, unchanged } from '../../cluster/patches';
-import { type Mark, markPaths, readMark } from './marks';
+import { keyAndClusterOf, type Mark, markPaths, readMark } from './marks';
 
 /** How often a child that changes under us is listed and judged again in one call. */
 export const ROUNDS = 3;
@@ -20,7 +20,12 @@ export interface Child {
   ref: ObjectRef;
   resourceVersion: string;
   terminating: boolean;
+  /** In milliseconds since 1970. NaN if the server did not say. */
+  createdAt: number;
   mark: Mark;
+  /** The mark's optional labels. */
+  key: string | undefined;
+  cluster: string | undefined;
   markPaths: string[];
 }
 
@@ -30,7 +35,7 @@ export type Outcome = 'done' | 'missing' | 'changed';
 export function toChild(kind: Resource, object: KubeObject): Child {
   const ref = refTo(kind, object);
   const mark = readMark(object, ref);
-  const { resourceVersion } = object.metadata ?? {};
+  const { resourceVersion, creationTimestamp = NaN } = object.metadata ?? {};
   if (!ref.uid || !resourceVersion) {
     throw new Fault(
       'BAD_REPLY',
@@ -38,7 +43,15 @@ export function toChild(kind: Resource, object: KubeObject): Child {
         'another object. Take its kind out of `kinds`.',
     );
   }
-  return { ref, resourceVersion, terminating: isTerminating(object), mark, markPaths: markPaths(object) };
+  return {
+    ref,
+    resourceVersion,
+    terminating: isTerminating(object),
+    createdAt: new Date(creationTimestamp).getTime(),
+    mark,
+    ...keyAndClusterOf(object),
+    markPaths: markPaths(object),
+  };
 }
 
 /** Deletes the child only as it was listed: a claim changes its resourceVersion, and a re-creation its uid. */

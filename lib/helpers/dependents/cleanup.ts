@@ -4,11 +4,11 @@ import { abortedBy, type Fault, toFault } from '../../base/fault';
 import { describeRef, type KubeObject } from '../../base/object';
 import { forEachBounded } from '../../base/pool';
 import { printable } from '../../base/text';
-import type { HandlerResult } from '../../registry/types';
+import type { HandlerContext, HandlerResult } from '../../registry/types';
 import { clearThroughCache } from './cached-cleanup';
 import { type Child, deleteChild, type Outcome, removeMark, ROUNDS } from './children';
 import { markFor } from './marking';
-import type { Mark } from './marks';
+import { type Mark, SELECTING } from './marks';
 import { firstFew } from '../names';
 import { IN_FLIGHT } from '../limits';
 import { retains, type Settings } from './settings';
@@ -18,10 +18,14 @@ type Left = Pick<OwnedChildren, 'children' | 'faults'>;
 
 export function createCleanup(
   settings: Settings,
-): (owner: KubeObject, signal: AbortSignal | undefined) => Promise<HandlerResult | undefined> {
+): (
+  owner: KubeObject,
+  context?: Partial<Pick<HandlerContext, 'key' | 'signal'>>,
+) => Promise<HandlerResult | undefined> {
   const lists = settings.kinds.map((kind) => ({
     current: new SharedList(settings, kind, 'current'),
     cached: new SharedList(settings, kind, 'cache'),
+    byName: new SharedList(settings, kind, 'current', SELECTING.name),
   }));
   const warned = new BoundedMap<string, true>(1000);
   let running = 0;
@@ -35,26 +39,32 @@ export function createCleanup(
     process.emitWarning(printable(text), { code: 'KUBE_FINALIZERS_STRAY_MARK' });
   }
 
-  return async (owner, signal) => {
+  return async (owner, { key, signal } = {}) => {
     const mark = markFor(settings, owner);
     const retained = retains(settings, owner);
     const remove = (child: Child): Promise<Outcome> =>
       (retained ? removeMark : deleteChild)(settings.api, child, signal);
+    const isOurs = (child: Child): boolean =>
+      settings.keys.isForHandler(child, owner, key) &&
+      (child.mark.uid === mark.uid || !settings.ownersCluster.excludes(child));
     const list = (shared: SharedList) => async (): Promise<OwnedChildren> => {
       const found = await shared.childrenOf(mark, signal);
       warnOnce(mark, found.strays);
-      return found;
+      return { ...found, children: found.children.filter(isOurs) };
     };
     // The cache can cost further requests, which pay only in a crowd.
     const crowded = running++ > 0;
-    // Side by side, so that a kind whose API hangs does not use up the others' time.
-    const outcomes = await Promise.all(
-      lists.map(async ({ current, cached }) =>
+    async function clear({ current, cached, byName }: (typeof lists)[number]): Promise<Left> {
+      const left =
         crowded && (await clearThroughCache(list(cached), remove))
           ? { children: [], faults: [] }
-          : clearKind(list(current), remove, retained),
-      ),
-    ).finally(() => running--);
+          : await clearKind(list(current), remove, retained);
+      if (!retained || left.children.length + left.faults.length > 0) return left;
+      // A restored owner may not have claimed its children yet. Once it is gone, a sweep would delete them.
+      return clearKind(list(byName), remove, retained);
+    }
+    // Side by side, so that a kind whose API hangs does not use up the others' time.
+    const outcomes = await Promise.all(lists.map(clear)).finally(() => running--);
     // One fault, in place of one for each request that the signal stopped.
     if (signal?.aborted) throw abortedBy(signal);
     return answerFor(outcomes);

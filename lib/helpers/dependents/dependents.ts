@@ -1,5 +1,6 @@
 import * as z from 'zod/mini';
 import type { AnyObject, KubeObject, ObjectRef, Resource } from '../../base/object';
+import { whenRegistered } from '../../base/registered';
 import { functionSchema, parseOptions, resourceSchema } from '../../base/validate';
 import { apiOf, clientSchema, type KubeClient } from '../../cluster/client';
 import type { Handler } from '../../registry/types';
@@ -7,17 +8,19 @@ import type { PruneResult, SweepResult } from '../results';
 import { mayBe } from '../arguments';
 import { KINDS_HINT, namespacesSchema } from '../options';
 import { createCleanup } from './cleanup';
+import { OwnKeys } from './keys';
 import { markChild, ownerOf, unmarkChild } from './marking';
+import { OwnersCluster } from './owners-cluster';
 import { prune } from './prune';
 import type { Settings } from './settings';
 import { SharedList } from './shared-list';
-import { sweep } from './sweep';
+import { createSweep } from './sweep';
 import { unmarkAll } from './unmark-all';
 
 export interface DependentsOptions<T extends KubeObject = KubeObject> {
   /** Where the children are. */
   client: KubeClient;
-  /** Where the owners are, if that is another cluster. Pass the client that their registry has. Default: `client`. */
+  /** Where the owners are. Default: the client of the registry that this is registered in, or else `client`. */
   ownerClient?: KubeClient | undefined;
   /** The owners' kind. */
   owner: Resource;
@@ -38,24 +41,16 @@ export interface DependentsOptions<T extends KubeObject = KubeObject> {
 export interface Dependents {
   /**
    * A copy of the child that names its owner, for you to store. Marking the child of an earlier owner of the
-   * same name claims it. Throws if the child is another owner's, or if its kind is not in `kinds`.
+   * same name claims it. A child with only a `generateName` gets a name. Throws if the child is another owner's, or
+   * if its kind is not in `kinds`.
    */
   mark: <C extends KubeObject>(owner: KubeObject, child: C) => C;
   /**
    * A handler that deletes the owner's children, and waits until they are gone. It does so whatever the
-   * propagation policy: `--cascade=orphan` does not keep them.
+   * propagation policy: `--cascade=orphan` does not keep them. It leaves alone those of another
+   * `createDependents` whose key the owner still holds. Register it directly, so that marks can name its key.
    */
   finalize: Handler<KubeObject>;
-  /**
-   * Deletes each child for which the server has just said that no owner of that name exists. In any doubt
-   * the child is kept, and `errors` says why. An owner whose passed delete a loop is repairing, on the owners'
-   * client, keeps its children. It never rejects.
-   */
-  sweep: (options?: { dryRun?: boolean | undefined }) => Promise<SweepResult>;
-}
-
-/** What `createDependents` returns, but for `unmarkAll`. A mock of `Dependents` needs none of the further members. */
-export interface FullDependents extends Dependents {
   /** A copy of the child without any owner's mark, for you to store. */
   unmark: <C extends KubeObject>(child: C) => C;
   /**
@@ -65,8 +60,10 @@ export interface FullDependents extends Dependents {
   ownerOf: (child: KubeObject) => { namespace?: string; name: string; uid: string } | undefined;
   /**
    * Deletes the owner's children that are not in `keep`, unless the server's copy of the owner is newer than
-   * this one, or is terminating. It rejects only on bad arguments, such as an entry without a kind or a name:
-   * in any other doubt the child is kept, and `errors` says why. Under a loop, `signal` defaults to the loop's.
+   * this one, or is terminating. Like the handler, it leaves another `createDependents`' children alone.
+   *
+   * It rejects only on bad arguments, such as an entry without a kind or a name: in any other doubt the child is
+   * kept, and `errors` says why. Under a loop, `signal` defaults to the loop's.
    *
    * @example
    * const { errors } = await dependents.prune(bucket, [secret]);
@@ -76,13 +73,34 @@ export interface FullDependents extends Dependents {
     keep: readonly AnyObject[],
     options?: { signal?: AbortSignal | undefined },
   ) => Promise<PruneResult>;
-  /** As in `Dependents`. Once `signal` aborts no request starts, and `errors` has one ABORTED. */
+  /**
+   * Deletes each child for which the server has just said that no owner of that name exists. In any doubt
+   * the child is kept, and `errors` says why. An owner whose passed delete a loop is repairing, on the owners'
+   * client, keeps its children. Once `signal` aborts no request starts. It never rejects.
+   */
   sweep: (options?: {
+    /** Only say what would go. The defaults of `minAgeMs` and `maxDeletes` do not apply then. */
     dryRun?: boolean | undefined;
-    /** If more children than this would go, none does, and `errors` has one TOO_MANY_DELETES. Default: no limit. */
+    /**
+     * Younger children are spared, since a restore may bring a child before its owner.
+     * @default 3_600_000
+     */
+    minAgeMs?: number | undefined;
+    /**
+     * If more children than this would go, none does, and `errors` has one TOO_MANY_DELETES. It may be `Infinity`.
+     * @default 20
+     */
     maxDeletes?: number | undefined;
     signal?: AbortSignal | undefined;
   }) => Promise<SweepResult>;
+  /**
+   * Removes the marks of every owner of this kind, damaged and copied ones too, so that nothing deletes the
+   * children. It is for an uninstall: stop the operator first. Repeat it until `errors` is empty. It never rejects.
+   */
+  unmarkAll: (options?: {
+    dryRun?: boolean | undefined;
+    signal?: AbortSignal | undefined;
+  }) => Promise<{ unmarked: ObjectRef[]; errors: Error[] }>;
 }
 
 const optionsSchema = z.strictObject({
@@ -110,27 +128,21 @@ const optionsSchema = z.strictObject({
  */
 export function createDependents<T extends KubeObject = KubeObject>(
   options: DependentsOptions<T>,
-): FullDependents & {
-  /**
-   * Removes the marks of every owner of this kind, damaged and copied ones too, so that nothing deletes the
-   * children. It is for an uninstall: stop the operator first. Repeat it until `errors` is empty. It never rejects.
-   */
-  unmarkAll: (options?: {
-    dryRun?: boolean | undefined;
-    signal?: AbortSignal | undefined;
-  }) => Promise<{ unmarked: ObjectRef[]; errors: Error[] }>;
-} {
-  const { client, ownerClient = client, ...rest } = parseOptions(optionsSchema, options, 'createDependents');
-  const settings: Settings = { api: apiOf(client), ownerApi: apiOf(ownerClient), ...rest };
+): Dependents {
+  const { client, ownerClient, ...rest } = parseOptions(optionsSchema, options, 'createDependents');
+  const [ownersCluster, keys] = [new OwnersCluster(client, ownerClient), new OwnKeys()];
+  const settings: Settings = { api: apiOf(client), ownersCluster, keys, ...rest };
   const lists = settings.kinds.map((kind) => new SharedList(settings, kind, 'current'));
-  const cleanUp = createCleanup(settings);
   return {
     mark: (owner, child) => markChild(settings, owner, child),
     unmark: unmarkChild,
     ownerOf: (child) => ownerOf(settings, child),
-    finalize: (owner, context?: { signal: AbortSignal }) => cleanUp(owner, context?.signal),
+    finalize: whenRegistered(createCleanup(settings), (registered) => {
+      ownersCluster.follow(registered);
+      keys.add(registered);
+    }),
     prune: (owner, keep, pruneOptions) => prune(settings, lists, owner, keep, pruneOptions),
-    sweep: (sweepOptions) => sweep(settings, sweepOptions),
+    sweep: createSweep(settings),
     unmarkAll: (unmarkOptions) => unmarkAll(settings, unmarkOptions),
   };
 }

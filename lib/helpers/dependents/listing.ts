@@ -10,8 +10,10 @@ import { actionOf, refusal, refusalOf } from '../../cluster/refusals';
 import { badReply, bodyOf, isSuccess, listSchema } from '../../cluster/replies';
 import type { ApiRequest } from '../../cluster/transport';
 import { IN_FLIGHT } from '../limits';
+import { NUMBER } from '../versions';
 import { isCopy } from './child-label';
 import { type Child, toChild } from './children';
+import { onlyMark } from './marks';
 import type { ChildKind, Settings } from './settings';
 
 interface Scan {
@@ -30,9 +32,6 @@ export interface Listing extends Scan {
 /** `cache` is whatever the API server has in memory, however old. */
 export type Source = 'current' | 'cache';
 
-/** Kubernetes' own resourceVersions are numbers that grow within a kind. An aggregated API's may be anything. */
-export const NUMBER = /^[1-9]\d*$/;
-
 /** The selected children, without objects that only carry a copy of a mark. Never rejects. */
 export async function listChildren(
   settings: Settings,
@@ -48,7 +47,7 @@ export async function listChildren(
     try {
       children.push(toChild(kind, object));
     } catch (err) {
-      unusable.push({ object, fault: toFault(err) });
+      unusable.push({ object: onlyMark(object), fault: toFault(err) });
     }
   });
   return { ...scan, children, unusable };

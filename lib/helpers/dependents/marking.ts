@@ -1,4 +1,5 @@
 // The calls that make no request: `mark`, `unmark` and `ownerOf`.
+import { builtin } from '../../base/builtin';
 import { Fault } from '../../base/fault';
 import { clone } from '../../base/json';
 import { describeRef, groupOf, type KubeObject, refTo, type Resource } from '../../base/object';
@@ -7,6 +8,11 @@ import { assertObject, invalid, kindOf, mayBe, ownerRef } from '../arguments';
 import { childLabelOf, isCopy } from './child-label';
 import { type Mark, markOf, readMark, rivalOf, withMark, withoutMark } from './marks';
 import { retains, type Settings } from './settings';
+
+const MAX_GENERATED_LENGTH = 63;
+const SUFFIX_LENGTH = 5;
+/** No vowels, so that no words arise. */
+const SUFFIX_LETTERS = 'bcdfghjklmnpqrstvwxz2456789';
 
 /** The mark of this owner's children. */
 export function markFor(settings: Settings, owner: KubeObject): Mark {
@@ -32,8 +38,26 @@ export function markChild<C extends KubeObject>(settings: Settings, owner: KubeO
         'kube-finalizers/ labels and annotation, as `unmark` does.',
     );
   }
-  if (retains(settings, owner)) return withoutMark(clone(child));
-  return withMark(clone(child), mark, childLabelOf(child, kind));
+  const named = withName(clone(child));
+  if (retains(settings, owner)) return withoutMark(named);
+  return withMark(named, mark, {
+    childLabel: childLabelOf(named, kind),
+    key: settings.keys.keyFor(owner),
+    cluster: settings.ownersCluster.nameInMarks(),
+  });
+}
+
+/** Only a mark that names its child can be told from a copy, so a `generateName` is completed as the server would. */
+function withName<C extends KubeObject>(child: C): C {
+  const { name, generateName } = child.metadata ?? {};
+  if (name || !generateName || typeof generateName !== 'string') return child;
+  const { randomInt } = builtin('crypto');
+  const suffix = Array.from(
+    { length: SUFFIX_LENGTH },
+    () => SUFFIX_LETTERS[randomInt(SUFFIX_LETTERS.length)],
+  );
+  const prefix = generateName.slice(0, MAX_GENERATED_LENGTH - SUFFIX_LENGTH);
+  return { ...child, metadata: { ...child.metadata, name: prefix + suffix.join('') } };
 }
 
 export function unmarkChild<C extends KubeObject>(child: C): C {
@@ -79,7 +103,7 @@ function wouldDeadlock(settings: Settings, mark: Mark, child: KubeObject): boole
   const { namespace, name, uid } = child.metadata ?? {};
   if (uid === mark.uid) return true;
   // In another cluster, the same name is another object.
-  if (!child.kind || !name || settings.ownerApi !== settings.api) return false;
+  if (!child.kind || !name || !settings.ownersCluster.sharesNames()) return false;
   if (mayBe(child, { apiVersion: 'v1', kind: 'Namespace' }) && name === mark.namespace) return true;
   return mayBe(child, settings.owner) && name === mark.name && (namespace ?? '') === (mark.namespace ?? '');
 }

@@ -1,6 +1,7 @@
 // Stored format, for good: an annotation that names the owner in full, and three labels that are computed
 // from it. The labels let the server select children, and show when either half has been edited.
-// A fourth label names the child: see child-label.ts.
+// Three further labels are optional: they name the child (see child-label.ts), the key whose handler deletes it,
+// and the owner's cluster. They are not fields of the annotation, which released versions read strictly.
 import * as z from 'zod/mini';
 import { builtin } from '../../base/builtin';
 import { Fault } from '../../base/fault';
@@ -14,6 +15,9 @@ const KIND_LABEL = 'kube-finalizers/owner-kind';
 const NAME_LABEL = 'kube-finalizers/owner-name';
 const UID_LABEL = 'kube-finalizers/owner-uid';
 const OWNER_LABELS = [KIND_LABEL, NAME_LABEL, UID_LABEL];
+const KEY_LABEL = 'kube-finalizers/key';
+const CLUSTER_LABEL = 'kube-finalizers/owner-cluster';
+const ALL_LABELS = [...OWNER_LABELS, CHILD_LABEL, KEY_LABEL, CLUSTER_LABEL];
 const VERSION = 1;
 
 const LABEL_VALUE = /^[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/;
@@ -44,37 +48,61 @@ export function kindSelector({ apiVersion, kind }: Resource): string {
   return `${KIND_LABEL}=${kindValue(groupOf(apiVersion), kind)}`;
 }
 
-/** What the children of this very owner have in their uid label. */
-export function uidValue({ uid }: Mark): string {
-  return labelValue(uid);
+/** The label that selects the children of one very owner, or those of all owners that have had its name. */
+export const SELECTING = { uid: UID_LABEL, name: NAME_LABEL } as const;
+export type SelectingLabel = (typeof SELECTING)[keyof typeof SELECTING];
+
+/** What this owner's children have in the label. */
+export function valueFor(owner: Mark, label: SelectingLabel): string {
+  return labelsOf(owner)[label] ?? '';
 }
 
-/** The object's uid label, whatever state the rest of its mark is in. */
-export function uidValueOn(object: KubeObject): unknown {
-  return field(object.metadata?.labels, UID_LABEL);
+/** Selects the children whose label has one of these values. */
+export function selectorOf(label: SelectingLabel, values: readonly string[]): string {
+  return values.length === 1 ? `${label}=${values.join()}` : `${label} in (${values.join()})`;
 }
 
-/** Selects the children of the owners with these `uidValue`s. */
-export function uidSelector(values: readonly string[]): string {
-  return values.length === 1 ? `${UID_LABEL}=${values.join()}` : `${UID_LABEL} in (${values.join()})`;
+/** A finalizer key as a mark names it. No domain holds an underscore. */
+export function keyValue(key: string): string {
+  return labelValue(key.replace('/', '_'));
 }
 
-export function withMark<C extends KubeObject>(child: C, mark: Mark, childLabel?: string): C {
-  // An earlier child label must not stay on a child without a name: it would pass for a copy.
+/** The optional labels that say who may delete a child: a `keyValue`, and a cluster's id. */
+export function keyAndClusterOf({ metadata }: KubeObject): Record<'key' | 'cluster', string | undefined> {
+  return { key: metadata?.labels?.[KEY_LABEL], cluster: metadata?.labels?.[CLUSTER_LABEL] };
+}
+
+export function withMark<C extends KubeObject>(
+  child: C,
+  mark: Mark,
+  optional: Partial<Record<'childLabel' | 'key' | 'cluster', string | undefined>> = {},
+): C {
+  const { childLabel, key, cluster } = optional;
+  // No label of an earlier mark may stay. On a child without a name, its child label would pass for a copy's.
   const labels = {
-    ...omit(child.metadata?.labels, [CHILD_LABEL]),
+    ...omit(child.metadata?.labels, ALL_LABELS),
     ...labelsOf(mark),
     ...(childLabel && { [CHILD_LABEL]: childLabel }),
+    ...(key && { [KEY_LABEL]: keyValue(key) }),
+    ...(cluster && { [CLUSTER_LABEL]: cluster }),
   };
   const annotations = { ...child.metadata?.annotations, [ANNOTATION]: JSON.stringify(mark) };
   return { ...child, metadata: { ...child.metadata, labels, annotations } };
+}
+
+/** What must be kept of a listed object to judge or remove its mark. The rest can be 256 KiB of annotations. */
+export function onlyMark({ metadata = {} }: KubeObject): KubeObject {
+  const { namespace, name, uid, resourceVersion } = metadata;
+  const labels = pick(metadata.labels, ALL_LABELS);
+  const annotations = pick(metadata.annotations, [ANNOTATION]);
+  return { metadata: { namespace, name, uid, resourceVersion, labels, annotations } };
 }
 
 export function withoutMark<C extends KubeObject>(child: C): C {
   if (!child.metadata) return child;
   const { labels, annotations, ...rest } = child.metadata;
   const left = Object.entries({
-    labels: omit(labels, [...OWNER_LABELS, CHILD_LABEL]),
+    labels: omit(labels, ALL_LABELS),
     annotations: omit(annotations, [ANNOTATION]),
   }).filter(([, map]) => Object.keys(map).length > 0);
   return { ...child, metadata: { ...rest, ...Object.fromEntries(left) } };
@@ -86,7 +114,12 @@ export function markPaths({ metadata }: KubeObject): string[] {
     names
       .filter((name) => field(metadata?.[map], name) !== undefined)
       .map((name) => pointerTo(`/metadata/${map}`, name));
-  return [...paths('labels', [...OWNER_LABELS, CHILD_LABEL]), ...paths('annotations', [ANNOTATION])];
+  return [...paths('labels', ALL_LABELS), ...paths('annotations', [ANNOTATION])];
+}
+
+/** Whether the object has this very owner's uid label, whatever state the rest of its mark is in. */
+export function hasUidLabelOf({ metadata }: KubeObject, owner: Mark): boolean {
+  return field(metadata?.labels, UID_LABEL) === labelValue(owner.uid);
 }
 
 /**
@@ -148,6 +181,10 @@ export function rivalOf(child: KubeObject, mark: Mark): string | undefined {
 
 function omit(map: Record<string, string> | undefined, names: readonly string[]): Record<string, string> {
   return Object.fromEntries(Object.entries(map ?? {}).filter(([name]) => !names.includes(name)));
+}
+
+function pick(map: Record<string, string> | undefined, names: readonly string[]): Record<string, string> {
+  return Object.fromEntries(Object.entries(map ?? {}).filter(([name]) => names.includes(name)));
 }
 
 function parse(text: unknown): Mark | undefined {

@@ -18,7 +18,7 @@ interface Lookup {
 
 /** Asks the server who lives at a mark's address. One owner's children share a request, and its fault. */
 export function ownerFinder(
-  { ownerApi, owner }: Settings,
+  { ownersCluster, owner }: Settings,
   signal: AbortSignal | undefined,
   onFault: (fault: Fault) => void,
 ): (child: Child) => Promise<OwnerState> {
@@ -26,7 +26,10 @@ export function ownerFinder(
 
   async function ask({ ref, mark: { namespace, name } }: Child): Promise<OwnerState> {
     try {
-      const found = await ownerApi.get({ ...owner, namespace, name }, { metadataOnly: true, signal });
+      const found = await ownersCluster.api.get(
+        { ...owner, namespace, name },
+        { metadataOnly: true, signal },
+      );
       return found ? { state: 'exists', uid: found.metadata?.uid } : { state: 'missing' };
     } catch (err) {
       onFault(naming(ref, toFault(err)));

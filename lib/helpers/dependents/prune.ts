@@ -37,7 +37,7 @@ export async function prune(
     found.flatMap(({ faults, strays }) => [...faults, ...strays]).forEach(report);
     return found
       .flatMap(({ children }) => children)
-      .filter((child) => !child.terminating && !isKept(child.ref));
+      .filter((child) => !child.terminating && !isKept(child.ref) && !settings.keys.isAnothers(child, owner));
   }
 
   /** Resolves to the children that had changed since the list. */
@@ -46,7 +46,9 @@ export async function prune(
     // Both copies: a `retain` that reads an annotation can change with no new generation.
     const retained = retains(settings, owner) || retains(settings, current);
     const changed: Child[] = [];
-    await forEachBounded(children, IN_FLIGHT, async (child) => {
+    // A key is added with no new generation too.
+    const ours = children.filter((child) => !settings.keys.isAnothers(child, current));
+    await forEachBounded(ours, IN_FLIGHT, async (child) => {
       const outcome = await (retained ? removeMark : deleteChild)(settings.api, child, signal).catch(report);
       if (outcome === 'done' && !retained) deleted.push(child.ref);
       if (outcome === 'changed') changed.push(child);
@@ -70,12 +72,12 @@ export async function prune(
 
 /** The server's copy of the owner. Throws CONFLICT unless it still has the spec that `keep` was made from. */
 async function readUnchanged(
-  { ownerApi, owner: kind, retain }: Settings,
+  { ownersCluster, owner: kind, retain }: Settings,
   owner: KubeObject,
   signal: AbortSignal | undefined,
 ): Promise<KubeObject> {
   const ref = refTo(kind, owner);
-  const current = await ownerApi.read(ref, { metadataOnly: !retain, signal });
+  const current = await ownersCluster.api.read(ref, { metadataOnly: !retain, signal });
   const conflict = (why: string): Fault =>
     new Fault('CONFLICT', `Stopped pruning: ${describeRef(ref)} ${why}.`);
   if (!current) throw conflict('is gone. A sweep deletes what it left');

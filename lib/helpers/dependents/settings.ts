@@ -1,20 +1,22 @@
 import { ignoreRejection } from '../../base/callback';
-import { messageOf } from '../../base/describe-error';
+import { outlineOf } from '../../base/describe-error';
 import { Fault } from '../../base/fault';
 import { describeRef, type KubeObject, refTo, type Resource } from '../../base/object';
-import { publicText, quote } from '../../base/text';
+import { quote } from '../../base/text';
 import type { Api } from '../../cluster/api';
+import type { OwnKeys } from './keys';
+import type { OwnersCluster } from './owners-cluster';
 
 export interface ChildKind extends Resource {
   optional?: boolean | undefined;
 }
 
-/** The checked options of one `createDependents`. */
+/** The checked options of one `createDependents`, and what `register` has told it. */
 export interface Settings {
   /** The children's cluster. */
   api: Api;
-  /** The owners' cluster. It is `api` itself unless `ownerClient` was given. */
-  ownerApi: Api;
+  ownersCluster: OwnersCluster;
+  keys: OwnKeys;
   owner: Resource;
   kinds: readonly ChildKind[];
   namespaces?: readonly string[] | undefined;
@@ -34,7 +36,7 @@ export function retains({ retain, owner: kind }: Settings, owner: KubeObject): b
   try {
     answer = retain(owner);
   } catch (cause) {
-    throw failed(`threw: ${publicText(messageOf(cause))}`, { cause });
+    throw failed(`threw: ${outlineOf(cause)}.`, { cause });
   }
   if (typeof answer === 'boolean') return answer;
   ignoreRejection(answer);

@@ -4,7 +4,17 @@ import { abortedBy, type Fault } from '../../base/fault';
 import { onAbort } from '../../base/time';
 import type { Child } from './children';
 import { type Listing, listChildren, type Source } from './listing';
-import { addressOf, malformed, type Mark, mayBelongTo, uidSelector, uidValue, uidValueOn } from './marks';
+import {
+  addressOf,
+  hasUidLabelOf,
+  malformed,
+  type Mark,
+  mayBelongTo,
+  SELECTING,
+  type SelectingLabel,
+  selectorOf,
+  valueFor,
+} from './marks';
 import type { ChildKind, Settings } from './settings';
 
 /** Keeps the URL under the 8 kB that proxies commonly allow. */
@@ -21,7 +31,7 @@ export interface OwnedChildren {
 }
 
 interface Caller {
-  uid: string;
+  value: string;
   answer: (listing: Listing) => void;
 }
 
@@ -35,33 +45,36 @@ export class SharedList {
     private readonly settings: Settings,
     private readonly kind: ChildKind,
     private readonly source: Source,
+    private readonly label: SelectingLabel = SELECTING.uid,
   ) {}
 
   /**
    * The owner's children, from a list that starts after this call. One that is already in flight could miss a
-   * child that was just created, and the owner would go without it. Never rejects.
+   * child that was just created, and the owner would go without it. If the list selects by name, it also gives the
+   * children of earlier owners of that name. Never rejects.
    */
   async childrenOf(owner: Mark, signal: AbortSignal | undefined): Promise<OwnedChildren> {
-    const uid = uidValue(owner);
-    const listing = await this.nextListing(uid, signal);
+    const listing = await this.nextListing(valueFor(owner, this.label), signal);
     const faults = [...listing.faults];
     const strays: Fault[] = [];
     for (const { object, fault } of listing.unusable) {
-      if (uidValueOn(object) === uid) (mayBelongTo(object, owner) ? faults : strays).push(fault);
+      if (hasUidLabelOf(object, owner)) (mayBelongTo(object, owner) ? faults : strays).push(fault);
     }
     const children: Child[] = [];
     for (const child of listing.children) {
-      if (child.mark.uid !== owner.uid) continue;
+      const hasUid = child.mark.uid === owner.uid;
+      if (!hasUid && this.label === SELECTING.uid) continue;
       if (addressOf(child.mark) === addressOf(owner)) children.push(child);
-      else faults.push(malformed(child.ref, "its mark has this owner's uid but another kind or name"));
+      else if (hasUid)
+        faults.push(malformed(child.ref, "its mark has this owner's uid but another kind or name"));
     }
     return { children, faults, strays, versions: listing.versions };
   }
 
-  private async nextListing(uid: string, signal: AbortSignal | undefined): Promise<Listing> {
+  private async nextListing(value: string, signal: AbortSignal | undefined): Promise<Listing> {
     let forget = (): void => undefined;
     const listing = await new Promise<Listing>((answer) => {
-      const caller = { uid, answer };
+      const caller = { value, answer };
       this.waiting.add(caller);
       if (signal) forget = onAbort(signal, () => this.leave(caller, abortedBy(signal)));
       if (!this.running) void this.run();
@@ -89,7 +102,7 @@ export class SharedList {
       const controller = new AbortController();
       this.inFlight = { callers, controller };
       const started = performance.now();
-      const selector = uidSelector([...new Set([...callers].map(({ uid }) => uid))]);
+      const selector = selectorOf(this.label, [...new Set([...callers].map(({ value }) => value))]);
       const listing = await listChildren(this.settings, this.kind, selector, controller.signal, this.source);
       this.inFlight = undefined;
       for (const { answer } of callers) answer(listing);

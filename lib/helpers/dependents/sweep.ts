@@ -1,9 +1,10 @@
 import * as z from 'zod/mini';
+import { BoundedMap } from '../../base/bounded-map';
 import { currentSignal } from '../../base/context';
 import { Fault, toFault } from '../../base/fault';
 import { describeRef, groupOf } from '../../base/object';
 import { forEachBounded } from '../../base/pool';
-import { integerSchema, parseOptions } from '../../base/validate';
+import { parseOptions } from '../../base/validate';
 import { repairsOn } from '../../cluster/repairs';
 import type { RestMapping } from '../../cluster/transport';
 import type { SweepResult } from '../results';
@@ -17,42 +18,79 @@ import { addressOf, kindSelector, malformed, type Mark } from './marks';
 import { ownerFinder } from './owners';
 import type { Settings } from './settings';
 
-const optionsSchema = z.strictObject({ ...sweepEntries, maxDeletes: z.optional(integerSchema(0)) });
+const DEFAULT_MIN_AGE_MS = 3_600_000;
+const DEFAULT_MAX_DELETES = 20;
 
-export async function sweep(settings: Settings, options: unknown = {}): Promise<SweepResult> {
-  const result: SweepResult = { deleted: [], unclaimed: [], errors: [] };
-  let signal: AbortSignal | undefined;
-  try {
-    const { dryRun, maxDeletes, signal: given } = parseOptions(optionsSchema, options, 'sweep');
-    signal = given ?? currentSignal();
-    // Children first, owners after. The other way round, a new owner's child would look like an orphan.
-    let children = await listAll(settings, signal, result.errors);
-    if (maxDeletes !== undefined)
-      children = await orphansUpTo(maxDeletes, settings, children, signal, result);
-    for (let round = 1; ; round++) {
-      const changed = await deleteOrphans(settings, children, { dryRun, signal }, result);
-      if (changed.length === 0) break;
-      if (round === ROUNDS) {
-        for (const { ref } of changed) result.errors.push(keptChanging(ref));
-        break;
-      }
-      children = await listAll(settings, signal, result.errors, changed);
+const optionsSchema = z.strictObject({
+  ...sweepEntries,
+  minAgeMs: z.optional(
+    z.custom<number>(
+      (ms) => typeof ms === 'number' && ms >= 0,
+      'must be a number of milliseconds, 0 or more',
+    ),
+  ),
+  maxDeletes: z.optional(
+    z.custom<number>(
+      (count) => typeof count === 'number' && count >= 0 && Math.floor(count) === count,
+      'must be a whole number, 0 or more, or Infinity',
+    ),
+  ),
+});
+
+/** One sweep. */
+interface Run {
+  settings: Settings;
+  dryRun: boolean;
+  minAgeMs: number;
+  signal: AbortSignal | undefined;
+  result: SweepResult;
+}
+
+export function createSweep(settings: Settings): (options?: unknown) => Promise<SweepResult> {
+  /** The counts that have stopped a sweep, since one last got through. */
+  const printed = new BoundedMap<number, true>(1000);
+
+  /** Counts before anything is deleted. Only the children that it returns may go, so the count cannot grow later. */
+  async function orphansUpTo(maxDeletes: number, run: Run, children: Child[]): Promise<Child[]> {
+    const orphans: Child[] = [];
+    await forEachOrphan(run, children, (child) => void orphans.push(child));
+    if (orphans.length <= maxDeletes) return orphans;
+    const fault = tooMany(settings, orphans, maxDeletes);
+    // A timer that ignores `errors` would stop sweeping unseen.
+    if (!run.dryRun && !printed.has(orphans.length)) {
+      printed.set(orphans.length, true);
+      console.error(`kube-finalizers: ${fault.message}`);
     }
-  } catch (err) {
-    result.errors.push(toFault(err));
+    throw fault;
   }
-  return { ...result, errors: withOneAbort(result.errors) };
+
+  return async (options = {}) => {
+    const result: SweepResult = { deleted: [], unclaimed: [], spared: [], errors: [] };
+    try {
+      const {
+        dryRun,
+        // The check after a restore is a dry run, and must show every child that will be at risk.
+        minAgeMs = dryRun ? 0 : DEFAULT_MIN_AGE_MS,
+        maxDeletes = dryRun ? Infinity : DEFAULT_MAX_DELETES,
+        signal = currentSignal(),
+      } = parseOptions(optionsSchema, options, 'sweep');
+      const run = { settings, dryRun, minAgeMs, signal, result };
+      // Children first, owners after. The other way round, a new owner's child would look like an orphan.
+      const children = await listAll(run);
+      await deleteAll(run, maxDeletes < Infinity ? await orphansUpTo(maxDeletes, run, children) : children);
+      if (result.deleted.length > 0 && !dryRun) printed.clear();
+    } catch (err) {
+      result.errors.push(toFault(err));
+    }
+    return { ...result, errors: withOneAbort(result.errors) };
+  };
 }
 
 /** Lists every owner's children, or fresh copies of `only` these, with each owner's next to each other. */
-async function listAll(
-  settings: Settings,
-  signal: AbortSignal | undefined,
-  errors: Error[],
-  only?: Child[],
-): Promise<Child[]> {
-  const { ownerApi, owner, kinds } = settings;
-  const served = await ownerApi.transport.serve(owner, signal);
+async function listAll({ settings, signal, result }: Run, only?: Child[]): Promise<Child[]> {
+  const { ownersCluster, owner, kinds } = settings;
+  const { spared, errors } = result;
+  const served = await ownersCluster.api.transport.serve(owner, signal);
   const wanted = only && new Set(only.map(({ ref }) => ref.uid));
   const reported = new Set(errors.map(({ message }) => message));
   const byOwner = new Map<string, Child[]>();
@@ -64,6 +102,10 @@ async function listAll(
     }
     for (const child of children) {
       if (wanted && !wanted.has(child.ref.uid)) continue;
+      if (ownersCluster.excludes(child)) {
+        spared.push(child.ref);
+        continue;
+      }
       if (!fits(child.mark, served)) {
         errors.push(malformed(child.ref, `its mark does not fit the kind or the scope of ${owner.kind}`));
         continue;
@@ -76,63 +118,56 @@ async function listAll(
   return [...byOwner.values()].flat();
 }
 
-/** Counts before anything is deleted. Only the children that it returns may go, so the count cannot grow later. */
-async function orphansUpTo(
-  maxDeletes: number,
-  settings: Settings,
-  children: Child[],
-  signal: AbortSignal | undefined,
-  result: SweepResult,
-): Promise<Child[]> {
-  const orphans: Child[] = [];
-  await forEachOrphan(settings, children, signal, result, (child) => void orphans.push(child));
-  if (orphans.length <= maxDeletes) return orphans;
-  throw new Fault(
-    'TOO_MANY_DELETES',
-    `The sweep deleted nothing: it would have deleted ${orphans.length}, and \`maxDeletes\` is ${maxDeletes}. ` +
-      `No ${settings.owner.kind} was found for ${firstFew(orphans.map(({ ref }) => describeRef(ref)))}. Check ` +
-      'that the owners are not still to be restored, or in another cluster. Then sweep once with a higher limit.',
-  );
-}
-
 /** Looks each owner up when its first child's turn comes, so that `act` follows the answer at once. */
 async function forEachOrphan(
-  settings: Settings,
+  { settings, minAgeMs, signal, result }: Run,
   children: Child[],
-  signal: AbortSignal | undefined,
-  { unclaimed, errors }: SweepResult,
   act: (child: Child) => Promise<void> | undefined,
 ): Promise<void> {
-  const findOwner = ownerFinder(settings, signal, (fault) => errors.push(fault));
+  const findOwner = ownerFinder(settings, signal, (fault) => result.errors.push(fault));
   await forEachBounded(children, IN_FLIGHT, async (child) => {
     const owner = await findOwner(child);
-    if (owner.state === 'exists' && owner.uid !== child.mark.uid) unclaimed.push(child.ref);
+    if (owner.state === 'exists' && owner.uid !== child.mark.uid) result.unclaimed.push(child.ref);
     if (owner.state !== 'missing' || child.terminating) return;
     // The handlers that come before the dependents' may still need the child.
-    if ([...repairsOn(settings.ownerApi).values()].includes(child.mark.uid)) return;
-    await act(child);
+    if ([...repairsOn(settings.ownersCluster.api).values()].includes(child.mark.uid)) return;
+    // With no minimum, a server's clock that is ahead of ours must not spare a child.
+    if (minAgeMs === 0 || Date.now() - child.createdAt >= minAgeMs) await act(child);
+    else result.spared.push(child.ref);
   });
 }
 
-/** Resolves to the orphans that had changed since the list: they may have been claimed. */
-async function deleteOrphans(
-  settings: Settings,
-  children: Child[],
-  { dryRun, signal }: z.output<typeof optionsSchema>,
-  result: SweepResult,
-): Promise<Child[]> {
-  const { deleted, errors } = result;
+/** An orphan that has changed since the list may have been claimed, so it is listed and judged again. */
+async function deleteAll(run: Run, listed: Child[]): Promise<void> {
+  let changed = await deleteOrphans(run, listed);
+  for (let round = 2; round <= ROUNDS && changed.length > 0; round++)
+    changed = await deleteOrphans(run, await listAll(run, changed));
+  for (const { ref } of changed) run.result.errors.push(keptChanging(ref));
+}
+
+/** Resolves to the orphans that had changed since the list. */
+async function deleteOrphans(run: Run, children: Child[]): Promise<Child[]> {
+  const { settings, dryRun, signal, result } = run;
   const changed: Child[] = [];
-  await forEachOrphan(settings, children, signal, result, async (child) => {
+  await forEachOrphan(run, children, async (child) => {
     try {
       const outcome = dryRun ? 'done' : await deleteChild(settings.api, child, signal);
-      if (outcome === 'done') deleted.push(child.ref);
+      if (outcome === 'done') result.deleted.push(child.ref);
       if (outcome === 'changed') changed.push(child);
     } catch (err) {
-      errors.push(toFault(err));
+      result.errors.push(toFault(err));
     }
   });
   return changed;
+}
+
+function tooMany({ owner }: Settings, orphans: Child[], maxDeletes: number): Fault {
+  return new Fault(
+    'TOO_MANY_DELETES',
+    `The sweep deleted nothing: it would have deleted ${orphans.length}, and \`maxDeletes\` is ${maxDeletes}. ` +
+      `No ${owner.kind} was found for ${firstFew(orphans.map(({ ref }) => describeRef(ref)))}. Check ` +
+      'that the owners are not still to be restored, or in another cluster. Then sweep once with a higher limit.',
+  );
 }
 
 /** A mark that does not fit would have us look up some other object, and take its absence for the owner's. */

@@ -11,7 +11,7 @@ import { IN_FLIGHT } from '../limits';
 import { sweepEntries } from '../options';
 import { unmarkOps, withOneAbort } from './children';
 import { scanKind } from './listing';
-import { malformed, markPaths, namesKind } from './marks';
+import { malformed, markPaths, namesKind, onlyMark } from './marks';
 import type { Settings } from './settings';
 
 const optionsSchema = z.strictObject(sweepEntries);
@@ -29,7 +29,7 @@ export async function unmarkAll(
       const marked: KubeObject[] = [];
       // No selector: an object that has lost its labels may still have the annotation.
       const { faults } = await scanKind(settings, kind, { signal }, (object) => {
-        if (namesKind(object, settings.owner) !== 'no') marked.push(object);
+        if (namesKind(object, settings.owner) !== 'no') marked.push(onlyMark(object));
       });
       errors.push(...faults);
       await forEachBounded(marked, IN_FLIGHT, async (object) => {

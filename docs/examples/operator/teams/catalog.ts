@@ -5,8 +5,6 @@ import type { Kube } from '../kube';
 export const CATALOG_KEY = 'catalog.example.com/entry';
 export const CATALOG = 'database-catalog';
 const CONFIG_MAP = { apiVersion: 'v1', kind: 'ConfigMap' } as const;
-/** Entries are orphaned one at a time, as by a forced key. Many at once suggest a restore that is half done. */
-const MAX_DELETES = 10;
 
 /** Lists each Database in a shared namespace, where an owner reference cannot reach. */
 export function setUpCatalog(finalizers: Registerer<Database>, client: KubeClient, kube: Kube) {
@@ -28,6 +26,6 @@ export function setUpCatalog(finalizers: Registerer<Database>, client: KubeClien
       // Marked in every reconcile, which is how a restored Database claims its entry.
       return kube.apply(dependents.mark(database, entry), signal);
     },
-    sweep: (signal: AbortSignal) => dependents.sweep({ maxDeletes: MAX_DELETES, signal }),
+    sweep: (signal: AbortSignal) => dependents.sweep({ signal }),
   };
 }
