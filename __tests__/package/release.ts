@@ -11,20 +11,28 @@ const RELEASES = {
     commit: '9b11545ac950d0f65ca53bfa7582b88a157079cf',
     async build(cwd) {
       await run('npm', ['ci', '--omit=dev', ...QUIET], { cwd });
-      await run(tool('tsc'), ['--noCheck', '--declaration', 'false'], { cwd });
+      const types = ['--typeRoots', path.join(ROOT, 'node_modules/@types')];
+      await run(tool('tsc'), ['--noCheck', '--declaration', 'false', ...types], { cwd });
     },
   },
   '0.2.0': {
     commit: 'c86018966aac36cf04747213dd6afd68d8dff72a',
-    async build(cwd) {
-      // Its bundle needs only these two of its development tools. The lock file still picks their versions.
-      await run('npm', ['pkg', 'delete', 'devDependencies'], { cwd });
-      await run('npm', ['pkg', 'set', 'devDependencies.esbuild=*', 'devDependencies.valibot=*'], { cwd });
-      await run('npm', ['install', '--include=dev', ...QUIET], { cwd });
-      await run(process.execPath, ['esbuild.config.mjs'], { cwd });
-    },
+    build: (cwd) => bundle(cwd, ['valibot']),
+  },
+  '0.3.0': {
+    commit: '261fad8b784a14786230013a0ae300dda6112601',
+    build: (cwd) => bundle(cwd, ['zod', 'commander']),
   },
 };
+
+/** Installs only the development tools that the bundle needs. The lock file still picks their versions. */
+async function bundle(cwd, bundled) {
+  const tools = ['esbuild', ...bundled].map((name) => `devDependencies.${name}=*`);
+  await run('npm', ['pkg', 'delete', 'devDependencies'], { cwd });
+  await run('npm', ['pkg', 'set', ...tools], { cwd });
+  await run('npm', ['install', '--include=dev', ...QUIET], { cwd });
+  await run(process.execPath, ['esbuild.config.mjs'], { cwd });
+}
 
 export const VERSIONS = Object.keys(RELEASES);
 

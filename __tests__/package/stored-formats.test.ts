@@ -3,6 +3,7 @@ import path from 'node:path';
 import { draft, ownBucketKind, refOf, SECRET, store } from '../integration/dependents-support';
 import { INSTALL_TIMEOUT_MS, run } from '../support/installed';
 import { loadKubeConfig } from '../support/kubeconfig';
+import { startProxy } from '../support/proxy';
 import { admin, afterTest, describeReal, kubeconfigPath } from '../support/real';
 import { ROOT } from '../support/snippets';
 import { until } from '../support/until';
@@ -12,6 +13,9 @@ const BUCKET = ownBucketKind();
 const RIVAL = 'rival.example.com/hold';
 const NOTHING = { deleted: [], unclaimed: [], errors: [] };
 const HOLD = 'db.example.com/in-use';
+const [CHILDREN, CREDENTIALS] = ['db.example.com/children', 'db.example.com/credentials'];
+/** Release 0.1.0 has neither holds nor catching up. */
+const WITH_HOLDS = VERSIONS.filter((version) => version !== '0.1.0');
 
 /** An upgrade and a rollback. */
 const bothWays = (version) => [
@@ -26,17 +30,33 @@ describeReal('stored formats', () => {
     for (const version of VERSIONS) folders[version] = await buildRelease(version);
   }, INSTALL_TIMEOUT_MS);
 
-  function load(version) {
+  function load(version, config?) {
     const library = jest.requireActual(path.join(folders[version], 'dist'));
-    const client = library.connect(loadKubeConfig(admin.kubeconfig()));
+    const client = library.connect(loadKubeConfig(admin.kubeconfig(config)));
     afterTest(() => client.close());
-    const dependents = (options?) =>
-      library.createDependents({ client, owner: BUCKET, kinds: [SECRET], ...options });
+    /** Registered, so that today's marks name a key, and swept at once, as the releases do. */
+    function dependents(options?) {
+      const made = library.createDependents({ client, owner: BUCKET, kinds: [SECRET], ...options });
+      library.createFinalizers({ client }).register(CHILDREN, made);
+      async function sweep() {
+        const { spared = [], ...rest } = await made.sweep(version === 'today' ? { minAgeMs: 0 } : {});
+        expect(spared).toEqual([]);
+        return rest;
+      }
+      return { ...made, sweep };
+    }
     return { ...library, client, dependents };
   }
 
-  function holdsOf(version) {
-    const { createHolds, client } = load(version);
+  /** One reconcile by a version that has just started. */
+  async function finalizeWith({ createFinalizers, client }, key, handler, object) {
+    const finalizers = createFinalizers({ client, events: 'off' });
+    finalizers.register(key, handler);
+    return finalizers.finalize(await admin.get(object));
+  }
+
+  function holdsOf(version, config?) {
+    const { createHolds, client } = load(version, config);
     return createHolds({ client, owner: BUCKET, kinds: [SECRET], key: HOLD });
   }
 
@@ -138,10 +158,49 @@ describeReal('stored formats', () => {
       expect(await reader.sweep()).toEqual({ ...NOTHING, deleted: [refOf(orphan)] });
       expect(await admin.list(SECRET, namespace)).toEqual([]);
     });
+
+    test('a handler that was waiting for a child goes on waiting, and then deletes one that came late', async () => {
+      const [writer, reader] = [load(before), load(after)];
+      const namespace = await admin.namespace();
+      const owner = await store(draft(BUCKET, namespace, { finalizers: [CHILDREN] }));
+      const child = (metadata?) => store(writer.dependents().mark(owner, draft(SECRET, namespace, metadata)));
+      const reconcile = (by) => finalizeWith(by, CHILDREN, by.dependents(), owner);
+      const slow = await child({ finalizers: [RIVAL] });
+      await admin.delete(owner);
+      const waiting = [
+        { key: CHILDREN, reason: 'waiting', message: expect.stringContaining(slow.metadata.name) },
+      ];
+      expect((await reconcile(writer)).pending).toMatchObject(waiting);
+      expect((await reconcile(reader)).pending).toMatchObject(waiting);
+      await child();
+      await admin.setKeys(slow, []);
+      expect((await reconcile(reader)).removed).toEqual([CHILDREN]);
+      expect(await admin.list(SECRET, namespace)).toEqual([]);
+    });
   });
 
-  // Release 0.1.0 has neither holds nor catching up.
-  describe.each(bothWays('0.2.0'))('from %s to %s', (before, after) => {
+  test.each(VERSIONS)("release %s does not take a mark's key and cluster for damage", async (version) => {
+    const { fakeCluster } = jest.requireActual(path.join(ROOT, 'dist/testing'));
+    const [today, released] = [
+      load('today').dependents({ ownerClient: fakeCluster().client }),
+      load(version).dependents(),
+    ];
+    const namespace = await admin.namespace();
+    const owner = await admin.create(draft(BUCKET, namespace));
+    const child = () => store(today.mark(owner, draft(SECRET, namespace)));
+    const { labels } = (await child()).metadata;
+    expect(Object.keys(labels)).toEqual(
+      expect.arrayContaining(['kube-finalizers/key', 'kube-finalizers/owner-cluster']),
+    );
+    expect(await released.sweep()).toEqual(NOTHING);
+    expect(await released.finalize(owner)).toBeUndefined();
+    expect(await admin.list(SECRET, namespace)).toEqual([]);
+    const orphan = await child();
+    await admin.delete(owner);
+    expect(await released.sweep()).toEqual({ ...NOTHING, deleted: [refOf(orphan)] });
+  });
+
+  describe.each(WITH_HOLDS.flatMap(bothWays))('from %s to %s', (before, after) => {
     test('holds are kept unchanged, shared, moved, released and swept', async () => {
       const [writer, reader, namespace] = [holdsOf(before), holdsOf(after), await admin.namespace()];
       const [a, b, first, second] = await Promise.all(
@@ -164,6 +223,30 @@ describeReal('stored formats', () => {
       await admin.delete(first);
       expect(await writer.sweep()).toEqual({ released: [refOf(b)], errors: [] });
       expect((await admin.get(b)).metadata.annotations).toBeUndefined();
+    });
+
+    test('a release that was cut short is finished, and the Secret that was deleted goes only then', async () => {
+      const namespace = await admin.namespace();
+      const secret = await store(draft(SECRET, namespace));
+      const owner = await store(draft(BUCKET, namespace, { finalizers: [CREDENTIALS] }));
+      await holdsOf(before).hold(owner, [{ ...SECRET, name: secret.metadata.name }]);
+      await Promise.all([secret, owner].map((object) => admin.delete(object)));
+      expect(await holdsOf(after).sweep()).toEqual({ released: [], errors: [] });
+
+      const proxy = await startProxy(admin);
+      afterTest(() => proxy.close());
+      proxy.intercept = ({ path: url }) => (url.includes('/secrets/') ? { status: 403 } : undefined);
+      const cutShort = holdsOf(before, { cluster: proxy.cluster }).finalize(await admin.get(owner));
+      await expect(cutShort).rejects.toMatchObject({ code: 'FORBIDDEN' });
+      const { annotations } = (await admin.get(owner)).metadata;
+      expect(JSON.parse(annotations[`needs.${HOLD}`])).toMatchObject({
+        needs: [],
+        dropped: [{ kind: 'Secret' }],
+      });
+      expect(await admin.keys(secret)).toEqual([HOLD]);
+
+      await finalizeWith(load(after), CREDENTIALS, holdsOf(after), owner);
+      expect([await admin.get(secret), await admin.get(owner)]).toEqual([undefined, undefined]);
     });
 
     test('a key that is being caught up runs once, in its place', async () => {
@@ -190,15 +273,15 @@ describeReal('stored formats', () => {
     });
   });
 
-  test("release 0.2.0 reads a hold's record that was rebuilt", async () => {
+  test.each(WITH_HOLDS)("release %s reads a hold's record that was rebuilt", async (version) => {
     const namespace = await admin.namespace();
     const [secret, owner] = await Promise.all([SECRET, BUCKET].map((kind) => store(draft(kind, namespace))));
-    await holdsOf('0.2.0').hold(owner, [{ ...SECRET, name: secret.metadata.name }]);
+    await holdsOf(version).hold(owner, [{ ...SECRET, name: secret.metadata.name }]);
     const { annotations } = (await admin.get(secret)).metadata;
     await admin.patch(secret, { metadata: { annotations: null, finalizers: null } });
     await holdsOf('today').sweep();
     expect((await admin.get(secret)).metadata.annotations).toEqual(annotations);
-    await holdsOf('0.2.0').finalize(await admin.get(owner));
+    await holdsOf(version).finalize(await admin.get(owner));
     expect(await admin.keys(secret)).toEqual([]);
   });
 
