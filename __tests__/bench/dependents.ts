@@ -2,7 +2,8 @@ import { connect, createDependents } from 'kube-finalizers';
 import { unique } from '../support/admin';
 import { loadKubeConfig } from '../support/kubeconfig';
 import { startProxy } from '../support/proxy';
-import { alternate, inParallel, median, time } from './measure';
+import { costOf, growth, logRequests } from './cost';
+import { inParallel, median, time } from './measure';
 
 export const needsCluster = true;
 
@@ -22,6 +23,7 @@ export async function run({ admin }) {
   const [direct, watched] = clients.map((client) =>
     createDependents({ client, owner: OWNER, kinds: [SECRET] }),
   );
+  const log = logRequests(clients[0]);
   const secret = (size = 100) => ({
     ...SECRET,
     metadata: { namespace, name: unique() },
@@ -42,8 +44,8 @@ export async function run({ admin }) {
 
   async function sweep(dependents, count) {
     await orphans(count);
-    return time(async () => {
-      const { deleted, errors } = await dependents.sweep();
+    return costOf(log, async () => {
+      const { deleted, errors } = await dependents.sweep({ minAgeMs: 0, maxDeletes: Infinity });
       if (deleted.length !== count) throw new Error(`Swept ${deleted.length} of ${count}: ${errors[0]}`);
     });
   }
@@ -77,7 +79,7 @@ export async function run({ admin }) {
 
   try {
     const alone = await cleanupCost();
-    const sweeps = await alternate({ small: () => sweep(direct, 500), large: () => sweep(direct, 5_000) }, 3);
+    const sweeps = await growth('sweep of 5,000 children', 5_000, (count) => sweep(direct, count));
     const { inFlight, lookups } = await sweepLoad();
     await inParallel(range(5_000), 16, () => admin.create(secret()));
     const crowded = await cleanupCost();
@@ -94,12 +96,7 @@ export async function run({ admin }) {
         value: alone.bytes / 1000,
         atMost: 50,
       },
-      {
-        name: 'sweep of 5,000 children / sweep of 500: time',
-        value: sweeps.large / sweeps.small,
-        atMost: 12,
-      },
-      { name: 'sweep of 5,000 children: ms', value: sweeps.large },
+      ...sweeps.rows,
       {
         name: 'sweep of 5,000 children: lookups per owner',
         value: lookups / (5_000 / CHILDREN_PER_OWNER),

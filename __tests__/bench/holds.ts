@@ -1,82 +1,110 @@
 import { connect, createHolds } from 'kube-finalizers';
 import { unique, WIDGET } from '../support/admin';
 import { loadKubeConfig } from '../support/kubeconfig';
-import { startProxy } from '../support/proxy';
-import { alternate, inParallel, time } from './measure';
+import { costOf, growth, logRequests } from './cost';
+import { inParallel } from './measure';
 
 export const needsCluster = true;
 
 const SECRET = { apiVersion: 'v1', kind: 'Secret' };
 const KEY = 'db.example.com/in-use';
+const COUNT = 1_000;
 /** As many as a loop works on at once. */
 const WIDTH = 16;
 
 export async function run({ admin }) {
   const namespace = await admin.namespace();
-  const proxy = await startProxy(admin);
-  // Times come from the direct client, and counts from the one behind the proxy.
-  const [direct, watched] = [{}, { cluster: proxy.cluster }].map((config) =>
-    connect(loadKubeConfig(admin.kubeconfig(config))),
-  );
-  const create = (kind) => admin.create({ ...kind, metadata: { namespace, name: unique('database') } });
+  const client = connect(loadKubeConfig(admin.kubeconfig()));
+  const log = logRequests(client);
+  const start = () => createHolds({ client, owner: WIDGET, kinds: [SECRET], key: KEY });
+  const several = (kind, length) =>
+    inParallel(Array.from({ length }), WIDTH, () =>
+      admin.create({ ...kind, metadata: { namespace, name: unique('database') } }),
+    );
+  const deleteAll = async (kind) =>
+    admin.request('DELETE', await admin.pathOf({ ...kind, metadata: { namespace } }));
+  const wipe = (secrets) =>
+    inParallel(secrets, WIDTH, (secret) => admin.patch(secret, { metadata: { annotations: null } }));
+  const count = (requests, which) => requests.filter((request) => request === which).length;
+  let repeats = 0;
 
-  /**
-   * The time from the first hold to the last release, without that of creating and deleting the objects. The
-   * owners share one Secret, or each has its own. None goes before the end, so every list of them is a full one.
-   */
-  async function lives(client, count, { shared }, between = async () => undefined) {
-    const holds = createHolds({ client, owner: WIDGET, kinds: [SECRET], key: KEY });
-    const several = (kind, length) => inParallel(Array.from({ length }), WIDTH, () => create(kind));
-    const secrets = await several(SECRET, shared ? 1 : count);
-    const owners = await several(WIDGET, count);
-    const hold = (owner, index) =>
-      holds.hold(owner, [{ ...SECRET, name: secrets[shared ? 0 : index].metadata.name }]);
-    const deleteAll = async (kind) =>
-      admin.request('DELETE', await admin.pathOf({ ...kind, metadata: { namespace } }));
-    let ms = await time(() => inParallel(owners, WIDTH, hold));
-    await between(() => inParallel(owners, WIDTH, hold));
-    await deleteAll(SECRET);
-    if ((await admin.list(SECRET, namespace)).length !== secrets.length)
-      throw new Error('A Secret was not held.');
-    ms += await time(() => inParallel(owners, WIDTH, (owner) => holds.finalize(owner)));
-    if ((await admin.list(SECRET, namespace)).length > 0) throw new Error('A Secret was not released.');
-    await deleteAll(WIDGET);
-    return ms;
+  /** Owners that hold one Secret between them, or one each. */
+  async function held(size, shared) {
+    const holds = start();
+    const secrets = await several(SECRET, shared ? 1 : size);
+    const owners = await several(WIDGET, size);
+    const holdAll = () =>
+      inParallel(owners, WIDTH, (owner, index) =>
+        holds.hold(owner, [{ ...SECRET, name: secrets[shared ? 0 : index].metadata.name }]),
+      );
+    const holding = await costOf(log, holdAll);
+    repeats += (await costOf(log, holdAll)).requests.length;
+
+    /** No owner goes before the end, so every list of them is a full one. */
+    async function release() {
+      await deleteAll(SECRET);
+      if ((await admin.list(SECRET, namespace)).length !== secrets.length)
+        throw new Error('A Secret was not held.');
+      const cost = await costOf(log, () => inParallel(owners, WIDTH, (owner) => holds.finalize(owner)));
+      if ((await admin.list(SECRET, namespace)).length > 0) throw new Error('A Secret was not released.');
+      await deleteAll(WIDGET);
+      return cost;
+    }
+    return { secrets, holding, release };
   }
 
-  async function rowsFor(who, options) {
-    const start = proxy.requests.length;
-    let repeats;
-    await lives(watched, 1_000, options, async (holdAll) => {
-      const before = proxy.all.length;
-      await holdAll();
-      repeats = proxy.all.length - before;
+  /** From the first hold to the last release, without creating, wiping and deleting the objects. */
+  async function lives(name, { shared = false, wiped = false }) {
+    const { rows, requests } = await growth(name, COUNT, async (size) => {
+      const { secrets, holding, release } = await held(size, shared);
+      if (wiped) await wipe(secrets);
+      const { ms, cpu, requests } = await release();
+      return { ms: holding.ms + ms, cpu: holding.cpu + cpu, requests: [...holding.requests, ...requests] };
     });
-    const requests = proxy.requests.slice(start);
-    const writes = requests.filter(({ method, path }) => method !== 'GET' && path.includes('/secrets/'));
-    const lists = requests.filter(({ path }) => path.includes('/widgets?') && !path.includes('continue='));
-    const ms = await alternate(
-      { small: () => lives(direct, 100, options), large: () => lives(direct, 1_000, options) },
-      3,
-    );
     return [
-      { name: `${who}: requests for a repeated hold by each`, value: repeats, atMost: 0 },
-      { name: `${who} / 100, first hold to last release: time`, value: ms.large / ms.small, atMost: 12 },
-      { name: `${who}: ms`, value: ms.large },
-      { name: `${who}: requests per owner`, value: requests.length / 1_000 },
-      { name: `${who}: writes to Secrets`, value: writes.length },
-      { name: `${who}: lists of the owners`, value: lists.length },
+      ...rows,
+      { name: `${name}: requests per owner`, value: requests.length / COUNT },
+      { name: `${name}: lists of the owners`, value: count(requests, 'list Widget') },
     ];
   }
 
+  async function sweeps(name, harm, check) {
+    const { rows, requests } = await growth(name, COUNT, async (size) => {
+      const { secrets } = await held(size, false);
+      await harm(secrets);
+      const cost = await costOf(log, async () => {
+        const { errors } = await start().sweep();
+        if (errors.length > 0) throw errors[0];
+      });
+      if (!(await admin.list(SECRET, namespace)).every(check)) throw new Error('A Secret was not mended.');
+      await inParallel(secrets, WIDTH, (secret) => admin.setKeys(secret, []));
+      await Promise.all([SECRET, WIDGET].map(deleteAll));
+      return cost;
+    });
+    return [
+      ...rows,
+      { name: `${name}: lists of the owners`, value: count(requests, 'list Widget'), atMost: 2 },
+    ];
+  }
+
+  // Each wipe is expected, and earns a warning.
+  const listeners = process.listeners('warning');
+  process.removeAllListeners('warning');
   try {
     return [
-      ...(await rowsFor('1,000 owners of one Secret', { shared: true })),
-      ...(await rowsFor('1,000 owners of a Secret each', { shared: false })),
+      ...(await lives('1,000 owners of one Secret', { shared: true })),
+      ...(await lives('1,000 owners of a Secret each', {})),
+      ...(await lives('the same with every record wiped', { wiped: true })),
+      ...(await sweeps('sweep of 1,000 wiped records', wipe, ({ metadata }) => metadata.annotations)),
+      ...(await sweeps(
+        'sweep of 1,000 holds of gone owners',
+        () => deleteAll(WIDGET),
+        ({ metadata }) => !metadata.finalizers,
+      )),
+      { name: 'requests for repeated holds', value: repeats, atMost: 0 },
     ];
   } finally {
-    direct.close();
-    watched.close();
-    await proxy.close();
+    for (const listener of listeners) process.on('warning', listener);
+    client.close();
   }
 }

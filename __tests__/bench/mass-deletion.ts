@@ -1,10 +1,10 @@
 // What it costs the control plane when many owners with dependents are deleted at once, under the loop.
-import { readdirSync, readFileSync } from 'node:fs';
 import { CustomObjectsApi, makeInformer } from '@kubernetes/client-node';
 import { connect, createDependents, createFinalizers, reconcileLoop } from 'kube-finalizers';
 import { GROUP, unique, WIDGET } from '../support/admin';
 import { loadKubeConfig } from '../support/kubeconfig';
 import { gate } from '../support/until';
+import { serverCpuMs } from './cost';
 import { alternate, inParallel } from './measure';
 
 export const needsCluster = true;
@@ -12,27 +12,6 @@ export const needsCluster = true;
 const SECRET = { apiVersion: 'v1', kind: 'Secret' };
 const KEY = 'bench.example.com/dependents';
 const CHILDREN_PER_OWNER = 3;
-const MS_PER_TICK = 10;
-
-/** The user and system time, in ms, of the kube-apiserver and etcd that this process started. Linux only. */
-function serverCpuMs() {
-  const ticks = readdirSync('/proc').flatMap((pid) => {
-    const [, parent, rest] = /^\d+ \((?:etcd|kube-apiserver)\) \S (\d+) (.*)/.exec(statOf(pid)) ?? [];
-    if (Number(parent) !== process.pid) return [];
-    const [user, system] = rest.split(' ').slice(9, 11);
-    return Number(user) + Number(system);
-  });
-  if (ticks.length !== 2) throw new Error(`Found ${ticks.length} of the 2 server processes in /proc.`);
-  return (ticks[0] + ticks[1]) * MS_PER_TICK;
-}
-
-function statOf(pid) {
-  try {
-    return readFileSync(`/proc/${pid}/stat`, 'utf8');
-  } catch {
-    return '';
-  }
-}
 
 export async function run({ admin }) {
   const kubeConfig = loadKubeConfig(admin.kubeconfig());
