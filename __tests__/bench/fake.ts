@@ -63,7 +63,7 @@ function sweep(count) {
     cluster.delete(owner);
   }
   return timeAlone(async () =>
-    expectCount((await dependents.sweep({ maxDeletes: count })).deleted.length, count),
+    expectCount((await dependents.sweep({ minAgeMs: 0, maxDeletes: count })).deleted.length, count),
   );
 }
 
