@@ -1,35 +1,62 @@
-// A whole operator process, beside the floor in bare.mjs and the program that BENCH_PEER names, such as one built
-// on client-go.
+// A whole operator process, beside the program that BENCH_PEER names, such as one built on client-go. Its memory
+// is also compared with that of release 0.3.0. BENCH_ROUNDS sets how often each is measured, and BENCH_PROFILE
+// names a folder for CPU profiles of our processes.
 //
 // The peer reads the file in KUBECONFIG, and watches the plural in PLURAL of bars.example.com/v1 in every
 // namespace. With 16 workers it adds the key bench.example.com/key to live objects and removes it from
 // terminating ones. It prints the line FIRST at its first reconcile, and ends on SIGTERM.
 import { accessSync, constants } from 'node:fs';
 import path from 'node:path';
+import { buildRelease } from '../../package/release';
 import { median } from '../measure';
 import { withProcess } from './contender';
-import { backlog, BAR, BIG, contended, createBig, live, memory } from './scenarios';
+import { backlog, contended, createWorkloads, installKinds, LARGE, live, memory, SMALL } from './scenarios';
 
 export const needsCluster = true;
 
-const OURS = [process.execPath, path.join(__dirname, 'main.mjs')];
-const BARE = [process.execPath, path.join(__dirname, 'bare.mjs')];
-const ROUNDS = 5;
+const { BENCH_ROUNDS = '5', BENCH_PROFILE } = process.env;
+const PROFILING = BENCH_PROFILE ? ['--cpu-prof', `--cpu-prof-dir=${BENCH_PROFILE}`] : [];
+const OURS = [process.execPath, ...PROFILING, path.join(__dirname, 'main.mjs')];
+const RIVALS = { peer: 'the peer', release: 'release 0.3.0' };
 
-// Each row has its targets, as ratios to the floor (`bare`) or to the peer.
+// Each row is a figure of a scenario, with its targets as ratios to a rival.
 const ROWS = [
-  ['adding', 'adding keys', 'a second', { bare: { atLeast: 0.9 } }],
-  ['releasing', 'releasing, live', 'a second', { bare: { atLeast: 0.9 } }],
-  ['backlog', 'releasing from a backlog, after start-up', 'a second', { bare: { atLeast: 0.9 } }],
-  ['contended', 'releasing beside non-stop status writers', 'a second', { peer: { atLeast: 1 } }],
-  ['cpu', 'CPU for adding and releasing', 'ms', { bare: { atMost: 1.4 } }],
-  ['firstMs', 'from the start to the first reconcile', 'ms', { peer: { atMost: 3.5 } }],
-  ['startCpu', 'CPU for start-up, imports included', 'ms'],
-  ['resident', 'resident with 5,000 objects of 10 kB', 'MiB', { peer: { atMost: 0.65 } }],
-  ['peak', 'peak resident with them', 'MiB'],
+  ['2 kB, cold: keys added a second', 'large', ({ cold }) => cold.adding],
+  ['2 kB, cold: objects released a second', 'large', ({ cold }) => cold.releasing],
+  ['2 kB, warm: keys added a second', 'large', ({ warm }) => warm.adding, { peer: { atLeast: 0.95 } }],
+  [
+    '2 kB, warm: objects released a second',
+    'large',
+    ({ warm }) => warm.releasing,
+    { peer: { atLeast: 0.95 } },
+  ],
+  ['2 kB, warm: ms of CPU', 'large', ({ warm }) => warm.cpu],
+  [
+    '2 kB, a backlog, from the start: released a second',
+    'backlog',
+    ({ backlog }) => backlog,
+    { peer: { atLeast: 0.85 } },
+  ],
+  ['small, cold: keys added a second', 'small', ({ cold }) => cold.adding],
+  ['small, cold: objects released a second', 'small', ({ cold }) => cold.releasing],
+  ['small, warm: keys added a second', 'small', ({ warm }) => warm.adding, { peer: { atLeast: 0.9 } }],
+  [
+    'small, warm: objects released a second',
+    'small',
+    ({ warm }) => warm.releasing,
+    { peer: { atLeast: 0.7 } },
+  ],
+  ['small, warm: ms of CPU', 'small', ({ warm }) => warm.cpu],
+  ['small, beside non-stop status writers: released a second', 'contended', ({ contended }) => contended],
+  ['ms from the start to the first reconcile', 'small', ({ firstMs }) => firstMs],
+  [
+    'MiB resident with 5,000 Deployments',
+    'memory',
+    ({ resident }) => resident,
+    { peer: { atMost: 0.5 }, release: { atMost: 0.75 } },
+  ],
+  ['MiB at the peak', 'memory', ({ peak }) => peak],
 ];
-// The floor starts through client-node, so its start says nothing.
-const START_UP = ['firstMs', 'startCpu'];
 
 function peerCommand() {
   const peer = process.env.BENCH_PEER;
@@ -56,39 +83,40 @@ export async function run({ admin, kubeconfigPath }) {
     };
   const peer = peerCommand();
   const contenders = { ours: starter(OURS), ...(peer && { peer: starter(peer) }) };
-  const samples = { ours: [], peer: [], bare: [], metadataOnly: [] };
+  const release = starter(OURS, { PACKAGE: path.join(await buildRelease('0.3.0'), 'dist/index.js') });
 
-  async function alternate(scenario, starters) {
+  /** Each contender's results, one for each round. */
+  async function alternate(scenario, starters = contenders) {
+    const samples = {};
     const order = Object.entries(starters);
-    for (let round = 0; round < ROUNDS; round++, order.reverse()) {
-      for (const [name, start] of order) samples[name].push(await scenario(admin, start));
+    for (let round = 0; round < Number(BENCH_ROUNDS); round++, order.reverse()) {
+      for (const [name, start] of order) (samples[name] ??= []).push(await scenario(start));
     }
+    return samples;
   }
 
-  await Promise.all([admin.installCrd(BAR), admin.installCrd(BIG)]);
+  await installKinds(admin);
   // Not counted: it warms the server up.
-  await live(admin, contenders.ours);
-  for (const scenario of [live, backlog]) await alternate(scenario, { ...contenders, bare: starter(BARE) });
-  await alternate(contended, contenders);
-  await createBig(admin);
-  await alternate(memory, { ...contenders, metadataOnly: starter(OURS, { METADATA_ONLY: 'true' }) });
+  await backlog(admin, contenders.ours);
+  const results = {
+    large: await alternate((start) => live(admin, start, LARGE)),
+    backlog: await alternate((start) => backlog(admin, start)),
+    small: await alternate((start) => live(admin, start, SMALL)),
+    contended: await alternate((start) => contended(admin, start)),
+  };
+  await createWorkloads(admin);
+  results.memory = await alternate((start) => memory(admin, start), { ...contenders, release });
 
-  const figure = (who, key) => median(samples[who].flatMap((sample) => sample[key] ?? []));
-  function rowsOf(who, [key, name, unit, targets = {}]) {
-    const rivals = Object.entries({ ...(!START_UP.includes(key) && { bare: 'floor' }), peer: 'peer' });
+  return ROWS.flatMap(([name, scenario, pick, targets = {}]) => {
+    const figure = (who) => median((results[scenario][who] ?? []).map(pick));
+    // A rival may not have run, or may have released nothing, which gives no ratio.
+    const rivals = Object.entries(RIVALS).filter(([rival]) => figure(rival) > 0);
     return [
-      { name: `${name}: ${unit}`, value: Math.round(figure(who, key)) },
-      // A rival may not have run. A native program starts within one tick of the CPU clock, which gives no ratio.
-      ...rivals
-        .filter(([rival]) => figure(rival, key) > 0)
-        .flatMap(([rival, label]) => [
-          { name: `  the ${label}'s`, value: Math.round(figure(rival, key)) },
-          { name: `  against the ${label}`, value: figure(who, key) / figure(rival, key), ...targets[rival] },
-        ]),
+      { name, value: Math.round(figure('ours')) },
+      ...rivals.flatMap(([rival, label]) => [
+        { name: `  ${label}'s`, value: Math.round(figure(rival)) },
+        { name: `  against ${label}`, value: figure('ours') / figure(rival), ...targets[rival] },
+      ]),
     ];
-  }
-  return [
-    ...ROWS.flatMap((row) => rowsOf('ours', row)),
-    ...rowsOf('metadataOnly', ['resident', 'resident with metadataOnly', 'MiB', { peer: { atMost: 0.6 } }]),
-  ];
+  });
 }

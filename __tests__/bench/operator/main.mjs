@@ -1,14 +1,15 @@
-// Our contender: the built package with its defaults, started as a user's operator is.
-import { connect, createFinalizers, loadKubeConfig, reconcileLoop, watch } from 'kube-finalizers';
+// Our contender: the built package with its defaults, started as a user's operator is. PACKAGE names another build.
+const { connect, createFinalizers, loadKubeConfig, reconcileLoop, watch } = await import(
+  process.env.PACKAGE ?? 'kube-finalizers'
+);
 
 const client = connect(loadKubeConfig());
 const finalizers = createFinalizers({ client });
 finalizers.register('bench.example.com/key', () => {});
 
 const resource = { apiVersion: 'bars.example.com/v1', kind: process.env.KIND };
-const informer = watch(client, resource, { metadataOnly: process.env.METADATA_ONLY === 'true' });
 let started = false;
-reconcileLoop(informer, (object) => {
+reconcileLoop(watch(client, resource), (object) => {
   if (!started) console.log('FIRST');
   started = true;
   return finalizers.finalize(object);

@@ -1,5 +1,4 @@
 // The work that each contender is given. Each scenario starts a fresh process, and resolves to its figures.
-import { randomBytes } from 'node:crypto';
 import { EventEmitter, once } from 'node:events';
 import https from 'node:https';
 import { createInterface } from 'node:readline';
@@ -7,30 +6,42 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { unique } from '../../support/admin';
 import { until } from '../../support/until';
 import { inParallel, time } from '../measure';
+import { SCHEMA, specFor, statusFor } from './workload';
 
-export const BAR = { apiVersion: 'bars.example.com/v1', kind: 'Bar' };
-export const BIG = { apiVersion: 'bars.example.com/v1', kind: 'Big' };
+const BAR = { apiVersion: 'bars.example.com/v1', kind: 'Bar' };
+const WORKLOAD = { apiVersion: 'bars.example.com/v1', kind: 'Workload' };
 const KEY = 'bench.example.com/key';
 const COUNT = 500;
+/** V8 has compiled the hot code after some 2,000 objects. */
+const WARM_UP_COUNT = 1500;
 const WIDTH = 16;
 const CONTENDED_MS = 4000;
 
+/** Each gives the spec for an object of this name. */
+export const SMALL = () => ({});
+export const LARGE = specFor;
+
+export const installKinds = (admin) =>
+  Promise.all([
+    admin.installCrd(BAR, { schema: SCHEMA }),
+    admin.installCrd(WORKLOAD, { schema: SCHEMA, status: false }),
+  ]);
+
 const perSecond = (count, ms) => (count * 1000) / ms;
-const manifest = (resource, finalizers?, spec = {}) => ({
-  ...resource,
-  metadata: { namespace: 'default', name: unique(), finalizers },
-  spec,
-});
+function manifest(resource, finalizers?, size = SMALL) {
+  const name = unique();
+  return { ...resource, metadata: { namespace: 'default', name, finalizers }, spec: size(name) };
+}
 const create = (admin, count, make) =>
   inParallel(Array.from({ length: count }), WIDTH, async () => {
     const object = make();
     await admin.create(object);
-    return { ...object, spec: undefined };
+    return { ...object, spec: undefined, status: undefined };
   });
 const deleteAll = (admin, objects) => inParallel(objects, WIDTH, (object) => admin.delete(object));
 
-/** Watches the Bars from now on. `keyed` and `gone` resolve when that is true of all of them. */
-async function follow(admin) {
+/** Watches the Bars from now on. `keyed` and `gone` resolve when that is true of `count` of them. */
+async function follow(admin, count = COUNT) {
   const path = await admin.pathOf(BAR);
   let { resourceVersion } = (await admin.request('GET', `${path}?limit=1`)).body.metadata;
   const events = new EventEmitter();
@@ -58,7 +69,7 @@ async function follow(admin) {
     new Promise((resolve) => {
       const names = new Set();
       events.on('event', (type, object) => {
-        if (counts(type, object) && names.add(object.metadata.name).size === COUNT) resolve();
+        if (counts(type, object) && names.add(object.metadata.name).size === count) resolve();
       });
     });
   return {
@@ -71,33 +82,41 @@ async function follow(admin) {
   };
 }
 
-/** While it runs, 500 objects are created, 16 at a time. When each has its key, they are deleted likewise. */
-export async function live(admin, start) {
+/** Objects are created, 16 at a time. When each has its key, they are deleted likewise. */
+async function lifecycles(admin, cpuMs, size, count = COUNT) {
+  const { keyed, gone, close } = await follow(admin, count);
+  try {
+    const startCpu = cpuMs();
+    const creating = create(admin, count, () => manifest(BAR, undefined, size));
+    const adding = perSecond(count, await time(() => Promise.all([creating, keyed])));
+    const objects = await creating;
+    const releasing = perSecond(count, await time(() => Promise.all([deleteAll(admin, objects), gone])));
+    return { adding, releasing, cpu: cpuMs() - startCpu };
+  } finally {
+    close();
+  }
+}
+
+/** It serves 500 objects from the moment that it has started, and 500 more once it is warm. */
+export async function live(admin, start, size) {
   // Something for its first reconcile.
   const first = await admin.create(manifest(BAR));
   return start(BAR, async ({ cpuMs, firstMs }) => {
     await until(async () => (await admin.keys(first)).includes(KEY));
     await admin.delete(first);
     await until(async () => !(await admin.get(first)));
-    const { keyed, gone, close } = await follow(admin);
-    try {
-      const startCpu = cpuMs();
-      const creating = create(admin, COUNT, () => manifest(BAR));
-      const adding = perSecond(COUNT, await time(() => Promise.all([creating, keyed])));
-      const objects = await creating;
-      const releasing = perSecond(COUNT, await time(() => Promise.all([deleteAll(admin, objects), gone])));
-      return { adding, releasing, firstMs, startCpu, cpu: cpuMs() - startCpu };
-    } finally {
-      close();
-    }
+    const cold = await lifecycles(admin, cpuMs, size);
+    await lifecycles(admin, cpuMs, SMALL, WARM_UP_COUNT);
+    return { firstMs, cold, warm: await lifecycles(admin, cpuMs, size) };
   });
 }
 
-/** It finds 500 objects that are already terminating. */
+/** It finds 500 large objects that are already terminating. The time counts from the start of its process. */
 export async function backlog(admin, start) {
-  await deleteAll(admin, await create(admin, COUNT, () => manifest(BAR, [KEY])));
+  await deleteAll(admin, await create(admin, COUNT, () => manifest(BAR, [KEY], LARGE)));
   const { gone, close } = await follow(admin);
-  return start(BAR, async () => ({ backlog: perSecond(COUNT, await time(() => gone)) })).finally(close);
+  const measure = async ({ firstMs }) => ({ backlog: perSecond(COUNT, firstMs + (await time(() => gone))) });
+  return start(BAR, measure).finally(close);
 }
 
 /**
@@ -132,15 +151,18 @@ export async function contended(admin, start) {
   }).finally(close);
 }
 
-export function createBig(admin) {
-  return create(admin, 5000, () => manifest(BIG, [KEY], { data: randomBytes(5000).toString('hex') }));
+export function createWorkloads(admin) {
+  return create(admin, 5000, () => {
+    const object = manifest(WORKLOAD, [KEY], LARGE);
+    return { ...object, status: statusFor(object.metadata.name) };
+  });
 }
 
-/** Its memory, a second after it has caught up with the objects of `createBig`. */
+/** Its memory, a second after it has caught up with the objects of `createWorkloads`. */
 export function memory(admin, start) {
-  return start(BIG, async ({ megabytes }) => {
+  return start(WORKLOAD, async ({ megabytes }) => {
     // The watch brings this one after the whole list.
-    const last = await admin.create(manifest(BIG));
+    const last = await admin.create(manifest(WORKLOAD));
     await until(async () => (await admin.keys(last)).includes(KEY));
     await delay(1000);
     return { resident: megabytes('VmRSS'), peak: megabytes('VmHWM') };
