@@ -1,4 +1,4 @@
-// Uses each part that is loaded late: the YAML parser, HTTP, hashes and the debug log.
+// Uses each part that is loaded late: the YAML parser, a login plugin, HTTP, hashes and the debug log.
 import { writeFileSync } from 'node:fs';
 import { connect, createFinalizers, FinalizeError, loadKubeConfig } from 'kube-finalizers';
 import { fakeCluster, finalizeResult } from 'kube-finalizers/testing';
@@ -10,8 +10,9 @@ async function main() {
     `current-context: c
 contexts: [{ name: c, context: { cluster: c, user: u } }]
 clusters: [{ name: c, cluster: { server: 'https://127.0.0.1:1' } }]
-users: [{ name: u, user: { token: t } }]`,
+users: [{ name: u, user: { exec: { command: echo, args: ['status: { token: t }'] } } }]`,
   );
+  await loadKubeConfig({ path }).applyToHTTPSOptions({});
   connect(loadKubeConfig({ path })).close();
 
   const cluster = fakeCluster();
