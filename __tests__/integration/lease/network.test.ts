@@ -46,19 +46,27 @@ describeReal('a leader', () => {
     await expectToLeadOn();
   });
 
-  test.each([
-    ['have died in silence', 'stall'],
-    [
-      'lead to a server that is shutting down',
-      { status: 429, headers: { 'retry-after': 5, connection: 'close' } },
-    ],
-  ])('moves to a new connection when all that it has %s', async (_, answer) => {
+  test('moves to a new connection when all that it has have died in silence', async () => {
     const { proxy, fillPool, expectToLeadOn } = await stage();
-    const old = await fillPool();
+    const dead = await fillPool();
     let tries = 0;
-    proxy.intercept = ({ socket }) => (old.has(socket) ? (tries++, answer) : undefined);
+    proxy.intercept = ({ socket }) => (dead.has(socket) ? (tries++, 'stall') : undefined);
     await until(() => tries > 0);
     await expectToLeadOn();
-    expect(tries).toBe(1);
+  });
+
+  test('leaves a server that is shutting down, even if its first new connection leads there too', async () => {
+    const { proxy, fillPool, expectToLeadOn } = await stage();
+    const draining = await fillPool();
+    const size = draining.size + 1;
+    const leaving = { status: 429, headers: { 'retry-after': 5, connection: 'close' } };
+    let tries = 0;
+    proxy.intercept = ({ socket }) => {
+      if (draining.size < size) draining.add(socket);
+      return draining.has(socket) ? (tries++, leaving) : undefined;
+    };
+    await until(() => tries > 0);
+    await expectToLeadOn();
+    expect(tries).toBe(2);
   });
 });

@@ -235,12 +235,25 @@ describe('an exec plugin', () => {
     expect(stub.logins).toEqual(['Bearer t']);
   });
 
+  /** The login that a process of its own gets, or its error, once it has run this code. */
+  async function loginAfter(setUp) {
+    const run = runScript(
+      `const { loadKubeConfig } = require('./lib');
+       ${setUp}
+       const options = {};
+       await loadKubeConfig({ path: input.file }).applyToHTTPSOptions(options);
+       console.log(options.headers.Authorization);`,
+      { file, folder },
+    );
+    await run.ended;
+    return run.stdout + run.stderr;
+  }
+
   test('is not taken from the working directory for an empty entry in PATH', async () => {
     writeFileSync(path.join(folder, 'sh'), `#!/bin/sh\n${answer({ token: 'planted' })}`, { mode: 0o755 });
-    jest.spyOn(process, 'cwd').mockReturnValue(folder);
-    jest.replaceProperty(process, 'env', { PATH: `:${process.env.PATH}` });
-    await finalize(clientFor(shell(answer({ token: 't' }), { command: 'sh' })), LIVE);
-    expect(stub.logins).toEqual(['Bearer t']);
+    write(shell(answer({ token: 't' }), { command: 'sh' }));
+    const setUp = `process.chdir(input.folder); process.env.PATH = ':' + process.env.PATH;`;
+    expect(await loginAfter(setUp)).toBe('Bearer t\n');
   });
 
   test("may be a .cmd file on Windows, which is run by the system's shell", async () => {
@@ -249,17 +262,9 @@ describe('an exec plugin', () => {
     writeFileSync(path.join(folder, 'login.cmd'), '');
     writeFileSync(comspec, `#!/bin/sh\nprintf %s "$*" > ${told}\n${answer({ token: 't' })}`, { mode: 0o755 });
     write({ exec: { command: 'login', args: ['a&b'] } });
-    const run = runScript(
-      `const { loadKubeConfig } = require('./lib');
-       Object.assign(process.env, input.env);
-       Object.defineProperty(process, 'platform', { value: 'win32' });
-       const options = {};
-       await loadKubeConfig({ path: input.file }).applyToHTTPSOptions(options);
-       console.log(options.headers.Authorization);`,
-      { file, env: { PATH: folder, PATHEXT: '.CMD', comspec } },
-    );
-    await run.ended;
-    expect({ stdout: run.stdout, stderr: run.stderr }).toEqual({ stdout: 'Bearer t\n', stderr: '' });
+    const setUp = `Object.assign(process.env, ${JSON.stringify({ PATH: folder, PATHEXT: '.CMD', comspec })});
+      Object.defineProperty(process, 'platform', { value: 'win32' });`;
+    expect(await loginAfter(setUp)).toBe('Bearer t\n');
     expect(readFileSync(told, 'utf8')).toMatch(/\/c .*\/login\.cmd.* .*&b/);
   });
 
