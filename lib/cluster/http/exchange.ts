@@ -11,7 +11,7 @@ import type { ApiRequest, Reply, Stream } from '../transport';
 import { closeIdle } from './agents';
 import { notGzip, redirected, timedOut, tooLarge } from './bad-replies';
 import { JsonBuffer, type ReplyBudget } from './json-buffer';
-import { bodyOf, readDocument, readLines } from './read-reply';
+import { inflated, readDocument, readLines } from './read-reply';
 import type { Semaphore } from './semaphore';
 import { unreachable } from './unreachable';
 
@@ -142,7 +142,7 @@ export class Exchange {
     this.incoming = incoming.on('error', this.broken);
     const { warning } = incoming.headers;
     if (warning) this.connection.warned(warning, this.request);
-    const body = (this.body = bodyOf(incoming));
+    const body = (this.body = inflated(incoming));
     if (body !== incoming) body.on('error', () => this.settle(notGzip(this.label)));
     if (!stream || incoming.statusCode !== 200) {
       if (stream) this.setDeadline();

@@ -11,7 +11,7 @@ export interface ReadListeners {
 }
 
 /** The reply's body. A compressed one is inflated as it is read, so that the limit on its size stops it early. */
-export function bodyOf(incoming: IncomingMessage): Readable {
+export function inflated(incoming: IncomingMessage): Readable {
   if (incoming.headers['content-encoding'] !== 'gzip') return incoming;
   return incoming.pipe(builtin('zlib').createGunzip({ chunkSize: 2 ** 16 }));
 }
