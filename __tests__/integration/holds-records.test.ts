@@ -3,7 +3,7 @@ import { createHolds } from 'kube-finalizers';
 import { findBinary } from '../../lib/testing/binaries';
 import { GROUP, unique, WIDGET } from '../support/admin';
 import { run } from '../support/installed';
-import { admin, afterTest, describeReal, kubeconfigPath, realClient } from '../support/real';
+import { admin, afterTest, describeReal, kubeconfigPath, proxiedClient, realClient } from '../support/real';
 import { until } from '../support/until';
 import { CONFIG_MAP, draft, SECRET, store } from './dependents-support';
 
@@ -85,6 +85,28 @@ describeReal("a hold's records", () => {
     expect([...new Set(errors)]).toMatchObject([
       { code: 'CONFLICT', message: expect.stringContaining('again and again') },
     ]);
+  });
+
+  it('a list of many owners serves later releases, but not of a Secret that was claimed and wiped since', async () => {
+    const { client, proxy } = await proxiedClient();
+    const holds = start({ client });
+    const pairs = await Promise.all(
+      Array.from({ length: 60 }, async () => {
+        const [held, by] = await Promise.all([SECRET, WIDGET].map((kind) => store(draft(kind, namespace))));
+        await holds.hold(by, [need(held)]);
+        return { held, by };
+      }),
+    );
+    const last = pairs.pop();
+    for (const { by } of pairs.slice(0, 20)) await holds.finalize(by);
+    // The garbage collector may take a list away.
+    expect(proxy.requests.filter(({ path }) => path.includes('/widgets?')).length).toBeLessThan(10);
+    expect(await admin.keys(pairs[19].held)).toEqual([]);
+
+    await start().hold(first, [need(last.held)]);
+    await replace(last.held, { annotations: undefined });
+    await holds.finalize(last.by);
+    expect(await admin.keys(last.held)).toEqual([key]);
   });
 
   it("a claim's forged revision leaves the owner unharmed", async () => {
