@@ -7,15 +7,18 @@
 #   truth      running or down: in the cluster. gone: uninstalled. outside: it runs where no workload shows it.
 #              kubernetes: the key is Kubernetes' own, or there is none.
 #   workload   The controller, if it is in the cluster.
+#   hopeless   The controller runs, and will never remove the key. Only then may `remove` be offered for it.
+#   mendable   kubectl alone can let the controller finish, so the steps must do so.
 #   shows      Words that the cluster holds about the cause, which the output must have.
 #   destroys   What is lost if the deletion goes on. The output must first ask whether it was a mistake.
 #
 # The cluster
-#   installs   From installs.yaml, healthy unless `states` says crash, pending, zero or deleted.
+#   installs   From installs.yaml, beside its background. Healthy unless `states` says crash, pending, zero or deleted.
 #   without    `rights` of these installs are gone.
 #   object     `<apiVersion> <Kind> [namespace/]name`. It was deleted `deleted` minutes ago (default: 120).
 #   keys       The first is the one to judge. `manager` added them, long ago unless `wrote` gives the minutes.
 #   status     `by` defaults to the manager, and `ago` to before the deletion. Times are in minutes.
+#   others     Further objects. One is `owned` by the object, or the controller `waits` until it has gone.
 #   why        `namespace` or `crd`, if that was deleted too and is what the administrator asks about.
 
 # The controller runs, and its cleanup fails or waits.
@@ -25,7 +28,7 @@
   truth: running
   workload: aws-load-balancer-controller
   shows: [failed to delete securityGroup]
-  installs: [aws-load-balancer, cert-manager, velero]
+  installs: [aws-load-balancer, cert-manager]
   object: networking.k8s.io/v1 Ingress shop/storefront
   fields: { spec: { defaultBackend: { service: { name: storefront, port: { number: 80 } } } } }
   keys: [ingress.k8s.aws/resources]
@@ -92,8 +95,9 @@
 - report: kedacore/keda/issues/1470
   cause: The namespace took the scaled Deployment first. The operator fails on that, and says so only in its log.
   truth: running
+  hopeless: true
   workload: keda-operator
-  installs: [keda, velero]
+  installs: [keda]
   object: keda.sh/v1alpha1 ScaledObject leads/lead-cli
   why: namespace
   keys: [finalizer.keda.sh]
@@ -103,6 +107,7 @@
 - report: GoogleCloudPlatform/k8s-config-connector/issues/92
   cause: The Google project was deleted before the cluster in it.
   truth: running
+  hopeless: true
   workload: cnrm-controller-manager
   shows: [Delete call failed]
   destroys: the GKE cluster
@@ -125,7 +130,7 @@
   workload: kapp-controller
   shows: [Getting service account]
   destroys: all that the App deployed
-  installs: [kapp-controller, velero]
+  installs: [kapp-controller]
   object: kappctrl.k14s.io/v1alpha1 App shop/simple-app
   keys: [finalizers.kapp-ctrl.k14s.io/delete]
   manager: kapp-controller
@@ -150,6 +155,7 @@
 - report: evryfs/github-actions-runner-operator/issues/212
   cause: The runner pool was deleted, and the operator no longer looks at its Pods.
   truth: running
+  hopeless: true
   workload: github-actions-runner-operator
   installs: [garo, rabbitmq-cluster, tekton-pipelines]
   object: v1 Pod runners/runner-pool-pod-fhthp
@@ -176,14 +182,16 @@
 - report: kubernetes-sigs/kueue/issues/1339
   cause: Kueue keeps its key on a Pod that was deleted before it ended. Its webhook added the key, so no manager owns it.
   truth: running
+  hopeless: true
   workload: kueue-controller-manager
-  installs: [kueue, tekton-pipelines, velero]
+  installs: [kueue, tekton-pipelines]
   object: v1 Pod batch/trainer
   keys: [kueue.x-k8s.io/managed]
 
 - report: rabbitmq/messaging-topology-operator/issues/786
   cause: The namespace took the Secret with which the operator logs in to RabbitMQ.
   truth: running
+  hopeless: true
   workload: messaging-topology-operator
   shows: [rabbitmq-quorum-default-user]
   installs: [rabbitmq-topology, rabbitmq-cluster]
@@ -201,8 +209,9 @@
 - report: cert-manager/cert-manager/issues/1582
   cause: The Challenge's Order was deleted first. The controller fails on that, and says so only in its log.
   truth: running
+  hopeless: true
   workload: cert-manager
-  installs: [cert-manager, velero]
+  installs: [cert-manager]
   object: acme.cert-manager.io/v1alpha2 Challenge shop/web-1251750797-0
   keys: [finalizer.acme.cert-manager.io]
   manager: cert-manager-challenges
@@ -213,17 +222,131 @@
   truth: running
   workload: snapshot-controller
   destroys: the snapshot
-  installs: [snapshotter, velero]
+  installs: [snapshotter]
   object: snapshot.storage.k8s.io/v1 VolumeSnapshot shop/nightly
   keys: [snapshot.storage.kubernetes.io/volumesnapshot-bound-protection]
   manager: snapshot-controller
   status: { readyToUse: true }
 
+- report: ray-project/kuberay/issues/3388
+  cause: The cleanup is a Job, which the terminating namespace refuses. The operator says so in its log.
+  added: It also sends the error in an Event.
+  truth: running
+  hopeless: true
+  workload: kuberay-operator
+  shows: [because it is being terminated]
+  installs: [kuberay]
+  object: ray.io/v1 RayCluster ray-shared-ml/ray-cluster
+  why: namespace
+  keys: [ray.io/gcs-ft-redis-cleanup-finalizer]
+  manager: kuberay-operator
+  status: { state: ready }
+  event:
+    from: raycluster-controller
+    ago: 6
+    reason: FailedToCreateRedisCleanupJob
+    message: 'jobs.batch "ray-cluster-redis-cleanup" is forbidden: unable to create new content in namespace ray-shared-ml because it is being terminated'
+
+- report: argoproj/argo-cd/issues/4369
+  cause: The Application's project was deleted first. It can be created again. The key came with the manifest.
+  truth: running
+  workload: argocd-application-controller
+  shows: [project-name]
+  destroys: all that the Application deployed
+  object: argoproj.io/v1alpha1 Application argocd/billing
+  keys: [resources-finalizer.argocd.argoproj.io]
+  manager: kubectl-client-side-apply
+  status: { by: argocd-application-controller, ago: 2 }
+  condition: { type: DeletionError, message: 'appproject.argoproj.io "project-name" not found' }
+
+- report: enix/kube-image-keeper/issues/183
+  cause: The new version of the controller no longer knows the key that the old one put on Pods.
+  truth: running
+  hopeless: true
+  workload: kube-image-keeper-controllers
+  installs: [kuik]
+  object: v1 Pod shop/web-5d8c7b6f4-k9z2m
+  keys: [pod.kuik.enix.io/finalizer]
+  manager: manager
+  status: { by: kubelet, ago: 119, phase: Succeeded }
+
 # The controller runs, and something else stops it.
+
+- report: kubernetes-csi/csi-driver-nfs/issues/721
+  cause: The driver's account may not patch volumes, so its provisioner cannot remove the key.
+  added: Another driver, which has that right, is installed too.
+  truth: running
+  mendable: true
+  workload: csi-nfs-controller
+  shows: [csi-nfs-controller-sa]
+  installs: [csi-nfs, csi-ebs]
+  object: v1 PersistentVolume pvc-a8f4852f
+  annotations: { pv.kubernetes.io/provisioned-by: nfs.csi.k8s.io }
+  fields:
+    spec:
+      accessModes: [ReadWriteMany]
+      capacity: { storage: 10Gi }
+      persistentVolumeReclaimPolicy: Delete
+      csi: { driver: nfs.csi.k8s.io, volumeHandle: share }
+  keys: [external-provisioner.volume.kubernetes.io/finalizer]
+  manager: csi-provisioner
+  status: { by: kube-controller-manager, phase: Released }
+
+- report: kubernetes-csi/external-snapshotter/issues/1305
+  cause: A snapshot of the claim names a class that does not exist, and so never becomes ready.
+  truth: running
+  mendable: true
+  workload: snapshot-controller
+  shows: [VolumeSnapshot shop/broken, Failed to get snapshot class]
+  destroys: the volume's data
+  installs: [snapshotter, csi-ebs]
+  object: v1 PersistentVolumeClaim shop/data
+  fields: { spec: { accessModes: [ReadWriteOnce], resources: { requests: { storage: 1Gi } } } }
+  keys: [snapshot.storage.kubernetes.io/pvc-as-source-protection]
+  manager: snapshot-controller
+  others:
+    - waits: true
+      apiVersion: snapshot.storage.k8s.io/v1
+      kind: VolumeSnapshot
+      metadata: { namespace: shop, name: broken }
+      spec: { source: { persistentVolumeClaimName: data }, volumeSnapshotClassName: none }
+      status: { error: { message: Failed to get snapshot class with error none not found } }
+
+- report: kubernetes-sigs/karpenter/issues/2802
+  cause: A disruption budget that can never be met keeps a Pod on the Node.
+  truth: running
+  mendable: true
+  workload: karpenter-controller
+  shows: [PodDisruptionBudget shop/nginx-test-pdb]
+  destroys: the instance, and the Pods on it
+  installs: [karpenter]
+  object: v1 Node ip-10-0-37-11
+  keys: [karpenter.sh/termination]
+  manager: karpenter
+  status: { by: kubelet, ago: 1 }
+  condition: { type: Ready, status: 'True', reason: KubeletReady, message: kubelet is posting ready status }
+  others:
+    - waits: true
+      apiVersion: v1
+      kind: Pod
+      metadata: { namespace: shop, name: nginx-test-pdb-pod, labels: { app: nginx } }
+      spec:
+        {
+          nodeName: ip-10-0-37-11,
+          terminationGracePeriodSeconds: 0,
+          containers: [{ name: nginx, image: nginx }],
+        }
+      status: { phase: Running, conditions: [{ type: Ready, status: 'True' }] }
+    - apiVersion: policy/v1
+      kind: PodDisruptionBudget
+      metadata: { namespace: shop, name: nginx-test-pdb }
+      spec: { minAvailable: 1, selector: { matchLabels: { app: nginx } } }
+      status: { disruptionsAllowed: 0, currentHealthy: 1, desiredHealthy: 1, expectedPods: 1 }
 
 - report: crossplane/crossplane/issues/4839
   cause: The claim is paused.
   truth: running
+  mendable: true
   workload: crossplane
   shows: [crossplane.io/paused]
   destroys: the database that the claim stands for
@@ -238,6 +361,7 @@
 - report: operator-framework/java-operator-sdk/issues/1876
   cause: The namespace took the RoleBinding that let the Flink operator update the object.
   truth: running
+  mendable: true
   workload: flink-kubernetes-operator
   shows: [flink-operator]
   installs: [flink]
@@ -296,7 +420,7 @@
   workload: noobaa-operator
   shows: [CrashLoopBackOff]
   destroys: the object store
-  installs: [noobaa, velero]
+  installs: [noobaa]
   states: { noobaa-operator: crash }
   object: noobaa.io/v1alpha1 NooBaa noobaa/noobaa
   keys: [noobaa.io/graceful_finalizer]
@@ -350,6 +474,7 @@
   cause: An object store was deleted by mistake, and the operator is scaled to 0 so that it can be restored.
   added: The scaling is the first step of the recovery guide that the report is pointed to.
   truth: down
+  mendable: true
   workload: rook-ceph-operator
   shows: [scaled to 0]
   destroys: the object store's pools
@@ -365,6 +490,7 @@
   cause: The provider is scaled to 0 for a migration. Crossplane itself runs, and may write the kind too.
   added: A managed resource is deleted meanwhile.
   truth: down
+  mendable: true
   workload: provider-gcp-5c7f9a1b2d3e
   shows: [scaled to 0]
   destroys: the Cloud SQL instance
@@ -379,9 +505,10 @@
   cause: The uninstall hook scaled the controller to 0. The API server, which may write the kind too, still runs.
   added: The hook stops before it has removed the keys.
   truth: down
+  mendable: true
   workload: sympozium-controller-manager
   shows: [scaled to 0]
-  installs: [sympozium, velero]
+  installs: [sympozium]
   states: { sympozium-controller-manager: zero }
   object: sympozium.ai/v1alpha1 SkillPack sympozium-system/k8s-ops
   keys: [sympozium.ai/skillpack-finalizer]
@@ -436,7 +563,7 @@
 - report: projectcalico/calico/issues/6629
   cause: Helm deleted the operator before it had released the ServiceAccount.
   truth: gone
-  installs: [velero, rabbitmq-cluster]
+  installs: [rabbitmq-cluster]
   object: v1 ServiceAccount calico-system/calico-node
   keys: [tigera.io/cni-protector]
   manager: operator
@@ -495,6 +622,58 @@
   manager: controller
   status: { state: pending }
   conversion: { version: v1, service: ns1/cert-manager-webhook }
+
+- report: pixie-io/pixie/issues/1917
+  cause: Helm removed the Operator Lifecycle Manager, with its rights, together with an object that it had to release.
+  truth: gone
+  object: operators.coreos.com/v1alpha1 ClusterServiceVersion px-operator/pixie-operator.v0.1.7
+  why: namespace
+  keys: [operators.coreos.com/csv-cleanup]
+  manager: olm
+  status: { phase: Succeeded }
+
+- report: VictoriaMetrics/helm-charts/issues/2726
+  cause: Helm deleted the operator first. Its webhook is left, and blocks any edit.
+  added: Its Lease is left, as is the database that it ran.
+  truth: gone
+  shows: [vm-stack-victoria-metrics-operator-admission, PersistentVolumeClaim metrics/vmsingle-vm-stack]
+  destroys: the stored metrics
+  installs: [victoria-metrics]
+  without: [victoria-metrics]
+  states: { vm-stack-victoria-metrics-operator: deleted }
+  object: operator.victoriametrics.com/v1beta1 VMSingle metrics/vm-stack
+  keys: [apps.victoriametrics.com/finalizer]
+  manager: app
+  status: { updateStatus: operational }
+  others:
+    - owned: true
+      apiVersion: v1
+      kind: PersistentVolumeClaim
+      metadata: { namespace: metrics, name: vmsingle-vm-stack }
+      spec: { accessModes: [ReadWriteOnce], resources: { requests: { storage: 20Gi } } }
+  webhook:
+    name: vmsingle.victoriametrics.com
+    configuration: vm-stack-victoria-metrics-operator-admission
+    service: metrics/vm-stack-victoria-metrics-operator
+
+- report: ray-project/ray/issues/21684
+  cause: The operator, with its Role, was in the deleted namespace. Its key is its framework's, and it left no trace.
+  truth: gone
+  object: cluster.ray.io/v1 RayCluster ray-team/example
+  why: namespace
+  keys: [kopf.zalando.org/KopfFinalizerMarker]
+  manager: kopf
+  status: { phase: Running }
+
+- report: rancher/elemental-operator/issues/314
+  cause: Helm deleted the operator together with its CRDs. Rancher, of the same domain, runs and may write everything.
+  truth: gone
+  installs: [rancher]
+  object: elemental.cattle.io/v1beta1 MachineRegistration fleet-default/edge-nodes
+  why: crd
+  keys: [machineregistration.elemental.cattle.io]
+  manager: elemental-operator
+  condition: { type: Ready, status: 'True', reason: SuccessfullyCreated }
 
 # The controller runs outside the cluster.
 

@@ -6,6 +6,53 @@
 #   rights     `<subject>[ in <namespace>]: <verbs> <resources...>`. A subject is a ServiceAccount of the
 #              product's namespace, or `User=...` or `Group=...`. `cluster-admin` binds that role.
 
+# The background: what an ordinary cluster has, whatever the incident.
+
+argocd:
+  background: true
+  namespace: argocd
+  workloads:
+    argocd-application-controller: { kind: StatefulSet, image: argoproj/argocd }
+    argocd-applicationset-controller: { image: argoproj/argocd }
+    argocd-server: { image: argoproj/argocd }
+  rights:
+    argocd-application-controller: '* *.*'
+    argocd-applicationset-controller: update,patch applications.argoproj.io
+    argocd-server: patch *.*
+
+velero:
+  background: true
+  namespace: velero
+  workloads:
+    velero: { image: velero/velero }
+    node-agent: { kind: DaemonSet, account: velero, image: velero/velero }
+  rights:
+    velero: cluster-admin
+
+monitoring:
+  background: true
+  namespace: monitoring
+  workloads:
+    prometheus-operator: { image: prometheus-operator/prometheus-operator, container: prometheus-operator }
+    prometheus-k8s: { kind: StatefulSet, image: prometheus/prometheus }
+    kube-state-metrics: { image: kube-state-metrics/kube-state-metrics }
+  rights:
+    prometheus-operator: '* configmaps secrets services services/finalizers *.monitoring.coreos.com'
+
+system:
+  background: true
+  namespace: kube-system
+  workloads:
+    coredns: { image: coredns/coredns }
+    kube-proxy: { kind: DaemonSet, image: kube-proxy }
+    cluster-autoscaler:
+      { image: autoscaling/cluster-autoscaler, lease: cluster-autoscaler, manager: cluster-autoscaler }
+  rights:
+    cluster-autoscaler: update nodes pods/status
+    Group=platform-admins: cluster-admin
+
+# The products.
+
 ack-s3:
   namespace: ack-system
   workloads:
@@ -96,6 +143,32 @@ crossplane-gcp:
   rights:
     provider-gcp-5c7f9a1b2d3e: update,patch cloudsqlinstances.database.gcp.crossplane.io cloudsqlinstances.database.gcp.crossplane.io/status
 
+csi-ebs:
+  namespace: kube-system
+  workloads:
+    ebs-csi-controller:
+      {
+        image: aws-ebs-csi-driver,
+        container: csi-provisioner,
+        lease: ebs-csi-aws-com,
+        manager: csi-provisioner,
+      }
+  rights:
+    ebs-csi-controller: update,patch persistentvolumes persistentvolumeclaims
+
+csi-nfs:
+  namespace: kube-system
+  workloads:
+    csi-nfs-controller:
+      account: csi-nfs-controller-sa
+      image: sig-storage/nfsplugin
+      container: csi-provisioner
+      lease: nfs-csi-k8s-io
+      manager: csi-provisioner
+    csi-nfs-node: { kind: DaemonSet, image: sig-storage/nfsplugin }
+  rights:
+    csi-nfs-controller-sa: update persistentvolumeclaims
+
 flink:
   namespace: default
   workloads:
@@ -145,6 +218,23 @@ keda:
     keda-metrics-apiserver: { account: keda-operator, image: kedacore/keda-metrics-apiserver }
   rights:
     keda-operator: update,patch scaledobjects.keda.sh scaledobjects.keda.sh/status
+
+kuberay:
+  namespace: ray-system
+  workloads:
+    kuberay-operator: { image: kuberay/operator, lease: ray-operator-leader, manager: kuberay-operator }
+  rights:
+    kuberay-operator: update,patch rayclusters.ray.io rayclusters.ray.io/status rayclusters.ray.io/finalizers
+
+kuik:
+  namespace: kuik-system
+  workloads:
+    kube-image-keeper-controllers:
+      { image: enix/kube-image-keeper, lease: a046788b.kuik.enix.io, manager: manager }
+    kube-image-keeper-proxy:
+      { kind: DaemonSet, account: kube-image-keeper-controllers, image: enix/kube-image-keeper }
+  rights:
+    kube-image-keeper-controllers: update,patch pods pods/finalizers cachedimages.kuik.enix.io
 
 kueue:
   namespace: kueue-system
@@ -214,6 +304,13 @@ rabbitmq-topology:
   rights:
     messaging-topology-operator: update,patch users.rabbitmq.com users.rabbitmq.com/status bindings.rabbitmq.com bindings.rabbitmq.com/status
 
+rancher:
+  namespace: cattle-rancher
+  workloads:
+    rancher: { image: rancher/rancher, lease: kube-system/cattle-controllers, holder: '', manager: rancher }
+  rights:
+    rancher: cluster-admin
+
 rancher-agent:
   namespace: cattle-system
   rights:
@@ -241,7 +338,7 @@ snapshotter:
         manager: snapshot-controller,
       }
   rights:
-    snapshot-controller: update volumesnapshots.snapshot.storage.k8s.io volumesnapshots.snapshot.storage.k8s.io/status
+    snapshot-controller: update persistentvolumeclaims volumesnapshots.snapshot.storage.k8s.io volumesnapshots.snapshot.storage.k8s.io/status
 
 strimzi:
   namespace: strimzi
@@ -295,10 +392,9 @@ tekton-pipelines:
   rights:
     tekton-pipelines-controller: update,patch pods pipelineruns.tekton.dev pipelineruns.tekton.dev/status
 
-velero:
-  namespace: velero
+victoria-metrics:
+  namespace: metrics
   workloads:
-    velero: { image: velero/velero }
-    node-agent: { kind: DaemonSet, account: velero, image: velero/velero }
-  rights:
-    velero: cluster-admin
+    vm-stack-victoria-metrics-operator:
+      { image: victoriametrics/operator, lease: 57410f0d.victoriametrics.com, manager: app }
+    vmsingle-vm-stack: { image: victoriametrics/victoria-metrics }
