@@ -78,6 +78,36 @@ async function onOwners(admin) {
   ).finally(proxy.close);
 }
 
+/** The requests that `stuck` and `why` make on a namespace of stuck objects, apart from a list's further pages. */
+async function lookUps(admin) {
+  const name = await admin.namespace();
+  const proxy = await startProxy(admin);
+  const count = async (ours, objects, keys) => {
+    proxy.all.length = 0;
+    proxy.intercept = syntheticConfigMaps(objects, (at) => ({
+      ...ownersAndDependents(name)(at),
+      finalizers: [`k${at % keys}.example.com/held`],
+      ownerReferences: undefined,
+      creationTimestamp: '2024-01-01T00:00:00Z',
+    }));
+    assert.match(await ours(['stuck', '-n', name]), /configmap\/o-0 /);
+    assert.match(await ours(['why', `ns/${name}`]), /controller absent/);
+    return proxy.requests.filter(({ path }) => !path.includes('continue=')).length;
+  };
+  await admin.create({
+    apiVersion: 'v1',
+    kind: 'ConfigMap',
+    metadata: { namespace: name, name: 'c', finalizers: ['bench.example.com/held'] },
+  });
+  await admin.delete({ apiVersion: 'v1', kind: 'Namespace', metadata: { name } });
+  const config = admin.kubeconfig({ cluster: proxy.cluster });
+  return withCommands({ config }, async ({ ours }) => ({
+    few: await count(ours, 600, 20),
+    objects: await count(ours, 6000, 20),
+    keys: await count(ours, 600, 600),
+  })).finally(proxy.close);
+}
+
 /** Bindings and workloads that have nothing to do with the key, spread as in a cluster that many teams share. */
 async function crowd(admin, own) {
   const RBAC = 'rbac.authorization.k8s.io/v1';
@@ -155,6 +185,7 @@ export async function run({ admin, kubeconfigPath }) {
   const expected = await populate(admin);
   const ms = await withCommands({ kubeconfigPath }, (commands) => againstKubectl(expected, commands));
   const owners = await onOwners(admin);
+  const requests = await lookUps(admin);
   const why = await onCrowdedCluster();
   return [
     { name: `stuck -A on ${OBJECTS} objects, ms`, value: Math.round(ms.stuck) },
@@ -163,6 +194,9 @@ export async function run({ admin, kubeconfigPath }) {
     { name: 'times faster than one kubectl get that names every kind', value: ms.oneGet / ms.stuck },
     { name: 'why on 15,000 foreground owners, ms', value: Math.round(owners.many) },
     { name: 'times as long as on 1,500', value: owners.many / owners.few, atMost: 12 },
+    { name: 'look-ups of stuck and why on 600 objects with 20 keys', value: requests.few },
+    { name: 'times as many for 6,000 objects', value: requests.objects / requests.few, atMost: 1 },
+    { name: 'times as many for 600 keys', value: requests.keys / requests.few, atMost: 1 },
     { name: 'why with 2,000 role bindings and 500 workloads, ms', value: Math.round(why.crowded) },
     { name: 'times as long as on an empty cluster', value: why.crowded / why.empty, atMost: 3 },
   ];

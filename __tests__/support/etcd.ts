@@ -9,14 +9,21 @@ export function etcdOf(kubeconfigPath) {
   return address;
 }
 
+async function post(kubeconfigPath, route, key, body = {}) {
+  const url = `${etcdOf(kubeconfigPath)}/v3/kv/${route}`;
+  const reply = await fetch(url, { method: 'POST', body: JSON.stringify({ key: btoa(key), ...body }) });
+  if (!reply.ok) throw new Error(`etcd answered ${route} with ${reply.status}.`);
+  return reply.json();
+}
+
 /** Copies what etcd holds under one key. Resolves to a function that puts it back, at a newer revision. */
 export async function backUp(kubeconfigPath, key) {
-  async function post(route, body) {
-    const url = `${etcdOf(kubeconfigPath)}/v3/kv/${route}`;
-    const reply = await fetch(url, { method: 'POST', body: JSON.stringify({ key: btoa(key), ...body }) });
-    if (!reply.ok) throw new Error(`etcd answered ${route} with ${reply.status}.`);
-    return reply.json();
-  }
-  const [{ value }] = (await post('range', {})).kvs;
-  return () => post('put', { value });
+  const [{ value }] = (await post(kubeconfigPath, 'range', key)).kvs;
+  return () => post(kubeconfigPath, 'put', key, { value });
+}
+
+/** Changes the bytes under one key, for a state that the API does not let anyone write. */
+export async function rewrite(kubeconfigPath, key, change) {
+  const [{ value }] = (await post(kubeconfigPath, 'range', key)).kvs;
+  await post(kubeconfigPath, 'put', key, { value: btoa(change(atob(value))) });
 }

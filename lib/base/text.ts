@@ -72,5 +72,15 @@ export function some(names: readonly string[], limit = 5): string {
 
 /** One word for a POSIX shell. Some kinds allow any character in a name, and people paste what we print. */
 export function shellWord(text: string): string {
+  // Printed as it is, a control character would become a space, and the word another object's name.
+  if (printable(text) !== text)
+    return `$'${text.replace(/[^ -&(-[\]-~]/gu, (char) => escapeBytes(char, '\\x'))}'`;
   return /^[\w@%+:,./-][\w@%+=:,./-]*$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}
+
+/** Each byte of the text in hexadecimal, after `lead`. */
+export function escapeBytes(text: string, lead: string): string {
+  return Buffer.from(text)
+    .toString('hex')
+    .replace(/../g, (byte) => lead + byte);
 }

@@ -5,6 +5,8 @@ import { apiServiceOf, type Catalog, type Kind } from './catalog';
 
 export const NAMESPACE: Resource = { apiVersion: 'v1', kind: 'Namespace' };
 export const POD: Resource = { apiVersion: 'v1', kind: 'Pod' };
+export const CLAIM: Resource = { apiVersion: 'v1', kind: 'PersistentVolumeClaim' };
+export const VOLUME: Resource = { apiVersion: 'v1', kind: 'PersistentVolume' };
 export const CRD: Resource = { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition' };
 export const API_SERVICE: Resource = { apiVersion: 'apiregistration.k8s.io/v1', kind: 'APIService' };
 

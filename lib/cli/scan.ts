@@ -19,7 +19,7 @@ export interface ScanOptions {
   labelSelector?: string | undefined;
   /** Whether `keep` sees whole objects. Either way, only metadata is kept. */
   whole?: boolean;
-  keep?: (object: KubeObject) => boolean;
+  keep?: (object: KubeObject, kind: Resource) => boolean;
 }
 
 interface Scan {
@@ -49,7 +49,7 @@ export async function scan(session: Session, kinds: readonly Kind[], options: Sc
           labelSelector,
           metadataOnly: !whole,
         })) {
-          for (const object of items) if (keep(object)) found.push({ kind, object: trim(object) });
+          for (const object of items) if (keep(object, kind)) found.push({ kind, object: trim(object) });
           objects += items.length;
           progress();
         }

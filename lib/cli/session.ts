@@ -2,8 +2,10 @@ import { Fault } from '../base/fault';
 import { describeRef, type KubeObject, type Resource } from '../base/object';
 import { type Address, Api, pathSegment } from '../cluster/api';
 import { openTransport } from '../cluster/connect';
+import type { HttpTransport } from '../cluster/http/http-transport';
 import { kubeConfigFor } from '../cluster/kubeconfig/load';
 import { type Selection, selectContext } from '../cluster/kubeconfig/select';
+import type { Transport } from '../cluster/transport';
 import type { Flags } from './arguments';
 import { type Catalog, loadCatalog } from './catalog';
 import { checkPluginPolicy } from './plugin-policy';
@@ -13,6 +15,8 @@ import type { ConversionFailure } from './versions';
 /** One run's cluster. */
 export interface Session {
   api: Api;
+  /** A connection that impersonates this user. */
+  transportAs: (user: string) => Transport | undefined;
   catalog: Catalog;
   flags: Flags;
   context: string;
@@ -35,18 +39,29 @@ export async function openSession(flags: Flags): Promise<Session> {
   );
   const namespace = pathSegment(flags.namespace ?? selection.namespace ?? 'default', 'namespace');
   checkPluginPolicy(selection);
-  const kubeConfig = kubeConfigFor(selection);
-  const warn = (text: string): void => tell(`warning: ${text}`);
-  // A scan lists every kind, and the user can do nothing about the deprecated ones among them.
-  const transport = openTransport(
-    kubeConfig,
-    { timeoutMs: flags.requestTimeout },
-    warn,
-    ({ verb }) => verb === 'list',
-  );
+  const open = (login: Selection): HttpTransport =>
+    openTransport(
+      kubeConfigFor(login),
+      { timeoutMs: flags.requestTimeout },
+      (text) => tell(`warning: ${text}`),
+      // A scan lists every kind, and the user can do nothing about the deprecated ones among them.
+      ({ verb }) => verb === 'list',
+    );
+  const transport = open(selection);
   const catalog = await loadCatalog(transport);
-  const { context } = selection;
-  return { api: new Api(transport), catalog, flags, context, namespace, conversionFailures: new Map() };
+  const { context, user } = selection;
+  // Whoever is impersonating already asks what that user can see, and must not get more.
+  const transportAs = (as: string): Transport | undefined =>
+    user.as ? undefined : open({ ...selection, user: { ...user, as } });
+  return {
+    api: new Api(transport),
+    transportAs,
+    catalog,
+    flags,
+    context,
+    namespace,
+    conversionFailures: new Map(),
+  };
 }
 
 export function notFound(address: Address): Fault {

@@ -1,6 +1,6 @@
 // Commands to paste. Each repeats the flags that chose the cluster and the user, so that it cannot reach another.
 import type { Resource } from '../base/object';
-import { shellWord } from '../base/text';
+import { escapeBytes, printable, shellWord } from '../base/text';
 import type { Address } from '../cluster/api';
 import type { Flags } from './arguments';
 import { groupBy } from './fields';
@@ -52,12 +52,15 @@ export function joinCommands(commands: readonly string[]): string[] {
 
 /** The words that name an object, for kubectl and for this command. */
 export function wordsFor(address: Address): string[] {
-  return [pathName(address), ...(address.namespace ? ['-n', address.namespace] : [])];
+  return [`${typeName(address)}/${address.name}`, ...(address.namespace ? ['-n', address.namespace] : [])];
 }
 
-/** `bucket.demo.example.com/photos`. */
+/** `bucket.demo.example.com/photos`. What cannot be printed is escaped with `%`, which no name can have. */
 export function pathName(address: Resource & { name: string }): string {
-  return `${typeName(address)}/${address.name}`;
+  const name = address.name.replace(/[^ -~]/gu, (char) =>
+    printable(char) === char ? char : escapeBytes(char, '%'),
+  );
+  return `${typeName(address)}/${name}`;
 }
 
 /** The namespace that holds all of these, if one does. */

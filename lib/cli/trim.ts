@@ -11,6 +11,10 @@ export const PENDING_PREFIX = 'pending.';
 export const PROVISIONED_BY = 'pv.kubernetes.io/provisioned-by';
 const PREFIXES = [PENDING_PREFIX, CATCH_UP_PREFIX, holdersAnnotation(''), PROVISIONED_BY];
 const MAX_REASON_LENGTH = 4096;
+/** The fields that the author of an object writes. */
+const BODY = ['f:spec', 'f:data', 'f:rules', 'f:subjects'];
+const LAST_APPLIED = 'f:kubectl.kubernetes.io/last-applied-configuration';
+export const AUTHORED = [...BODY.map((part) => [part]), ['f:metadata', 'f:annotations', LAST_APPLIED]];
 /** Stands for the fields of a spec or a status: only who wrote them matters. */
 const SOME_FIELDS = Object.freeze({});
 
@@ -23,12 +27,16 @@ export function trim(object: KubeObject): KubeObject {
       'f:finalizers': valueAt(fields, 'f:finalizers'),
       'f:annotations': Object.fromEntries(aboutKeys(valueAt(fields, 'f:annotations'), 'f:')),
     };
-    const owns = (part: string): object | undefined =>
-      valueAt(entry, 'fieldsV1', part) ? SOME_FIELDS : undefined;
+    const owns = (path: string[]): object | undefined =>
+      valueAt(entry, 'fieldsV1', ...path) ? SOME_FIELDS : undefined;
     return {
       manager: valueAt(entry, 'manager'),
       time: valueAt(entry, 'time'),
-      fieldsV1: { 'f:metadata': kept, 'f:spec': owns('f:spec'), 'f:status': owns('f:status') },
+      fieldsV1: {
+        'f:metadata': kept,
+        'f:spec': AUTHORED.map(owns).find(Boolean),
+        'f:status': owns(['f:status']),
+      },
     };
   });
   const metadata: ObjectMeta & { managedFields: unknown } = { ...rest, managedFields };

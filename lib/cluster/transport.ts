@@ -33,7 +33,7 @@ export interface ApiRequest extends CallOptions {
   kind: RestMapping;
   namespace?: string | undefined;
   name?: string | undefined;
-  subresource?: 'status' | undefined;
+  subresource?: 'status' | 'finalize' | undefined;
   /** Such as `labelSelector`, `limit`, `continue`, `fieldManager` or `dryRun`. */
   query?: Record<string, string | undefined> | undefined;
   /** An object for `create` and `update`, JSON patch operations for `patch`, DeleteOptions for `delete`. */

@@ -90,6 +90,29 @@ describeReal('what blocks the write', () => {
     expect(await why('cm/c')).not.toContain('webhook');
   });
 
+  it.each([
+    [
+      'a reader, if it may skip terminating objects',
+      '!has(object.metadata.deletionTimestamp)',
+      ['get', 'list'],
+    ],
+    ['someone whom it exempts', "request.userInfo.username.endsWith('operator')", ['get', 'list', 'patch']],
+  ])('only suspects a dead webhook, for %s', async (_, expression, verbs) => {
+    await held();
+    const { metadata } = await deadWebhook(namespace, 'UPDATE', {
+      matchConditions: [{ name: 'a', expression }],
+    });
+    const rules = [
+      { apiGroups: ['*'], resources: ['*'], verbs: ['get', 'list'] },
+      { apiGroups: [''], resources: ['configmaps'], verbs },
+    ];
+    const text = await why('cm/c', {
+      config: admin.kubeconfig({ user: { token: await admin.tokenWith(rules) } }),
+    });
+    expect(text).toContain(`${metadata.name} may block the removal of keys`);
+    expect(text).not.toMatch(/ blocks |kubectl delete/);
+  });
+
   it('still offers the removal when the controller went with its webhook', async () => {
     const object = await abandoned(newController(), { namespace, name: 'c' }, { resource: CONFIG_MAP });
     await deadWebhook(namespace, 'UPDATE');

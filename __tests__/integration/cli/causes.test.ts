@@ -1,8 +1,8 @@
 import { inParallel } from '../../bench/measure';
 import { GADGET, unique, WIDGET } from '../../support/admin';
-import { admin, describeReal } from '../../support/real';
+import { admin, afterTest, describeReal } from '../../support/real';
 import { syntheticConfigMaps } from '../../support/synthetic-list';
-import { until } from '../../support/until';
+import { gate, until } from '../../support/until';
 import { webhookOn, WEBHOOK } from '../../support/webhook';
 import { A, B, CONFIG_MAP, json, namespaceNamed, proxied, run, stuckObject } from './command';
 import {
@@ -29,9 +29,9 @@ describeReal('why finds the cause, and says it once', () => {
     controller = newController();
   });
   const why = async (target, options?) => (await run(['why', target, '-n', namespace], options)).stdout;
-  async function running() {
+  async function running(plural = 'widgets') {
     await podOf(await workload(namespace, controller.manager), READY);
-    await grant(namespace, 'default', [{ apiGroups: ['*'], resources: ['widgets'], verbs: ['patch'] }]);
+    await grant(namespace, 'default', [{ apiGroups: ['*'], resources: [plural], verbs: ['patch'] }]);
   }
 
   it('follows terminating dependents, and offers to force only the one at the end', async () => {
@@ -47,10 +47,14 @@ describeReal('why finds the cause, and says it once', () => {
       ...WIDGET,
       metadata: { namespace, name: 'live', ownerReferences: ownedBy(cluster) },
     });
-    await admin.patch({ ...WIDGET, metadata: { namespace, name: 'vm' } }, [
-      { op: 'replace', path: '/metadata/managedFields', value: machine.metadata.managedFields },
-      { op: 'add', path: '/metadata/labels/quiet', value: 'yes' },
-    ]);
+    await admin.patch(
+      { ...WIDGET, metadata: { namespace, name: 'vm' } },
+      [
+        { op: 'replace', path: '/metadata/managedFields', value: machine.metadata.managedFields },
+        { op: 'add', path: '/metadata/labels/quiet', value: 'yes' },
+      ],
+      '?fieldManager=kubectl-label',
+    );
     const text = await why('widget/cluster');
     expect(text.match(/Widget \S+/g)).toEqual(
       ['cluster', 'machine', 'vm'].map((name) => `Widget ${namespace}/${name}`),
@@ -209,10 +213,46 @@ describeReal('why finds the cause, and says it once', () => {
       expect(proxy.requests.filter(({ status }) => status === 422).length).toBeLessThanOrEqual(3);
     });
 
+    it('names a mutating webhook whose patch does not apply', async () => {
+      await mutate(await stuckObject(CONFIG_MAP, { namespace, name: 'c' }), [
+        { op: 'add', path: '/metadata/labels/team', value: 'a' },
+        { op: 'remove', path: '/spec/nothing' },
+      ]);
+      expect(await why('cm/c')).toMatch(
+        new RegExp(`webhook ${WEBHOOK} .* blocks the removal.* does not apply`),
+      );
+    });
+
+    it('names a webhook that hangs', async () => {
+      const object = await stuckObject(CONFIG_MAP, { namespace, name: 'c' });
+      const released = gate();
+      afterTest(released.open);
+      const review = ({ object: { metadata } }) => (metadata.finalizers ? undefined : released);
+      await webhookOn(object, review, 'Validating', ['UPDATE'], { dryRuns: true });
+      const { stdout } = await run(['why', 'cm/c', '-n', namespace, '--request-timeout=4s']);
+      expect(stdout).toMatch(new RegExp(`webhook ${WEBHOOK} .* blocks the removal of keys: no answer`));
+    });
+
+    it.each([
+      [
+        'the controller',
+        (user) => user !== 'admin',
+        /denies the removal of keys, when tried as its controller/,
+      ],
+      ['people', (user) => user === 'admin', /^(?![^]*webhook)[^]*controller running/],
+    ])('asks as the controller, where a webhook denies only %s', async (_, denies, said) => {
+      const object = await heldBy(controller, { namespace, name: 'w' });
+      await running();
+      const review = ({ userInfo }) => ({ allowed: !denies(userInfo.username) });
+      await webhookOn(object, review, 'Validating', ['UPDATE'], { dryRuns: true });
+      expect(await why('widget/w')).toMatch(said);
+    });
+
     it('says that validation refuses it once a CRD has been tightened, and does not blame the controller', async () => {
       const resource = { apiVersion: `${unique('g')}.example.com/v1`, kind: 'Crate' };
       const crd = await admin.installCrd(resource);
       const object = await heldBy(controller, { namespace, name: 'c' }, { resource });
+      await running('crates');
       const schema = '/spec/versions/0/schema/openAPIV3Schema';
       await admin.patch(crd, [
         { op: 'add', path: `${schema}/properties`, value: { zone: { type: 'string' } } },

@@ -3,6 +3,7 @@ import { spawn } from 'node:child_process';
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
+import { findBinary } from '../../../lib/testing/binaries';
 import { unique } from '../../support/admin';
 import { startProxy } from '../../support/proxy';
 import { admin, afterTest, kubeconfigPath } from '../../support/real';
@@ -54,6 +55,14 @@ export async function run(args, options?) {
     if (triesLeft === 0 || !/^(note|warning): .*-[0-9a-f]{10}\.example\.com/m.test(result.stderr))
       return result;
   }
+}
+
+/** Runs a line that the command printed, in a shell, as a person who pastes it and answers yes. */
+export function paste(line, { command, ...options } = {}) {
+  const [NODE, MAIN] = command ?? [process.execPath, path.join(ROOT, 'dist/cli/main.js')];
+  const script = `kube-finalizers() { "$NODE" "$MAIN" "$@" --yes; }; kubectl() { "$KUBECTL" "$@"; }; ${line}`;
+  const env = { NODE, MAIN, KUBECTL: findBinary('kubectl') };
+  return start([script], { ...options, env, command: ['/bin/bash', '--norc', '-c'] }).done;
 }
 
 export async function json(args, options?) {

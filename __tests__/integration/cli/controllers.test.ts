@@ -1,12 +1,14 @@
 import { inParallel } from '../../bench/measure';
 import { unique, WIDGET } from '../../support/admin';
-import { admin, describeReal } from '../../support/real';
+import { admin, afterTest, describeReal } from '../../support/real';
+import { syntheticConfigMaps } from '../../support/synthetic-list';
 import { until } from '../../support/until';
-import { json, namespaceNamed, proxied, run } from './command';
+import { CONFIG_MAP, json, namespaceNamed, paste, proxied, run } from './command';
 import {
   abandoned,
   aged,
   ago,
+  deletedAgo,
   event,
   grant,
   heldBy,
@@ -14,12 +16,16 @@ import {
   newController,
   pod,
   podOf,
+  RBAC,
   READY,
   userWho,
   workload,
 } from './staging';
 
 const WRITE_WIDGETS = [{ apiGroups: ['*'], resources: ['widgets'], verbs: ['update'] }];
+
+// Each kind is listed, and other test files install theirs on this server at any time.
+const isOtherTestsKind = (path) => /^\/apis\/[^/]*example\./.test(path) && !path.includes('/widgets');
 
 describeReal("another controller's key", () => {
   let namespace, controller;
@@ -141,7 +147,10 @@ describeReal("another controller's key", () => {
     it('is absent when nothing may remove the key and all has been quiet, and then warns before it advises', async () => {
       await left();
       expect(await key()).toMatchObject({
-        controller: { verdict: 'absent', evidence: [expect.stringContaining('no workload may patch')] },
+        controller: {
+          verdict: 'absent',
+          evidence: expect.arrayContaining([expect.stringContaining('it looks uninstalled')]),
+        },
         next: {
           advice: expect.stringMatching(/^Unless the deletion is a mistake, install .* again/),
           commands: [],
@@ -154,6 +163,53 @@ describeReal("another controller's key", () => {
       expect(await why()).toMatch(
         /Deleted by mistake\?[^]*install the controller[^]*kube-finalizers remove /,
       );
+    });
+
+    it('offers no removal in the first 20 minutes of a deletion, and says when it will', async () => {
+      await deletedAgo(await admin.delete(await left({ live: true })), 330);
+      expect(await key()).toMatchObject({ next: { advice: expect.stringContaining('changed in 15m') } });
+      expect(await why()).not.toContain('--key');
+    });
+
+    it('offers the removal of a key that a person wrote, whatever controller the kind has', async () => {
+      controller = { key: `keep-${controller.product}`, manager: 'kubectl-edit' };
+      const object = await left();
+      await running('widget-operator');
+      await grant(namespace, 'default', WRITE_WIDGETS);
+      const text = await why();
+      expect(firstStep(text)).toContain('was written by hand');
+      await paste(/kube-finalizers remove .*/.exec(text)[0]);
+      expect(await admin.get(object)).toBeUndefined();
+    });
+
+    it('does not try to repair a controller that has no Pod in a terminating namespace', async () => {
+      await left();
+      const deployment = await workload(namespace, controller.manager);
+      await admin.setKeys(deployment, ['example.com/keep']);
+      await admin.delete(namespaceNamed(namespace));
+      expect(await key()).toMatchObject({
+        next: { advice: expect.stringContaining('It cannot go back there') },
+        lastResort: { commands: [expect.stringContaining('remove')] },
+      });
+    });
+
+    it('is given to a user with rights in one namespace, who is otherwise told whom to ask', async () => {
+      await left();
+      const user = unique('user');
+      const rules = [{ apiGroups: ['*'], resources: ['*'], verbs: ['get', 'list'] }];
+      await grant(namespace, { kind: 'User', name: user }, rules);
+      const ask = () => run(['why', 'widget/w', '-n', namespace, '--as', user]);
+      const elsewhere = await until(async () => {
+        const result = await ask();
+        return result.code === 0 && result;
+      });
+      expect(elsewhere.stdout).toMatch(/controller unknown[^]*Ask a cluster administrator/);
+      expect(elsewhere.stdout).not.toContain('--key');
+      await workload(namespace, controller.manager, { replicas: 0 });
+      expect(await ask()).toMatchObject({
+        stdout: expect.stringMatching(/controller down: .* scaled to 0[^]*kubectl scale/),
+        stderr: expect.stringMatching(/^note: .*\n$/),
+      });
     });
 
     it.each([
@@ -268,11 +324,12 @@ describeReal("another controller's key", () => {
       expect(firstStep(text)).not.toContain('remove');
     });
 
-    it('comes from a Warning Event since the delete, about this very object', async () => {
+    it('comes from an Event since the delete, about this very object', async () => {
       const object = await held();
       await event(object, { reason: 'DeleteFailed', message: 'snapshot in progress' });
       await event(object, { reason: 'Old', message: 'ignored', lastTimestamp: ago(1800) });
-      await event(object, { reason: 'Fine', message: 'ignored', type: 'Normal' });
+      await event(object, { reason: 'Synced', message: 'ignored', type: 'Normal' });
+      await event(object, { reason: 'Retained', message: 'kept until March', type: 'Normal' });
       await event(
         { ...object, metadata: { ...object.metadata, uid: 'namesake' } },
         { reason: 'Other', message: 'ignored' },
@@ -280,6 +337,7 @@ describeReal("another controller's key", () => {
       expect(await stuck()).toContain('Event DeleteFailed: snapshot in progress');
       const text = await why();
       expect(text).toContain('Event DeleteFailed: snapshot in progress');
+      expect(text).toContain('Event Retained: kept until March');
       expect(text).not.toContain('ignored');
       expect(firstStep(text)).not.toContain('remove');
     });
@@ -296,6 +354,47 @@ describeReal("another controller's key", () => {
         stdout: expect.stringContaining('waiting: 3 left (3d ago)'),
         stderr: expect.stringContaining('its controller is absent'),
       });
+    });
+  });
+
+  describe('a running controller that lacks an object', () => {
+    async function lacking(message, { seconds = 7200, closed = true } = {}) {
+      const conditions = [{ type: 'Ready', status: 'False', message }];
+      await deletedAgo(await held({ status: { conditions } }), seconds);
+      const home = await admin.namespace();
+      await podOf(await workload(home, controller.manager), READY);
+      const metadata = { name: unique() };
+      const subjects = [{ kind: 'ServiceAccount', namespace: home, name: 'default' }];
+      const rules = [{ ...WRITE_WIDGETS[0], resourceNames: ['w'] }];
+      await admin.create({ apiVersion: RBAC, kind: 'ClusterRole', metadata, rules });
+      const roleRef = { kind: 'ClusterRole', ...metadata };
+      const binding = await admin.create({
+        apiVersion: RBAC,
+        kind: 'ClusterRoleBinding',
+        metadata,
+        roleRef,
+        subjects,
+      });
+      afterTest(() => admin.delete(binding));
+      if (closed) await admin.delete(namespaceNamed(namespace));
+      return key();
+    }
+
+    it('cannot succeed in a terminating namespace', async () => {
+      expect(await lacking('could not find secret login')).toMatchObject({
+        next: { advice: expect.stringContaining('cannot succeed') },
+        lastResort: { advice: expect.stringContaining(`want of Secret login in namespace ${namespace}`) },
+      });
+    });
+
+    it.each([
+      ['secrets "login" not found', { closed: false }, 'Create that again'],
+      ['secrets "login" not found', { seconds: 60 }, 'cannot succeed'],
+      ['Secret ops/login not found', {}, 'Deal with'],
+      ['storageclass "fast" not found', {}, 'Deal with'],
+    ])('may yet finish, given %s and %j', async (message, options, advice) => {
+      const { next, lastResort } = await lacking(message, options);
+      expect({ advice: next.advice, lastResort }).toEqual({ advice: expect.stringContaining(advice) });
     });
   });
 
@@ -329,8 +428,6 @@ describeReal("another controller's key", () => {
   });
 
   it('makes as many look-ups for 60 objects as for 12, and suggests one removal for all', async () => {
-    // Each kind is listed, and other test files install theirs on this server at any time.
-    const isOtherTestsKind = (path) => /^\/apis\/[^/]*example\./.test(path) && !path.includes('/widgets');
     const counts = [];
     for (const length of [12, 48]) {
       await inParallel(Array.from({ length }), 8, () => abandoned(controller, { namespace }));
@@ -347,5 +444,25 @@ describeReal("another controller's key", () => {
     expect(stdout.match(/kube-finalizers remove .*/g)).toEqual([
       `kube-finalizers remove widget.test.example.com --all -n ${namespace} --key ${controller.key}`,
     ]);
+  });
+
+  it('makes as many look-ups for 600 keys as for 60', async () => {
+    const { metadata } = await left({ resource: CONFIG_MAP });
+    await admin.delete(namespaceNamed(namespace));
+    const counts = [];
+    for (const length of [60, 600]) {
+      const { proxy, config } = await proxied();
+      proxy.intercept = syntheticConfigMaps(length, (at) => ({
+        ...metadata,
+        name: `c-${at}`,
+        uid: `uid-${at}`,
+        finalizers: [`k${at}.${controller.key}`],
+      }));
+      expect((await run(['why', `ns/${namespace}`], { config })).stdout).toContain('controller absent');
+      counts.push(
+        proxy.requests.filter(({ path }) => !isOtherTestsKind(path) && !path.includes('continue=')).length,
+      );
+    }
+    expect(counts[1]).toBe(counts[0]);
   });
 });

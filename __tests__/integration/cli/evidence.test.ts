@@ -2,7 +2,7 @@
 import { unique } from '../../support/admin';
 import { admin, afterTest, describeReal } from '../../support/real';
 import { json, proxied, run } from './command';
-import { aged, event, grant, lease, pod, podOf, RBAC, READY, workload } from './staging';
+import { aged, deletedAgo, event, grant, lease, pod, podOf, RBAC, READY, workload } from './staging';
 
 const CRASHING = {
   containerStatuses: [
@@ -52,7 +52,7 @@ describeReal("the evidence on a key's controller", () => {
     if (!applied) await admin.patch(body, { metadata: { finalizers: [key] } }, `?fieldManager=${addedBy}`);
     if (statusBy) await admin.patch(body, { status: { phase: 'Up' } }, `/status?fieldManager=${statusBy}`);
     await aged(body);
-    return admin.delete(body);
+    return deletedAgo(await admin.delete(body));
   }
   /** A Deployment with one Pod, as a ServiceAccount of its own name that has these rights. */
   async function deploy(name, rights, { status = READY, ...options } = {}) {
@@ -246,11 +246,16 @@ describeReal("the evidence on a key's controller", () => {
       },
     ],
     [
-      'an account in kube-system that no package installed has the right',
+      "a managed control plane's account has the right",
       'ServiceAccount kube-system/fleet',
       async () => {
         await ship();
-        await grant(namespace, { kind: 'ServiceAccount', namespace: 'kube-system', name: 'fleet' }, ON_SHIPS);
+        await grant(
+          namespace,
+          { kind: 'ServiceAccount', namespace: 'kube-system', name: 'fleet' },
+          ON_SHIPS,
+          'cloud:fleet',
+        );
       },
     ],
     [
@@ -268,40 +273,6 @@ describeReal("the evidence on a key's controller", () => {
         await ship({ addedBy: 'quillon-operator' });
         await deploy('quillon-operator', AS_CONTROLLER, { replicas: 0 });
         await leads('quillon-operator-lock', 'laptop_5f0e');
-      },
-    ],
-    [
-      'only the GitOps tool that applied the key is left',
-      'may write it: ',
-      async () => {
-        await ship({ addedBy: 'sync-controller', statusBy: 'manager', applied: true });
-        await deploy('sync-controller', 'cluster-admin');
-      },
-    ],
-    [
-      'only the server that added the key is left',
-      'harbour-server',
-      async () => {
-        key = 'resources-finalizer.harbour.quillon.io';
-        await ship({ addedBy: 'harbour-server', statusBy: 'harbour-application-controller' });
-        await deploy('harbour-server', ON_SHIPS);
-      },
-    ],
-    [
-      'only its account and its siblings are left',
-      'nothing runs as ServiceAccount',
-      async () => {
-        await ship({ addedBy: 'helm-controller' });
-        await grant(namespace, 'helm-controller', ON_GROUP);
-        await deploy('source-controller', ON_GROUP);
-      },
-    ],
-    [
-      'only its webhook is left',
-      'quillon-operator-webhook',
-      async () => {
-        await ship({ addedBy: 'quillon-operator' });
-        await deploy('quillon-operator-webhook', AS_CONTROLLER, { account: 'quillon-operator' });
       },
     ],
     [
@@ -345,15 +316,6 @@ describeReal("the evidence on a key's controller", () => {
       },
     ],
     [
-      'the key names an operator, and only the one that installs it is left',
-      'quillon-cluster-operator',
-      async () => {
-        key = `${GROUP}/cargo-operator`;
-        await ship({ addedBy: 'fabric8-kubernetes-client' });
-        await deploy('quillon-cluster-operator', AS_CONTROLLER);
-      },
-    ],
-    [
       'nothing signed, and a less likely controller of the project is down',
       'is scaled to 0',
       async () => {
@@ -369,6 +331,23 @@ describeReal("the evidence on a key's controller", () => {
         await ship({ addedBy: 'agent' });
         await deploy('quillon-hub-controller', AS_CONTROLLER);
         await grant(namespace, { kind: 'Group', name: 'edge-1' }, ON_SHIPS);
+      },
+    ],
+    [
+      'it may write everything, and has only the name of the product',
+      'quillon has 1 of 1',
+      async () => {
+        await ship();
+        await deploy('quillon', 'cluster-admin');
+      },
+    ],
+    [
+      'the last of five candidates crash-loops',
+      /^candidate: \S+ \S+e-controller .*crash-looping/,
+      async () => {
+        await ship();
+        for (const letter of 'abcd') await deploy(`quillon-${letter}-controller`, ON_SHIPS);
+        await deploy('quillon-e-controller', ON_SHIPS, { status: CRASHING });
       },
     ],
     [
@@ -398,10 +377,112 @@ describeReal("the evidence on a key's controller", () => {
     const { controller, next, lastResort } = await ask();
     expect({ verdict: controller.verdict, evidence: controller.evidence.join('; '), lastResort }).toEqual({
       verdict: 'unknown',
-      evidence: expect.stringContaining(shown),
+      evidence: expect.stringMatching(shown),
       lastResort: undefined,
     });
     expect(next.commands.join()).not.toContain('remove');
+  });
+
+  it.each([
+    [
+      'only the GitOps tool that applied the key is left',
+      'nothing that runs is tied',
+      async () => {
+        await ship({ addedBy: 'sync-controller', statusBy: 'manager', applied: true });
+        await deploy('sync-controller', 'cluster-admin');
+      },
+    ],
+    [
+      'only the server that added the key is left',
+      'harbour-server',
+      async () => {
+        key = 'resources-finalizer.harbour.quillon.io';
+        await ship({ addedBy: 'harbour-server', statusBy: 'harbour-application-controller' });
+        await deploy('harbour-server', ON_SHIPS);
+      },
+    ],
+    [
+      'only its account and its siblings are left',
+      'nothing runs as ServiceAccount',
+      async () => {
+        await ship({ addedBy: 'helm-controller' });
+        await grant(namespace, 'helm-controller', ON_GROUP);
+        await deploy('source-controller', ON_GROUP);
+      },
+    ],
+    [
+      'only its webhook is left',
+      'quillon-operator-webhook',
+      async () => {
+        await ship({ addedBy: 'quillon-operator' });
+        await deploy('quillon-operator-webhook', AS_CONTROLLER, { account: 'quillon-operator' });
+      },
+    ],
+    [
+      'the key names an operator, and only the one that installs it is left',
+      'quillon-cluster-operator',
+      async () => {
+        key = `${GROUP}/cargo-operator`;
+        await ship({ addedBy: 'fabric8-kubernetes-client' });
+        await deploy('quillon-cluster-operator', AS_CONTROLLER);
+      },
+    ],
+    [
+      "the key is an add-on's, and the kind's own controller goes on writing",
+      'no workload is named like archiver',
+      async () => {
+        key = 'archiver.io/copy';
+        const object = await ship({ addedBy: 'archiver', statusBy: 'manager' });
+        await deploy('quillon-controller', AS_CONTROLLER);
+        await admin.patch(object, { status: { phase: 'Going' } }, '/status?fieldManager=manager');
+      },
+    ],
+    [
+      "another of the vendor's programs holds a Lease",
+      'nothing that runs is tied',
+      async () => {
+        await ship();
+        const held = await leads('disks-quillon-io', '1700000000-8081');
+        await admin.patch(
+          held,
+          { spec: { renewTime: new Date().toISOString().replace('Z', '001Z') } },
+          '?fieldManager=csi-provisioner',
+        );
+      },
+    ],
+    [
+      'only the core of a product is left, whose provider signed',
+      'no workload is named like quillon-fleet-provider',
+      async () => {
+        await ship({ addedBy: 'quillon-fleet-provider' });
+        await deploy('quillon', ON_GROUP);
+      },
+    ],
+    [
+      'its Lease has expired, and only an agent that shares its account is left',
+      'has expired',
+      async () => {
+        await ship();
+        await leads('1a2b.quillon.io', 'quillon-operator-7d9f-x2k_5f0e', 7200);
+        await deploy('quillon-proxy', AS_CONTROLLER);
+      },
+    ],
+    [
+      "a GitOps tool is named after the kind, and people share the key's name",
+      'Group quillon-admins may write it',
+      async () => {
+        await ship();
+        await deploy('harbour-ship-controller', 'cluster-admin');
+        await grant(namespace, { kind: 'Group', name: 'quillon-admins' }, 'cluster-admin');
+      },
+    ],
+  ])('takes it for uninstalled, and offers the removal, when %s', async (_, shown, stage) => {
+    await stage();
+    const { controller, lastResort } = await ask();
+    expect({ evidence: controller.evidence.join('; '), commands: lastResort?.commands }).toEqual({
+      evidence: expect.stringMatching(new RegExp(`^it looks uninstalled.*${shown}`)),
+      commands: [expect.stringContaining('remove')],
+    });
   });
 
   it('is absent although its RBAC, its Lease, what it ran and the record of a removal are still there', async () => {

@@ -1,6 +1,7 @@
 // Stages incidents. The control plane has no kubelet and no workload controllers, so tests write their status.
 import { unique, WIDGET } from '../../support/admin';
-import { admin, afterTest } from '../../support/real';
+import { rewrite } from '../../support/etcd';
+import { admin, afterTest, kubeconfigPath } from '../../support/real';
 import { until } from '../../support/until';
 
 export const ago = (seconds) => new Date(Date.now() - seconds * 1000).toISOString().replace(/\.\d+/, '');
@@ -27,26 +28,62 @@ export async function heldBy({ key, manager }, metadata, { live = false, resourc
 export async function aged(object, seconds = 7200) {
   const { managedFields } = (await admin.get(object)).metadata;
   // The server ignores a write that changes only these times.
-  return admin.patch(object, {
-    metadata: {
-      managedFields: managedFields.map((entry) => ({ ...entry, time: ago(seconds) })),
-      labels: { aged: unique() },
-    },
-  });
+  const metadata = {
+    managedFields: managedFields.map((entry) => ({ ...entry, time: ago(seconds) })),
+    labels: { aged: unique() },
+  };
+  return admin.patch(object, { metadata }, '?fieldManager=kubectl-label');
 }
 
-/** A terminating object whose controller has left no trace for two hours. */
+const STORED_AS = { nodes: 'minions', services: 'services/specs', ingresses: 'ingress' };
+
+/** The object's key in etcd. */
+export async function storedAt(object, on = admin) {
+  const { namespace, name } = object.metadata;
+  const plural = (await on.pathOf(object)).split('/').at(-2);
+  const [group] = object.apiVersion.split('/');
+  const folder = STORED_AS[plural] ?? (object.apiVersion === 'v1' ? plural : `${group}/${plural}`);
+  return ['/registry', folder, namespace, name].filter(Boolean).join('/');
+}
+
+/** Moves a terminating object's deletion into the past, and its creation further. Only the server sets these. */
+export async function deletedAgo(object, seconds = 7200, on = admin, config = kubeconfigPath) {
+  const { creationTimestamp, deletionTimestamp } = (await on.get(object)).metadata;
+  // A time as protobuf stores it in this field of the metadata: its seconds, seven bits to a byte.
+  const field = (number, time) => {
+    const bytes = [0, 1, 2, 3, 4].map(
+      (at) => ((Date.parse(time) / 1000 / 128 ** at) & 127) | (at < 4 ? 128 : 0),
+    );
+    return String.fromCharCode((number << 3) | 2, 8, 8, ...bytes);
+  };
+  const [created, deleted] = [ago(6 * 86_400), ago(seconds)];
+  await rewrite(config, await storedAt(object, on), (stored) =>
+    stored.startsWith('{')
+      ? stored
+          .replace(`"creationTimestamp":"${creationTimestamp}"`, `"creationTimestamp":"${created}"`)
+          .replace(`"deletionTimestamp":"${deletionTimestamp}"`, `"deletionTimestamp":"${deleted}"`)
+      : stored
+          .replace(field(8, creationTimestamp), () => field(8, created))
+          .replace(field(9, deletionTimestamp), () => field(9, deleted)),
+  );
+  const after = await on.get(object);
+  expect(after.metadata.deletionTimestamp).toBe(deleted);
+  return after;
+}
+
+/** An object that was deleted two hours ago, and whose controller has left no trace since. */
 export async function abandoned(controller, metadata, options = {}) {
   const object = await aged(await heldBy(controller, metadata, { ...options, live: true }));
-  if (!options.live) await admin.delete(object);
-  return admin.get(object);
+  if (options.live) return object;
+  await admin.delete(object);
+  return deletedAgo(object);
 }
 
 export const RBAC = 'rbac.authorization.k8s.io/v1';
 
 /** Gives a subject, or the ServiceAccount of that name, these rules or this ClusterRole in one namespace. */
-export async function grant(namespace, subject, rules) {
-  const metadata = { namespace, name: unique('grant') };
+export async function grant(namespace, subject, rules, prefix = 'grant') {
+  const metadata = { namespace, name: unique(prefix) };
   if (Array.isArray(rules)) await admin.create({ apiVersion: RBAC, kind: 'Role', metadata, rules });
   return admin.create({
     apiVersion: RBAC,

@@ -2,7 +2,20 @@ import { GADGET, unique, WIDGET } from '../../support/admin';
 import { inParallel } from '../../bench/measure';
 import { admin, describeReal } from '../../support/real';
 import { until } from '../../support/until';
-import { A, B, CONFIG_MAP, json, namespaceNamed, oneLine, proxied, run, start, stuckObject } from './command';
+import {
+  A,
+  B,
+  CONFIG_MAP,
+  json,
+  namespaceNamed,
+  oneLine,
+  paste,
+  proxied,
+  run,
+  start,
+  stuckObject,
+} from './command';
+import { newController } from './staging';
 
 describeReal('stuck', () => {
   let namespace;
@@ -83,12 +96,15 @@ describeReal('stuck', () => {
   it("shows a namespace's own key, and points from its objects to it", async () => {
     await stuckObject(CONFIG_MAP, { namespace });
     await admin.delete(namespaceNamed(namespace));
+    await until(async () => JSON.stringify((await admin.get(namespaceNamed(namespace))).status).includes(A));
+    const own = ['-l', `kubernetes.io/metadata.name=${namespace}`];
+    expect((await run(['stuck', 'ns', ...own])).stdout).toMatch(new RegExp(`kubernetes .*remaining: ${A}`));
     const { items } = await json(['stuck', 'NS']);
     expect(items.find(({ name }) => name === namespace).finalizers).toMatchObject([{ key: 'kubernetes' }]);
     expect((await run(['stuck', 'cm', '-n', namespace])).stderr).toContain(`why namespace/${namespace}`);
   });
 
-  it('reads metadata alone but for Warning Events, a page at a time', async () => {
+  it('reads metadata alone but for Events, a page at a time', async () => {
     const create = (_, index) => admin.create({ ...CONFIG_MAP, metadata: { namespace, name: `a-${index}` } });
     await inParallel(Array.from({ length: 501 }), 8, create);
     await stuckObject(CONFIG_MAP, { namespace, name: 'z-last' });
@@ -97,7 +113,7 @@ describeReal('stuck', () => {
     expect(proxy.requests.filter(({ path }) => path.includes('/configmaps?'))).toHaveLength(2);
     const whole = proxy.requests.filter(({ headers }) => !headers.accept.includes('PartialObjectMetadata'));
     expect(whole.map(({ path }) => path)).toEqual([
-      expect.stringMatching(/\/events\?fieldSelector=type%3DWarning/),
+      expect.stringMatching(/\/events\?fieldSelector=involvedObject.kind/),
     ]);
     expect(
       proxy.all
@@ -208,6 +224,24 @@ describeReal('stuck', () => {
     }
     const { items } = await json(['stuck', 'roles', '-n', namespace]);
     expect(items).toMatchObject([{ name, finalizers: [{ reason: `a${odd}\nb` }] }]);
+  });
+
+  it('prints no name or command that could reach another object', async () => {
+    const role = { apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'Role' };
+    const controller = newController();
+    const [odd, other] = await Promise.all(
+      ["a\nb'", "a b'"].map((name) => admin.create({ ...role, metadata: { namespace, name } })),
+    );
+    await admin.delete(await admin.setKeys(odd, [controller.key]));
+    expect((await run(['stuck', 'roles', '-n', namespace, '-o', 'name'])).stdout).toBe(
+      "role.rbac.authorization.k8s.io/a%0ab'\n",
+    );
+    await admin.patch(odd, { metadata: { annotations: { paused: 'true' } } });
+    await admin.patch(other, { metadata: { annotations: { paused: 'true' } } });
+    const { stdout } = await run(['why', `role/${odd.metadata.name}`, '-n', namespace]);
+    await paste(/kubectl annotate .*/.exec(stdout)[0]);
+    const marks = async (object) => (await admin.get(object)).metadata.annotations;
+    expect({ odd: await marks(odd), other: await marks(other) }).toEqual({ other: { paused: 'true' } });
   });
 
   it('narrows the list by key, label and age, and prints names or an exit code for scripts', async () => {

@@ -1,8 +1,9 @@
 import { GADGET, unique, WIDGET } from '../../support/admin';
+import { rewrite } from '../../support/etcd';
 import { admin, describeReal, kubeconfigPath } from '../../support/real';
 import { until } from '../../support/until';
-import { A, CONFIG_MAP, json, namespaceNamed, oneLine, proxied, run, stuckObject } from './command';
-import { abandoned, newController } from './staging';
+import { A, CONFIG_MAP, json, namespaceNamed, oneLine, paste, proxied, run, stuckObject } from './command';
+import { abandoned, aged, deletedAgo, newController, pod as podWith, storedAt } from './staging';
 
 const ownedBy = ({ apiVersion, kind, metadata: { name, uid } }, blockOwnerDeletion) => [
   { apiVersion, kind, name, uid, blockOwnerDeletion },
@@ -94,7 +95,13 @@ describeReal('why', () => {
       apiVersion: 'v1',
       kind: 'PersistentVolume',
       metadata: { name: unique() },
-      spec: { accessModes, capacity: storage, hostPath: { path: '/data' }, claimRef },
+      spec: {
+        accessModes,
+        capacity: storage,
+        hostPath: { path: '/tmp/data' },
+        claimRef,
+        persistentVolumeReclaimPolicy: 'Delete',
+      },
     });
     const pod = (name, claimName, nodeName?) => {
       const volumes = [{ name: 'v', persistentVolumeClaim: { claimName } }];
@@ -114,9 +121,58 @@ describeReal('why', () => {
     proxy.intercept = ({ path }) => (path.includes('/persistentvolumeclaims/') ? { status: 403 } : undefined);
     const partial = await json(['why', `pv/${volume.metadata.name}`], { config });
     expect(partial.errors).toMatchObject([{ kind: 'PersistentVolumeClaim', code: 'FORBIDDEN' }]);
-    expect(await why('pvc/data')).toContain(`kubectl delete pod/user -n ${namespace}`);
+    const text = await why('pvc/data');
+    expect(text).toContain(`the data on volume ${volume.metadata.name} (1Gi) will be destroyed`);
+    const [retain, ...later] = text.match(/kubectl .*/g);
+    expect(later).toEqual([`kubectl delete pod/user -n ${namespace}`]);
+    await paste(retain);
+    expect((await admin.get(volume)).spec.persistentVolumeReclaimPolicy).toBe('Retain');
     await admin.delete(user);
     expect(await why('pvc/data')).toContain("waits for its node's kubelet");
+  });
+
+  it('has an object that no key holds deleted again', async () => {
+    const object = await stuckObject(WIDGET, { namespace, name: 'w' });
+    await rewrite(kubeconfigPath, await storedAt(object), (stored) => stored.replace(`["${A}"]`, '[]'));
+    await paste(/kubectl delete .*/.exec(await why('widget/w'))[0]);
+    expect(await admin.get(object)).toBeUndefined();
+  });
+
+  it("offers to remove one of Kubernetes' own keys only when it has long had nothing to wait for", async () => {
+    const finalizers = ['batch.kubernetes.io/job-tracking'];
+    const object = await admin.delete(await podWith({ namespace, name: 'p', finalizers }));
+    expect(await why('pod/p')).not.toContain('--key');
+    await deletedAgo(object);
+    await paste(/kube-finalizers remove .*/.exec(await why('pod/p'))[0]);
+    expect(await admin.get(object)).toBeUndefined();
+  });
+
+  describe("on a dead product's key in a namespace's spec", () => {
+    const { key } = newController();
+    async function heldInSpec(finalizers) {
+      const self = await admin.get(namespaceNamed(namespace));
+      await admin.request('PUT', `${await admin.pathOf(self)}/finalize`, { ...self, spec: { finalizers } });
+      await admin.delete(self);
+      await until(async () => (await admin.get(self)).status.conditions);
+      await until(async () => (await admin.get(self)).spec.finalizers.length === 1);
+      return deletedAgo(await aged(self));
+    }
+
+    it('takes that one key', async () => {
+      const self = await heldInSpec(['kubernetes', key]);
+      await paste(/kube-finalizers remove .*/.exec(await why(`ns/${namespace}`))[0]);
+      expect(await admin.get(self)).toBeUndefined();
+    });
+
+    it('keeps it while the namespace has objects that it would strand', async () => {
+      await stuckObject(CONFIG_MAP, { namespace, name: 'left' });
+      const self = await heldInSpec([key]);
+      const text = await why(`ns/${namespace}`);
+      expect(text).toContain(`ConfigMap ${namespace}/left`);
+      expect(text).not.toContain(`--key ${key}`);
+      expect(oneLine(await run(['remove', `ns/${namespace}`, '--key', key, '-y']))).toContain('never forces');
+      expect((await admin.get(self)).spec.finalizers).toEqual([key]);
+    });
   });
 
   it('says that a live object is not being deleted, and suggests no removal', async () => {

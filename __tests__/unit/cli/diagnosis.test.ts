@@ -2,8 +2,8 @@ import { ruleMatches } from '../../../lib/cli/diagnosis/admission/rules';
 import { Fit, fitOf, wordsIn } from '../../../lib/cli/diagnosis/controller/names';
 import { ClusterReader } from '../../../lib/cli/diagnosis/reader';
 import { conditionReports } from '../../../lib/cli/diagnosis/reports';
-import { selects, selectorText } from '../../../lib/cli/diagnosis/selectors';
-import { reportFor } from '../../../lib/cli/diagnosis/summary';
+import { selects } from '../../../lib/cli/diagnosis/selectors';
+import { reportsFor } from '../../../lib/cli/diagnosis/summary';
 import { isPause } from '../../../lib/cli/pauses';
 
 it.each([
@@ -25,6 +25,15 @@ it.each([
   expect(conditionReports({ status: { conditions } })).toHaveLength(Number(telling));
 });
 
+it.each([
+  [{ operation: { phase: 'Running', message: '3 snapshots depend on it' } }, ['status.operation.message']],
+  [{ parts: [{ conditions: [{ message: 'could not detach' }] }] }, ['status.parts.conditions.message']],
+  [{ errors: ['the account is closed'] }, ['status.errors']],
+  [{ message: 'Cluster created successfully', reason: 'Done', host: 'not a reason' }, []],
+])('finds reasons elsewhere in the status %j', (status, titles) => {
+  expect(conditionReports({ status }).map(({ title }) => title)).toEqual(titles);
+});
+
 it('takes a kind for empty if it is not served, but not if its API could not be discovered', async () => {
   const list = (gaps) =>
     new ClusterReader({ catalog: { kinds: [], gaps } }).list(
@@ -39,7 +48,10 @@ it('takes a kind for empty if it is not served, but not if its API could not be 
 it('does not give one key a report that names only another', () => {
   const finalizers = [{ key: 'a.io/x' }, { key: 'b.io/y' }];
   const summary = { finalizers, reports: [{ message: 'a.io/x failed' }] };
-  expect(finalizers.map(({ key }) => reportFor(summary, key)?.message)).toEqual(['a.io/x failed', undefined]);
+  expect(finalizers.map(({ key }) => reportsFor(summary, key)[0]?.message)).toEqual([
+    'a.io/x failed',
+    undefined,
+  ]);
 });
 
 it.each([
@@ -108,12 +120,11 @@ it.each([
 });
 
 it.each([
-  ['In', 'tier in (db)', [true, false, false]],
-  ['NotIn', 'tier notin (db)', [false, true, true]],
-  ['Exists', 'tier', [true, true, false]],
-  ['DoesNotExist', '!tier', [false, false, true]],
-])('reads the selector operator %s', (operator, text, answers) => {
+  ['In', [true, false, false]],
+  ['NotIn', [false, true, true]],
+  ['Exists', [true, true, false]],
+  ['DoesNotExist', [false, false, true]],
+])('reads the selector operator %s', (operator, answers) => {
   const selector = { matchExpressions: [{ key: 'tier', operator, values: ['db'] }] };
-  expect(selectorText(selector)).toBe(text);
   expect([{ tier: 'db' }, { tier: 'web' }, {}].map((labels) => selects(selector, labels))).toEqual(answers);
 });

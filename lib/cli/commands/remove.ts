@@ -1,4 +1,3 @@
-import { Fault } from '../../base/fault';
 import { describeRef, isTerminating, refTo } from '../../base/object';
 import { some } from '../../base/text';
 import type { Target } from '../arguments';
@@ -11,17 +10,10 @@ import { bestReason, keysOf, summarize, summarizeKey, type Summary } from '../di
 import { isKind } from '../kinds';
 import { wrap } from '../layout';
 import { type Found, notFound, openSession } from '../session';
-import { whyCommand } from '../suggest';
 import { columns, describeError, print, tell } from '../terminal';
 import { checkSkippable, unrecorded } from './missing-key';
-import {
-  checkWritable,
-  KeyRemover,
-  NEVER_A_NAMESPACE,
-  type Outcome,
-  type RemoveFlags,
-  tellCause,
-} from './removal';
+import { checkStrandsNothing, removeSpecKey } from './namespace-key';
+import { checkWritable, KeyRemover, type Outcome, type RemoveFlags, tellCause } from './removal';
 import { checkCanAsk, confirmRemoval, type Preview, riskOf, SKIPPED_IF_LATE } from './removal-question';
 import { checkReason, RemovalRecord } from './removal-record';
 import { readTarget, warnOfConversions } from './target';
@@ -38,10 +30,11 @@ export async function remove(target: Target, flags: RemoveFlags): Promise<void> 
   const { address, object } = await readTarget(reader, target);
   if (!object) throw notFound(address);
   const found = { kind: address, object };
-  if (specKeysOf(found).includes(flags.key))
-    throw new Fault('INVALID_KEY', `${NEVER_A_NAMESPACE} See what holds it: ${whyCommand(flags, address)}`);
+  const isHeld = keysOf(object).includes(flags.key);
+  const inSpec = !isHeld && specKeysOf(found).includes(flags.key);
+  if (inSpec) await checkStrandsNothing(reader, flags, object);
   const [detailed = found] = await withDetails(reader, [found]);
-  const missing = !keysOf(object).includes(flags.key) && checkSkippable(flags, detailed);
+  const missing = !isHeld && !inSpec && checkSkippable(flags, detailed);
   checkCanAsk(flags);
   await warnOfConversions(reader);
   await checkWritable(session, [found], flags.key);
@@ -57,7 +50,9 @@ export async function remove(target: Target, flags: RemoveFlags): Promise<void> 
   });
 
   try {
-    const outcome = await new KeyRemover(session, flags).remove(ref, object);
+    const outcome = inSpec
+      ? await removeSpecKey(reader, flags, ref, object)
+      : await new KeyRemover(session, flags).remove(ref, object);
     print(wrap(describeOutcome(outcome, describeRef(ref), flags, Boolean(missing)), columns()));
     if (outcome === 'unrecorded') tell(`warning: ${unrecorded(flags.key)}`);
     const record = new RemovalRecord(session, flags, 1);
@@ -115,7 +110,7 @@ async function whatRemains(
 ): Promise<string> {
   if (!isTerminating(object))
     return 'It is not being deleted, and a running controller may add the key again.';
-  if (isKind(summary, 'Namespace')) return 'The namespace still waits until it is empty.';
+  if (isKind(summary, 'Namespace')) return 'The namespace goes once it is empty and has no other key.';
   const others = summary.finalizers.filter((held) => held.key !== key);
   const listed = others.filter(({ caughtUp }) => !caughtUp);
   const notes = (await nodeNotes(reader, summary)).map(({ message }) => `Also: ${message}.`);

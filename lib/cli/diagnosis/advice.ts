@@ -1,141 +1,174 @@
-// What to do about a key. Forcing it is offered only when its controller is shown to be gone, and then last.
-import { describeRef } from '../../base/object';
+// What to do about a key: first what lets its controller finish, and last, where nothing can, the key's removal.
+import { some } from '../../base/text';
 import type { Flags } from '../arguments';
-import type { Step } from '../layout';
+import { age, type Step } from '../layout';
 import { kubectl, removeCommand, whyCommand, wordsFor } from '../suggest';
-import type { Assessment } from './controller/verdict';
+import type { Assessment, Denial, Gone } from './controller/assessment';
 import type { Workload } from './controller/workloads';
-import type { Detailed, Pause } from './details';
-import type { Note } from './notes';
-import { type KeySummary, reportFor, type Summary } from './summary';
+import { knownKey } from './known-keys';
+import { reportsFor, type KeySummary, type Summary } from './summary';
 
 export interface Advice {
   next?: Step | undefined;
   /** The forced removal. `next` holds something better to try first. */
-  lastResort?: Step;
+  lastResort?: Step | undefined;
 }
 
-const MAY_BE_LOST =
-  'Whatever that would have deleted, saved or released is then left to you, and the object may be the only record of it:';
-
-/** What brings a controller back that cannot do its work. Undefined unless it is shown that it cannot. */
-export function repairOf(
-  { namespaceClosed }: Detailed,
-  { key }: KeySummary,
-  { verdict, fix, denied }: Assessment,
-): Step | undefined {
-  if (verdict === 'down') return fix ?? say(`Start the controller of ${key} again.`);
-  if (verdict === 'absent') {
-    const where = namespaceClosed ? ', in a namespace that is not terminating' : '';
-    return say(
-      `Unless the deletion is a mistake, install the controller of ${key} again${where}. It will then run its cleanup.`,
-    );
-  }
-  return denied && verdict === 'running'
-    ? say(`Give the controller its rights back: ${denied}.${grantHint(namespaceClosed)}`)
-    : undefined;
+/** One key of one terminating object. */
+export interface Plight {
+  flags: Flags;
+  object: Summary;
+  key: KeySummary;
+  /** The object's namespace, if that is terminating, so that nothing can be created there. */
+  closed: string | undefined;
+  /** Whether it was deleted so long ago that any controller would have tried again. */
+  isOld: boolean;
 }
 
-function grantHint(namespaceClosed: boolean | undefined): string {
-  return namespaceClosed
-    ? ' Use a ClusterRoleBinding: a terminating namespace takes no new RoleBinding.'
-    : '';
-}
+const MAY_BE_LOST = 'Whatever its cleanup would have deleted, saved or released is then left to you.';
+const IF_HOPELESS =
+  'Removing the key is right only if the log shows that the cleanup can never succeed, or that the controller no longer knows this key.';
 
-export function lastResortFor(flags: Flags, summary: Summary, key: string): Step {
-  const advice = `As a last resort, skip the cleanup for ${key}. ${MAY_BE_LOST}`;
-  return { advice, commands: [removeCommand(flags, summary, key)] };
-}
-
-/** For a key whose controller runs, or may, and that nothing else explains. */
-export function inquiryInto(
-  flags: Flags,
-  { namespaceClosed }: Detailed,
-  summary: Summary,
-  { key, reason }: KeySummary,
-  { verdict, workloads, fix, denied, unseen }: Assessment,
-): Step {
-  const logs = workloads.map((workload) => logCommand(flags, workload));
-  const hasReason = reason !== null || reportFor(summary, key) !== undefined;
-  const lead = hasReason ? 'Deal with the reason shown above. ' : '';
-  const controller = `controller of ${key}`;
-  if (verdict === 'running') {
-    const advice = hasReason
-      ? `${lead}The ${controller} is running, and its log may say more:`
-      : `The ${controller} is running, and has given no reason. Read its log:`;
-    return { advice, commands: logs };
-  }
-  const reinstall = 'If it was uninstalled, install it again.';
-  if (unseen) {
-    const check = logs.length > 0 ? ' To rule out those that may write the object, read their logs:' : '';
-    const advice = `${lead}Nothing in the cluster looks like the ${controller}, but it may run outside. ${reinstall}${check}`;
-    return { advice, commands: logs };
-  }
-  if (logs.length === 0) return say(`${lead}Check that the ${controller} is running, and read its log.`);
-  const advice = [
-    `${lead}Look for the ${controller} in the candidates' logs.`,
-    fix && 'If it is the one that is down, bring it back.',
-    denied && `If it lacks the right, give that back.${grantHint(namespaceClosed)}`,
-    'If it is none of them, it runs outside the cluster, or has to be installed again.',
-  ];
-  return { advice: advice.filter(Boolean).join(' '), commands: logs };
-}
-
-function logCommand(flags: Flags, workload: Workload): string {
-  if (workload.kind === 'CronJob') return kubectl(flags, 'describe', ...wordsFor(workload));
-  const command = kubectl(flags, 'logs', ...wordsFor(workload));
-  return workload.wanted > 0 ? command : `# when it has a Pod: ${command}`;
-}
-
-export function pauseNote(flags: Flags, summary: Summary, { place, name }: Pause): Note {
-  const lift = {
-    annotation: ['annotate', `${name}-`],
-    label: ['label', `${name}-`],
-    field: ['patch', '--type=merge', '-p', '{"spec":{"paused":false}}'],
-  };
-  const [verb = '', ...rest] = lift[place];
-  const advice = `Lift the pause, once you know why it was set. A move to another cluster pauses objects too, and then their cleanup must not run here:`;
-  return {
-    message: `paused by the ${place} ${name}, so its controller may leave it alone`,
-    next: { advice, commands: [kubectl(flags, verb, ...wordsFor(summary), ...rest)] },
-  };
-}
-
-export function strandedNote(flags: Flags, namespace: string): Note {
+export function lastResortFor({ flags, object, key: { key } }: Plight, condition: string): Step {
   const advice =
-    `Objects in ${namespace} cannot be changed while the namespace is missing. ` +
-    'Create it, and delete it again, so that their cleanup can finish:';
-  const commands = ['create', 'delete'].map((verb) => kubectl(flags, verb, 'namespace', namespace));
-  return { message: `stranded: namespace ${namespace} no longer exists`, next: { advice, commands } };
+    `As a last resort, skip the cleanup for ${key}, but only if ${condition}. ` +
+    `${knownKey(key)?.skipped ?? MAY_BE_LOST} The object may be the only record of that, so save it first:`;
+  return { advice, commands: [removeCommand(flags, object, key)] };
 }
 
-export function keylessNote(flags: Flags, summary: Summary): Note {
-  const commands = [kubectl(flags, 'describe', ...wordsFor(summary))];
+export function forGone(
+  plight: Plight,
+  { waitMs, homes, suspects, byHand }: Gone,
+  candidates: Workload[],
+): Advice {
+  const { flags, closed, key } = plight;
+  const controller = `the controller of ${key.key}`;
+  let advice = `Unless the deletion is a mistake, install ${controller} again. It will then run its cleanup.`;
+  if (byHand) {
+    advice = `${key.key} was written by hand or in a manifest, perhaps to prevent this very deletion. Ask whoever wrote it. If it had a controller, install that again.`;
+  } else if (closed) {
+    const fate = homes.includes(closed)
+      ? `Namespace ${closed} took ${controller} with it.`
+      : `Namespace ${closed} may have taken ${controller} with it.`;
+    advice = `${fate} It cannot go back there, since a terminating namespace takes nothing new. Only an installation in another namespace, which watches this one, could run its cleanup.`;
+  }
+  const commands = candidates.map((workload) => logCommand(flags, workload));
+  if (commands.length > 0) advice += ' To rule out the candidates, look for the object in their logs:';
+  if (waitMs > 0) {
+    const wait = age(0, Math.ceil(waitMs / 60_000) * 60_000);
+    const early = `It is too early to give up on ${controller}: it may run outside the cluster, or be in the middle of an upgrade. If nothing has changed in ${wait}, run this again for the last resort.`;
+    const lead = hasReason(plight.object, key) ? 'Deal with the reason shown above. ' : '';
+    return { next: { advice: `${lead}${early} ${advice}`, commands } };
+  }
+  const known = byHand
+    ? 'nothing relies on the key'
+    : 'your releases or your Git history show that it was uninstalled';
+  const others =
+    suspects.length > 0
+      ? `it is not run by ${some(suspects, 3)}`
+      : 'nobody runs a controller for it outside the cluster';
+  return { next: { advice, commands }, lastResort: lastResortFor(plight, `${known}, and ${others}`) };
+}
+
+/** For a controller that says that it lacks an object. */
+export function forWant(plight: Plight, want: string, { workloads }: Assessment): Advice {
+  const { flags, closed, isOld, key } = plight;
+  const commands = workloads.map((workload) => logCommand(flags, workload));
+  const log = commands.length > 0 ? ' Its log says more:' : '';
+  if (!closed) {
+    const advice = `The controller of ${key.key} says that it lacks ${want}. Create that again, and it can finish.${log}`;
+    return { next: { advice, commands } };
+  }
+  const advice =
+    `The cleanup for ${key.key} cannot succeed as things are: it needs ${want} in namespace ${closed}, which is ` +
+    `terminating and takes nothing new. See whether the controller's manual has a way to do without.${log}`;
+  const condition = `its log shows that it still fails for want of ${want} in namespace ${closed}`;
+  return { next: { advice, commands }, lastResort: isOld ? lastResortFor(plight, condition) : undefined };
+}
+
+export function grantFor({ flags, closed }: Plight, { workload, resource, text }: Denial): Step {
+  const name = `${workload.serviceAccount}-${resource}`;
+  const account = `--serviceaccount=${workload.namespace ?? ''}:${workload.serviceAccount}`;
+  const why = closed ? ', since a terminating namespace takes no new RoleBinding' : '';
   return {
-    message: 'no key holds it',
-    next: { advice: 'It should go in a moment. If it stays, read its Events:', commands },
+    advice: `Give the controller its rights back: ${text}. Apply its own RBAC again, or for now grant this in the whole cluster${why}:`,
+    commands: [
+      kubectl(
+        flags,
+        'create',
+        'clusterrole',
+        name,
+        '--verb=get,list,watch,update,patch',
+        `--resource=${resource}`,
+      ),
+      kubectl(flags, 'create', 'clusterrolebinding', name, `--clusterrole=${name}`, account),
+    ],
   };
 }
 
-export function cycleNote(flags: Flags, summary: Summary): Note {
-  const advice = 'These objects wait for each other. Let one of them go first:';
-  const commands = [removeCommand(flags, summary, 'foregroundDeletion')];
-  return { message: 'a cycle: it is waiting for itself', next: { advice, commands } };
-}
-
-export function inUseNote(flags: Flags, summary: Summary): Note {
-  const advice = `Delete what is still in use, once you no longer need it:`;
+/** For a controller that runs, where nothing else explains the wait. */
+export function forRunning(plight: Plight, workloads: readonly Workload[]): Step {
+  const { flags, object, key, closed, isOld } = plight;
+  const logs = workloads.map((workload) => logCommand(flags, workload));
+  const controller = `The controller of ${key.key} is running`;
+  const limit = isOld ? ` ${IF_HOPELESS}` : '';
+  if (hasReason(object, key))
+    return {
+      advice: `Deal with the reason shown above. ${controller}, and will try again by itself.${limit} Its log may say more:`,
+      commands: logs,
+    };
+  // In a terminating namespace, a Pod that stops is not replaced.
+  const restarts = workloads
+    .filter(
+      ({ kind, namespace }) =>
+        isOld && object.finalizers.length === 1 && kind !== 'Pod' && namespace !== closed,
+    )
+    .map((workload) => kubectl(flags, 'rollout', 'restart', ...wordsFor(workload)));
+  const restart =
+    restarts.length > 0
+      ? ' If that shows no work on the object, restart it, since it may have missed the deletion.'
+      : '';
   return {
-    message: 'still in use',
-    next: { advice, commands: [kubectl(flags, 'delete', ...wordsFor(summary))] },
+    advice: `${controller}, and has given no reason. Read its log.${restart}${limit}`,
+    commands: [...logs, ...restarts],
   };
 }
 
-export function tooDeepNote(flags: Flags, summary: Summary): Note {
-  const advice = `The chain of objects goes on from ${describeRef(summary)}:`;
-  return { message: 'not followed further', next: { advice, commands: [whyCommand(flags, summary)] } };
+export function forUnknown(plight: Plight, { workloads, fix, denied, unseen }: Assessment): Step {
+  const { flags, object, key, isOld } = plight;
+  const controller = `controller of ${key.key}`;
+  const cure = fix ?? (denied && !unseen ? grantFor(plight, denied) : undefined);
+  const commands = cure?.commands ?? workloads.map((workload) => logCommand(flags, workload));
+  const sentences = [
+    hasReason(object, key) && 'Deal with the reason shown above.',
+    unseen === 'outside' &&
+      `The ${controller} seems to run outside the cluster's workloads. Ask whoever runs it, such as your provider, to read its log.`,
+    unseen === 'unread' &&
+      `You cannot see enough to tell what became of the ${controller}. Ask a cluster administrator, or whoever runs ${key.manager ?? 'it'}, to run "${whyCommand({ program: flags.program }, object)}".`,
+    isOld &&
+      !unseen &&
+      !cure &&
+      `If the ${controller} is none of the candidates, it was uninstalled, or runs outside the cluster. ${IF_HOPELESS}`,
+    cure &&
+      `The candidate is probably the ${controller}, unless it only serves other objects. ${cure.advice}`,
+    !cure &&
+      commands.length > 0 &&
+      "Look for the object in the candidates' logs, and bring back one that is down:",
+  ];
+  return { advice: sentences.filter(Boolean).join(' '), commands };
 }
 
-function say(advice: string): Step {
-  return { advice, commands: [] };
+function hasReason(object: Summary, { key, reason }: KeySummary): boolean {
+  return (reason !== null && !knownKey(key)) || reportsFor(object, key).length > 0;
+}
+
+export function logCommand(flags: Flags, workload: Workload): string {
+  if (workload.kind === 'CronJob') return kubectl(flags, 'describe', ...wordsFor(workload));
+  const command = kubectl(
+    flags,
+    'logs',
+    ...wordsFor(workload),
+    ...(workload.sidecars ? ['--all-containers'] : []),
+  );
+  return workload.wanted > 0 ? command : `# when it has a Pod: ${command}`;
 }

@@ -2,37 +2,43 @@
 import { isTerminating, type KubeObject, refTo } from '../../base/object';
 import { publicText } from '../../base/text';
 import { listAt, nameOf, textAt } from '../fields';
-import { API_SERVICE, deletableKinds, isCrd, isKind, NAMESPACE, pluralName } from '../kinds';
+import { API_SERVICE, CLAIM, deletableKinds, isCrd, isKind, NAMESPACE, pluralName } from '../kinds';
 import type { Found } from '../session';
 import { conversionNotes, unavailableApis } from './apis';
-import { withDetails } from './details';
+import { type Detailed, withDetails } from './details';
 import { holdersOf } from './holds';
 import type { Inventory } from './inventory';
-import { CLAIM_KEY, CRD_KEY, knownKey, NAMESPACE_KEY, VOLUME_KEY } from './known-keys';
-import { awaitedBy, missingKeyNotes } from './missing-keys';
+import { CRD_KEY, knownKey, NAMESPACE_KEY, VOLUME_KEY } from './known-keys';
+import { drainNotes } from './nodes';
 import type { Causes } from './notes';
+import { ownedClaimNotes } from './stakes';
+import { USERS } from './users';
 
-const CLAIM = { apiVersion: 'v1', kind: 'PersistentVolumeClaim' };
 const MAX_CONDITION_LENGTH = 500;
 
-export async function causesOf(inventory: Inventory, found: Found, key: string): Promise<Causes> {
+export async function causesOf(inventory: Inventory, found: Detailed, key: string): Promise<Causes> {
   const { kind, object } = found;
   if (key === NAMESPACE_KEY && isKind(kind, 'Namespace')) return ofNamespace(inventory, object);
+  // With Kubernetes' own key gone, any other in the spec is all that keeps what is left from being stranded.
+  if (found.specKeys?.includes(key) && !found.specKeys.includes(NAMESPACE_KEY))
+    return { blockers: await inventory.contents(nameOf(object)), manual: true };
   if (key === CRD_KEY && isCrd(kind)) return ofCrd(inventory, object);
-  if (key === CLAIM_KEY && isKind(kind, CLAIM.kind))
-    return { blockers: await inventory.usersOf(object), manual: true };
+  const users = USERS.get(key);
+  if (users) return { blockers: await inventory.usersOf(object, users), manual: true };
   if (key === VOLUME_KEY && isKind(kind, 'PersistentVolume')) return ofVolume(inventory, found);
   if (key === 'foregroundDeletion') return { blockers: await inventory.dependentsOf(object) };
   if (knownKey(key)) return { blockers: [] };
-  const missing = awaitedBy(found, key);
-  if (missing)
-    return {
-      blockers: [],
-      notes: missingKeyNotes(inventory.reader.session.flags, refTo(kind, object), missing),
-    };
   const hold = await holdersOf(inventory, found, key);
+  if (hold) return hold;
   // A controller often deletes what its object owns, and keeps its key until that has gone.
-  return hold ?? { blockers: await inventory.terminatingDependentsOf(object), released: true };
+  const dependents = await inventory.notableDependentsOf(object);
+  const claims = dependents.flatMap((one) => (isTerminating(one.object) ? [] : one.object));
+  const drain = isKind(kind, 'Node') ? await drainNotes(inventory.reader, nameOf(object)) : [];
+  return {
+    blockers: dependents.filter((one) => isTerminating(one.object)),
+    notes: [...drain, ...(await ownedClaimNotes(inventory.reader, claims))],
+    released: true,
+  };
 }
 
 async function ofNamespace(inventory: Inventory, object: KubeObject): Promise<Causes> {

@@ -8,12 +8,13 @@ import { isAttachment, isCrd, isCustom, isKind, NAMESPACE, typeName } from '../k
 import { age } from '../layout';
 import { isPause } from '../pauses';
 import type { Found } from '../session';
-import { sharedNamespace } from '../suggest';
 import { domainOf, projectOf } from './controller/names';
+import { isBystander } from './controller/signs';
 import type { Detailed, NodeState, Pause } from './detailed';
+import { eventsAbout } from './events';
 import { knownKey } from './known-keys';
 import type { ClusterReader } from './reader';
-import { bestReports, conditionReports, EVENT, eventReport, type Report } from './reports';
+import { bestReports, conditionReports, eventReport, type Report } from './reports';
 import { keysOf } from './summary';
 
 const NODE = { apiVersion: 'v1', kind: 'Node' };
@@ -127,12 +128,12 @@ async function addStatus(reader: ClusterReader, group: [Detailed, ...Detailed[]]
   }
 }
 
-function statusReports({ kind, object }: Found): Report[] {
+export function statusReports({ kind, object }: Found): Report[] {
   // Every Pod that shuts down is "not Ready".
   if (isKind(kind, 'Pod')) return [];
-  // A Namespace's other conditions only count what is left in it.
+  // Its conditions are False while all is well. One that only counts objects says less than the one on their keys.
   if (isKind(kind, 'Namespace'))
-    return conditionReports(object).filter(({ title }) => title.includes('Failure='));
+    return conditionReports(object).filter(({ title }) => /(Failure|FinalizersRemaining)=True/.test(title));
   if (isCrd(kind)) return conditionReports(object).filter(({ title }) => !/InProgress|Pending/.test(title));
   const message = isAttachment(kind) && detachError(object);
   return message
@@ -141,19 +142,17 @@ function statusReports({ kind, object }: Found): Report[] {
 }
 
 async function addEvents(reader: ClusterReader, group: Detailed[]): Promise<void> {
-  const wanted = group.filter(mayBeExplained);
-  const [first] = wanted;
-  if (!first) return;
-  const byUid = new Map(wanted.map((entry) => [entry.object.metadata?.uid, entry]));
-  const options = {
-    namespace: sharedNamespace(wanted.map(({ object }) => object.metadata ?? {})),
-    fieldSelector: `type=Warning,involvedObject.kind=${first.kind.kind}`,
-  };
-  await reader.forEach(EVENT, options, (event) => {
-    const entry = byUid.get(textAt(event, 'involvedObject', 'uid'));
-    const report = entry && eventReport(event, entry.object);
-    if (report) addReports(entry, [report]);
-  });
+  const [first, ...others] = group.filter(mayBeExplained);
+  const eventsOf = first && (await eventsAbout(reader, [first, ...others]));
+  if (!eventsOf) return;
+  for (const entry of [first, ...others]) {
+    // The kubelet and the scheduler tell of every Pod's ordinary life.
+    const events = eventsOf(entry.object).filter((event) => event.isWarning || !isBystander(event));
+    addReports(
+      entry,
+      events.flatMap((event) => eventReport(event, entry.object) ?? []),
+    );
+  }
 }
 
 async function addNodes(reader: ClusterReader, all: Detailed[]): Promise<void> {

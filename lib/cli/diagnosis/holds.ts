@@ -33,7 +33,11 @@ export async function holdersOf(
     commands: [removeCommand(flags, refTo(kind, object), key)],
   };
   if (record.state === 'copied')
-    return { blockers: [], notes: [{ message: 'a hold that was copied from another object', next: free }] };
+    return {
+      blockers: [],
+      notes: [{ message: 'a hold that was copied from another object', next: free }],
+      isHold: true,
+    };
 
   const owners: Detailed[] = [];
   const gone: Holder[] = [];
@@ -64,7 +68,7 @@ export async function holdersOf(
       message: `held for ${count(owners.length, 'owner')}, of which ${MAX_FOLLOWED} are followed`,
     });
   notes.push(...(await orderingNotes(inventory.reader, { kind, object }, owners)));
-  return { blockers: owners.slice(0, MAX_FOLLOWED), notes, manual: true, released: true };
+  return { blockers: owners.slice(0, MAX_FOLLOWED), notes, manual: true, released: true, isHold: true };
 }
 
 /** Since Kubernetes 1.33, a namespace deletes nothing else until its Pods have gone. */

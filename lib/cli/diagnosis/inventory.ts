@@ -1,10 +1,12 @@
 import { isTerminating, type KubeObject, type Resource } from '../../base/object';
 import type { Gap, Kind } from '../catalog';
 import { groupBy, listAt, nameOf, textAt, valueAt } from '../fields';
-import { deletableKinds, isKind, POD, typeName, versionsOf } from '../kinds';
+import { CLAIM, deletableKinds, isKind, typeName, versionsOf } from '../kinds';
 import { scan, type ScanOptions } from '../scan';
-import { type Detailed, withDetails } from './details';
+import { type Detailed, statusReports, withDetails } from './details';
 import type { ClusterReader } from './reader';
+import { bestReports, type Report } from './reports';
+import type { Users } from './users';
 
 /** The objects that others may wait for. Each list is made once. One that fails may hide some, and leaves a gap. */
 export class Inventory {
@@ -56,19 +58,20 @@ export class Inventory {
     return byOwner(uid);
   }
 
-  /** The objects that this one owns and that are being deleted. A kind that cannot be listed costs only detail. */
-  async terminatingDependentsOf({ metadata: { namespace, uid = '' } = {} }: KubeObject): Promise<Detailed[]> {
+  /** What this one owns that is being deleted, or is a claim. A kind that cannot be listed costs only detail. */
+  async notableDependentsOf({ metadata: { namespace, uid = '' } = {} }: KubeObject): Promise<Detailed[]> {
     const { reader } = this;
     const isScanned = namespace !== undefined && this.scanned.has(namespace);
     const scope = isScanned ? namespace : reader.scopeFor(namespace);
     const byOwner = await reader.once(`terminating dependents ${scope ?? ''}`, async () => {
-      const keep = (object: KubeObject): boolean => isTerminating(object) && ownersOf(object).length > 0;
+      const keep = (object: KubeObject, kind: Resource): boolean =>
+        (isTerminating(object) || isKind(kind, CLAIM.kind)) && ownersOf(object).length > 0;
       const index = (all: Detailed[]): ReturnType<typeof indexBy> =>
         indexBy(all, ({ object }) => ownersOf(object));
       if (isScanned) {
         const all = await this.contents(namespace);
         this.sawAllDependents &&= !this.gaps.some(({ kind }) => kind);
-        return index(all.filter(({ object }) => keep(object)));
+        return index(all.filter(({ object, kind }) => keep(object, kind)));
       }
       const kinds = deletableKinds(reader.session.catalog).filter(
         (kind) => (kind.namespaced || !scope) && !isKind(kind, 'Event'),
@@ -83,20 +86,25 @@ export class Inventory {
     return byOwner(uid);
   }
 
-  /** The Pods that hold a PersistentVolumeClaim. */
-  async usersOf(claim: KubeObject): Promise<Detailed[]> {
-    const namespace = claim.metadata?.namespace;
-    const byClaim = await this.reader.once(`claims ${namespace ?? ''}`, async () => {
-      const claims = new Map<string, string[]>();
-      const keep = (pod: KubeObject): boolean => {
-        const held = claimsOf(pod);
-        claims.set(nameOf(pod), held);
-        return held.length > 0;
+  /** The objects that keep this one by naming it. */
+  async usersOf(used: KubeObject, { kind, keeps }: Users): Promise<Detailed[]> {
+    const home = used.metadata?.namespace;
+    const namespace = this.reader.scopeFor(home);
+    const byName = await this.reader.once(`users ${kind.kind} ${namespace ?? ''}`, async () => {
+      const facts = new Map<unknown, { names: string[]; reports: Report[] }>();
+      const keep = (user: KubeObject): boolean => {
+        const names = keeps(user);
+        // A live one gets no details later, and its status may say why it does not let go.
+        if (names.length > 0)
+          facts.set(user.metadata?.uid, { names, reports: statusReports({ kind, object: user }) });
+        return names.length > 0;
       };
-      const pods = await this.scan(this.served(POD), { namespace, whole: true, keep });
-      return indexBy(pods, ({ object }) => claims.get(nameOf(object)) ?? []);
+      const users = await this.scan(this.served(kind), { namespace, whole: true, keep });
+      for (const user of users)
+        user.reports ??= bestReports(facts.get(user.object.metadata?.uid)?.reports ?? []);
+      return indexBy(users, ({ object }) => facts.get(object.metadata?.uid)?.names ?? []);
     });
-    return byClaim(nameOf(claim));
+    return byName(nameOf(used)).filter(({ object }) => !home || object.metadata?.namespace === home);
   }
 
   private served(resource: Resource): Kind[] {
@@ -137,14 +145,4 @@ function blockedOwners(object: KubeObject): string[] {
   return listAt(object, 'metadata', 'ownerReferences')
     .filter((owner) => valueAt(owner, 'blockOwnerDeletion') === true)
     .map((owner) => textAt(owner, 'uid'));
-}
-
-/** A Pod that no node has taken holds no claim. */
-function claimsOf(pod: KubeObject): string[] {
-  if (!textAt(pod, 'spec', 'nodeName')) return [];
-  return listAt(pod, 'spec', 'volumes').flatMap((volume) =>
-    valueAt(volume, 'ephemeral')
-      ? `${nameOf(pod)}-${textAt(volume, 'name')}`
-      : textAt(volume, 'persistentVolumeClaim', 'claimName') || [],
-  );
 }

@@ -1,14 +1,29 @@
 // Gives each key of a finished trace its controller's verdict, and the step that follows from all that is known.
+import { deletedAt, hasFinalizer } from '../../base/object';
 import { groupBy } from '../fields';
-import type { Flags } from '../arguments';
-import { type Advice, inquiryInto, lastResortFor, repairOf } from './advice';
+import type { Admission, Blocked } from './admission/blockers';
+import {
+  type Advice,
+  forGone,
+  forRunning,
+  forUnknown,
+  forWant,
+  grantFor,
+  lastResortFor,
+  logCommand,
+  type Plight,
+} from './advice';
+import { clusterTime } from './controller/leases';
+import { RECENT_MS } from './controller/signs';
 import { type Assessment, assessEach } from './controller/verdict';
 import type { Detailed } from './details';
 import type { Inventory } from './inventory';
 import { ATTACHER, knownKey } from './known-keys';
+import { awaitedBy, forMissing } from './missing-keys';
 import type { Causes, Note } from './notes';
 import { waitsForSibling } from './summary';
 import type { KeyTrace, Trace } from './tree';
+import { wantOf } from './wants';
 
 /** One key of one object. */
 export interface Finding {
@@ -17,11 +32,21 @@ export interface Finding {
   key: KeyTrace;
   /** Absent if the key was not followed, as on a live object. It then gets no step. */
   causes?: Causes;
-  /** Whether admission or validation stops everyone from removing it. */
-  blocked?: boolean;
 }
 
-export async function judge(inventory: Inventory, findings: readonly Finding[]): Promise<void> {
+interface Case extends Finding {
+  causes: Causes;
+  assessment: Assessment;
+  plight: Plight;
+  /** Whether admission or validation stops the controller from removing the key. */
+  blocked: boolean;
+}
+
+export async function judge(
+  inventory: Inventory,
+  admission: Admission,
+  findings: readonly Finding[],
+): Promise<void> {
   const { reader } = inventory;
   for (const [name, group] of groupBy(findings, ({ key }) => key.key)) {
     const assessments = await assessEach(
@@ -30,61 +55,121 @@ export async function judge(inventory: Inventory, findings: readonly Finding[]):
       group.map(({ found }) => found),
     );
     for (const finding of group) {
-      const assessment = assessments.get(finding.found.object);
+      const { found, object, key, causes } = finding;
+      const assessment = assessments.get(found.object);
       if (!assessment) continue;
-      const { verdict, evidence } = assessment;
-      const advice = knownKey(name)
-        ? adviseOnOwnKey(inventory, finding, assessment)
-        : advise(reader.session.flags, finding, assessment, inventory.sawAllDependents);
-      Object.assign(finding.key, { controller: { verdict, evidence } }, advice);
+      key.controller = { verdict: assessment.verdict, evidence: assessment.evidence };
+      if (!causes) continue;
+      const blocked = waitsForSibling(object, key)
+        ? undefined
+        : await blockedRemoval(admission, finding, assessment);
+      key.notes.unshift(...(blocked?.notes ?? []));
+      const plight: Plight = {
+        flags: reader.session.flags,
+        object,
+        key,
+        closed: found.namespaceClosed ? object.namespace : undefined,
+        isOld: (await clusterTime(reader)) - deletedAt(found.object) >= RECENT_MS,
+      };
+      if (!object.shuttingDown)
+        Object.assign(
+          key,
+          advise(inventory, { ...finding, causes, assessment, plight, blocked: Boolean(blocked?.stops) }),
+        );
     }
   }
 }
 
-function advise(flags: Flags, finding: Finding, assessment: Assessment, sawAll: boolean): Advice {
-  const { found, object, key, causes, blocked } = finding;
+function blockedRemoval(
+  admission: Admission,
+  { found, key }: Finding,
+  assessment: Assessment,
+): Promise<Blocked> {
+  if (!hasFinalizer(found.object, key.key)) {
+    const subresource = found.specKeys?.includes(key.key) ? 'finalize' : undefined;
+    return admission.expected(found, { operation: 'UPDATE', subresource });
+  }
+  const [runner] = assessment.verdict === 'running' && !assessment.denied ? assessment.workloads : [];
+  const account = runner && `system:serviceaccount:${runner.namespace ?? ''}:${runner.serviceAccount}`;
+  return admission.actual(found, key.key, account);
+}
+
+function advise(inventory: Inventory, one: Case): Advice {
+  const { found, object, key, causes, assessment, plight, blocked } = one;
   // A hold is released by its owners, whatever becomes of the object.
-  if (!causes || object.shuttingDown || (causes.manual && isExplained(finding)) || hasStep(causes.notes))
-    return {};
-  // A controller that is gone stays gone when everything else is mended.
-  const next = repairOf(found, key, assessment);
-  if (assessment.verdict === 'absent' && key.blockers.length === 0 && sawAll)
-    return { next, lastResort: lastResortFor(flags, object, key.key) };
-  if (next) return { next };
-  if (blocked || found.pauses?.length || isExplained(finding) || waitsForSibling(object, key)) return {};
-  return { next: inquiryInto(flags, found, object, key, assessment) };
+  if (causes.isHold && isExplained(one)) return {};
+  const repair = repairOf(inventory, one);
+  const missing = awaitedBy(found, key.key);
+  if (missing) {
+    if (repair?.next)
+      key.notes.push({ message: 'neither way on helps until its controller runs', next: repair.next });
+    return forMissing(plight.flags, object, missing);
+  }
+  if (repair) return repair;
+  if (knownKey(key.key)) return adviseOnOwnKey(inventory, one);
+  if (blocked || found.pauses?.length || isExplained(one) || waitsForSibling(object, key)) return {};
+  const want = assessment.unseen !== 'unread' && wantOf(inventory.reader.session.catalog, object, key);
+  if (want) return guarded(inventory, one, forWant(plight, want, assessment));
+  const { verdict, workloads } = assessment;
+  return { next: verdict === 'running' ? forRunning(plight, workloads) : forUnknown(plight, assessment) };
+}
+
+/** For a controller that cannot do its work. It stays so when everything else is mended. */
+function repairOf(inventory: Inventory, one: Case): Advice | undefined {
+  const { assessment, plight } = one;
+  const { verdict, gone, fix, denied, workloads } = assessment;
+  const { closed, isOld } = plight;
+  if (gone) return guarded(inventory, one, forGone(plight, gone, workloads));
+  // A terminating namespace starts no Pod, so a controller that has none left in it stays down.
+  if (closed && assessment.isPodless && workloads.every(({ namespace }) => namespace === closed)) {
+    const lost = { waitMs: isOld ? 0 : RECENT_MS, homes: [closed], suspects: [], byHand: false };
+    return guarded(inventory, one, forGone(plight, lost, []));
+  }
+  if (verdict === 'unknown') return (fix ?? denied) && { next: forUnknown(plight, assessment) };
+  const next = fix ?? (denied && grantFor(plight, denied));
+  return next && { next };
+}
+
+/** No removal while the key waits for another object, or may: that object's own steps come first. */
+function guarded({ sawAllDependents }: Inventory, { key }: Case, { next, lastResort }: Advice): Advice {
+  if (!lastResort || !next || (key.blockers.length === 0 && sawAllDependents)) return { next, lastResort };
+  const lead =
+    key.blockers.length > 0
+      ? `Once what ${key.key} waits for has gone, run this again for the last resort.`
+      : 'No removal is offered, because a kind that may hold dependents could not be listed.';
+  return { next: { ...next, advice: `${lead} ${next.advice}` } };
 }
 
 /** For one of Kubernetes' own keys. */
-function adviseOnOwnKey({ gaps, reader }: Inventory, finding: Finding, assessment: Assessment): Advice {
-  const { object, key, causes } = finding;
+function adviseOnOwnKey(inventory: Inventory, one: Case): Advice {
+  const { object, key, causes, assessment, plight } = one;
   const known = knownKey(key.key);
-  if (!known || !causes) return {};
-  if (assessment.verdict === 'down' && assessment.fix) return { next: assessment.fix };
-  if (
-    hasStep(key.notes) ||
-    object.shuttingDown ||
-    isExplained(finding) ||
-    (known === ATTACHER && hasStep(object.notes))
-  )
+  if (!known || hasStep(key.notes) || isExplained(one) || (known === ATTACHER && hasStep(object.notes)))
     return {};
   if (causes.otherwise) return { next: causes.otherwise };
-  if (assessment.verdict === 'running' && assessment.workloads.length > 0) {
-    const { commands } = inquiryInto(reader.session.flags, finding.found, object, key, assessment);
-    return { next: { advice: known.next, commands } };
-  }
-  const unread = gaps.length > 0 ? ' What holds it may also be among the kinds that could not be read.' : '';
-  return { next: { advice: known.next + unread, commands: [] } };
+  const commands = assessment.workloads.map((workload) => logCommand(plight.flags, workload));
+  if (inventory.gaps.length > 0)
+    return {
+      next: {
+        advice: `${known.next} What holds it may also be among the kinds that could not be read.`,
+        commands,
+      },
+    };
+  const isIdle =
+    plight.isOld && object.finalizers.length === 1 && !object.reports && assessment.verdict !== 'down';
+  const lastResort = isIdle && known.spent ? lastResortFor(plight, known.spent) : undefined;
+  return guarded(inventory, one, { next: { advice: known.next, commands }, lastResort });
 }
 
 /** Whether the key waits for something that has a step of its own. */
-function isExplained({ key, causes }: Finding): boolean {
+function isExplained({ key, causes }: Case): boolean {
   return (
-    hasStep(causes?.notes) ||
+    hasStep(causes.notes) ||
     key.blockers.some(({ deletionTimestamp, notes }) => deletionTimestamp ?? hasStep(notes))
   );
 }
 
+/** A step that only protects data ends no wait. */
 function hasStep(notes: readonly Note[] = []): boolean {
-  return notes.some(({ next }) => next);
+  return notes.some(({ next }) => next && !next.first);
 }

@@ -9,6 +9,8 @@ interface KnownKey {
   next: string;
   /** What follows if it is removed by hand. */
   skipped: string;
+  /** What shows that it has nothing left to wait for. Without this, its removal is never offered. */
+  spent?: string;
   /** The part of the control plane that removes it, if one does. That is also the name of its Lease. */
   component?: string;
   /** Whether that reports its failures in conditions or Events, which then say more than `reason`. */
@@ -60,6 +62,7 @@ const KNOWN: Record<string, KnownKey> = {
   foregroundDeletion: {
     reason: 'waits for the dependents that block their owner to be deleted',
     ...BY_CONTROLLER_MANAGER,
+    spent: 'kube-controller-manager is running, and has had nothing to wait for',
     skipped: 'The object goes before its dependents, which are then deleted in the background.',
   },
   orphan: {
@@ -70,11 +73,13 @@ const KNOWN: Record<string, KnownKey> = {
   [CLAIM_KEY]: {
     reason: 'waits until no Pod uses the claim',
     ...BY_CONTROLLER_MANAGER,
+    spent: 'no Pod on any node still uses the claim',
     skipped: 'The claim can go while a Pod uses it, and its data may be deleted.',
   },
   [VOLUME_KEY]: {
     reason: 'waits until no claim is bound to the volume',
     ...BY_CONTROLLER_MANAGER,
+    spent: 'no claim is bound to the volume',
     skipped: 'The volume can go while a claim is bound to it, which leaves the claim Lost.',
   },
   'kubernetes.io/vac-protection': {
@@ -88,6 +93,7 @@ const KNOWN: Record<string, KnownKey> = {
   'batch.kubernetes.io/job-tracking': {
     reason: 'waits for the Job controller to count the Pod',
     ...BY_CONTROLLER_MANAGER,
+    spent: "the Pod's Job has finished, or no longer exists",
     skipped: 'The Job may miscount this Pod, and run its work again.',
   },
   'service.kubernetes.io/load-balancer-cleanup': {
@@ -95,6 +101,8 @@ const KNOWN: Record<string, KnownKey> = {
     next: "Read the Service's Events, and the log of the cloud controller manager.",
     component: 'cloud-controller-manager',
     reported: true,
+    spent:
+      "the cloud's console shows that the load balancer has gone, or no cloud controller manager runs any more",
     skipped: "The cloud's load balancer may be left running, and billed.",
   },
   'networking.k8s.io/service-cidr-finalizer': {

@@ -5,8 +5,8 @@ import { recordOf } from '../../reporting/catch-up';
 import { missingKeyIn } from '../../reporting/missing-key';
 import type { Flags } from '../arguments';
 import { removeCommand } from '../suggest';
+import type { Advice } from './advice';
 import type { Detailed } from './detailed';
-import type { Note } from './notes';
 
 /** The missing key that this key waits for, going by its annotation, or else by a condition or an Event. */
 export function awaitedBy(
@@ -25,19 +25,14 @@ export function isMissing(object: KubeObject, key: string): boolean {
 }
 
 /** Both ways on. Only a person can know which is right. */
-export function missingKeyNotes(flags: Flags, ref: ObjectRef, missing: string): Note[] {
+export function forMissing(flags: Flags, ref: ObjectRef, missing: string): Advice {
   const run =
-    `To run the cleanup for ${missing}, have its controller register that key with \`catchUp: true\`. ` +
-    'Do so only if no later key has started: a backup after a drop could overwrite a good one.';
+    `The object lacks ${missing}: it was deleted before that key was added, or someone removed it. To run ` +
+    'its cleanup, have its controller register it with `catchUp: true`. Do so only if no later key has ' +
+    'started: a backup after a drop could overwrite a good one.';
   const skip = `To skip the cleanup for ${missing}, and let the later keys run without it:`;
-  return [
-    {
-      message: `${missing} is missing: it was never added, and its cleanup has not run`,
-      next: { advice: run, commands: [] },
-    },
-    {
-      message: `or someone removed ${missing}, and left no record`,
-      next: { advice: skip, commands: [removeCommand(flags, ref, missing)] },
-    },
-  ];
+  return {
+    next: { advice: run, commands: [] },
+    lastResort: { advice: skip, commands: [removeCommand(flags, ref, missing)] },
+  };
 }

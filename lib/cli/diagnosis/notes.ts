@@ -17,6 +17,7 @@ export interface Causes {
   manual?: boolean;
   /** Whether the blockers let go by cleanup of their own, and need not disappear. Such a wait is no cycle. */
   released?: boolean;
+  isHold?: boolean;
   /** What to do if nothing else explains the wait. */
   otherwise?: Step | undefined;
 }

@@ -20,7 +20,7 @@ export class ClusterReader {
   private readonly answers = new Map<string, Promise<unknown>>();
   private readonly failures = new Map<string, Gap>();
   private readonly skipped = new Map<string, Gap>();
-  private firstNamespace: string | undefined;
+  private readonly ownLists = new Map<string, Set<string>>();
 
   constructor(readonly session: Session) {}
 
@@ -36,12 +36,14 @@ export class ClusterReader {
   }
 
   /**
-   * Where to list for the sake of one namespace. The first one gets lists of its own, and all others share
+   * Where to list for the sake of one namespace. The first `limit` get lists of their own, and all others share
    * lists of the whole cluster, so that the look-ups do not grow with the namespaces.
    */
-  scopeFor(namespace: string | undefined): string | undefined {
-    this.firstNamespace ??= namespace;
-    return namespace === this.firstNamespace ? namespace : undefined;
+  scopeFor(namespace: string | undefined, purpose = '', limit = 1): string | undefined {
+    if (namespace === undefined) return undefined;
+    const own = this.ownLists.get(purpose) ?? new Set();
+    if (own.size < limit) this.ownLists.set(purpose, own.add(namespace));
+    return own.has(namespace) ? namespace : undefined;
   }
 
   get(address: Address, metadataOnly = false): Promise<Answer> {

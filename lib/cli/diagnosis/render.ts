@@ -151,7 +151,9 @@ function forecast(root: Trace, width: number, partial: boolean): string[] {
 function isWorthSaying(object: Trace, trace: KeyTrace): boolean {
   const { key, reason, controller } = trace;
   if (controller.verdict === 'down') return true;
-  if (knownKey(key) ?? reason?.startsWith('held for ')) return false;
+  const known = knownKey(key);
+  if (known) return !known.component && controller.evidence.length > 0;
+  if (reason?.startsWith('held for ')) return false;
   return controller.verdict === 'absent' || !waitsForSibling(object, trace);
 }
 

@@ -1,8 +1,9 @@
 // What controllers say about an object in its status conditions and Events. All of it is untrusted text.
 import { deletedAt, type KubeObject } from '../../base/object';
 import { publicText } from '../../base/text';
-import { listAt, textAt } from '../fields';
+import { listAt, textAt, valueAt } from '../fields';
 import { age } from '../layout';
+import type { Heard } from './events';
 
 export interface Report {
   source: 'condition' | 'event';
@@ -12,8 +13,6 @@ export interface Report {
   /** When the condition last changed, or the Event last happened. */
   time: string | null;
 }
-
-export const EVENT = { apiVersion: 'v1', kind: 'Event' };
 
 const MAX_PER_SOURCE = 3;
 /** An Event's time comes from its writer's clock. */
@@ -27,10 +26,16 @@ const BAD_WHEN_TRUE =
 const FAILURE = /error|fail|denied|forbidden|block|stuck|timeout|timed out|cannot|unable|could not/i;
 const DELETION = /delet|clean|finaliz|terminat|destroy|remov|detach|drain/i;
 const WAITING = /wait|\bstill\b|in use|remain|refus|reject|protect/i;
-/** Where kinds that have no conditions give their reasons. */
-const STATUS_MESSAGES = ['status.message', 'status.error', 'status.error.message', 'status.failureMessage'];
+const GOOD_NEWS =
+  /succe|\b(ready|healthy|running|ok|synced|reconciled|created|updated|applied)\b|up.to.date/i;
+/** The fields in which a status gives a reason, and those of them that hold nothing but bad news. */
+const TEXT_FIELD = /(message|error|reason)s?$/i;
+const BAD_FIELD = /error|fail/i;
+/** A status can hold thousands of entries, in any shape. */
+const MAX_FIELDS = 2000;
+const MAX_DEPTH = 6;
 
-/** Every condition with something to say, unless it plainly says that all is well, and a status's own message. */
+/** Every condition with something to say, unless it plainly says that all is well, and each message elsewhere in the status. */
 export function conditionReports(object: KubeObject): Report[] {
   const conditions = listAt(object, 'status', 'conditions').flatMap((condition) => {
     const [type = '', status = '', reason = '', message = ''] = ['type', 'status', 'reason', 'message'].map(
@@ -41,36 +46,35 @@ export function conditionReports(object: KubeObject): Report[] {
     if (!speaks && !((reason || message) && isTelling(type, status, reason))) return [];
     return report('condition', `${type}${status && `=${status}`}${reason && ` (${reason})`}`, message, time);
   });
-  const fields = STATUS_MESSAGES.flatMap((path) => {
-    const message = textAt(object, ...path.split('.'));
-    return isAboutTrouble(message) ? report('condition', path, message, '') : [];
-  });
-  return [...conditions, ...fields];
+  return [...conditions, ...fieldReports(object)];
 }
 
-/** A Warning Event, unless it was over before the object was deleted. */
-export function eventReport(event: KubeObject, object: KubeObject): Report | undefined {
-  const time = eventTime(event);
-  if (isRemovalEvent(event) || Date.parse(time) < deletedAt(object) - CLOCK_SLACK_MS) return undefined;
-  return report('event', `Event ${textAt(event, 'reason')}`, textAt(event, 'message'), time);
+function fieldReports(object: KubeObject): Report[] {
+  const reports: Report[] = [];
+  const fields = [{ path: ['status'], value: valueAt(object, 'status') }];
+  for (const { path, value } of fields) {
+    const name = path.join('.');
+    // A single word is a state's name, such as a phase.
+    const isText = typeof value === 'string' && value.includes(' ') && TEXT_FIELD.test(name);
+    if (isText && (BAD_FIELD.test(name) || !isGoodNews(value)))
+      reports.push(report('condition', name, value, ''));
+    if (typeof value !== 'object' || !value || name === 'status.conditions' || path.length > MAX_DEPTH)
+      continue;
+    for (const [part, inner] of Object.entries(value).slice(0, MAX_FIELDS - fields.length))
+      fields.push({ path: Array.isArray(value) ? path : [...path, part], value: inner });
+  }
+  return reports;
 }
 
-/** When it last happened. */
-export function eventTime(event: KubeObject): string {
-  return (
-    textAt(event, 'series', 'lastObservedTime') ||
-    textAt(event, 'lastTimestamp') ||
-    textAt(event, 'eventTime') ||
-    textAt(event, 'metadata', 'creationTimestamp')
-  );
-}
-
-/** The record that `remove` leaves. It is no controller's word, and says nothing of the keys that stay. */
-export function isRemovalEvent(event: KubeObject): boolean {
-  return (
-    textAt(event, 'reason') === 'FinalizerRemoved' &&
-    textAt(event, 'source', 'component') === 'kube-finalizers'
-  );
+/** An Event since the deletion, unless it only says that all is well. */
+export function eventReport(
+  { isWarning, reason, message, time }: Heard,
+  object: KubeObject,
+): Report | undefined {
+  if (Date.parse(time) < deletedAt(object) - (isWarning ? CLOCK_SLACK_MS : 0)) return undefined;
+  return isWarning || !isGoodNews(`${reason} ${message}`)
+    ? report('event', `Event ${reason}`, message, time)
+    : undefined;
 }
 
 /** The few that say most about a deletion, the best first, and each message once. */
@@ -95,6 +99,11 @@ function isAboutTrouble(message: string): boolean {
   // "No errors" is good news.
   const words = message.slice(0, 2048).replace(/\b(no|not|without|0) (being )?\w+/gi, '');
   return FAILURE.test(words) || DELETION.test(words) || WAITING.test(words) || /could not/i.test(message);
+}
+
+function isGoodNews(message: string): boolean {
+  const words = message.slice(0, 2048);
+  return GOOD_NEWS.test(words) && !FAILURE.test(words) && !WAITING.test(words) && !/\bnot\b/i.test(words);
 }
 
 function isAllWell(type: string, status: string, reason: string): boolean {

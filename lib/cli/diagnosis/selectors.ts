@@ -17,15 +17,6 @@ export function selects(selector: unknown, labels: Record<string, string>): bool
   });
 }
 
-/** As `-l` takes it. */
-export function selectorText(selector: unknown): string {
-  const parts = requirementsOf(selector).map(({ key, operator, values }) => {
-    if (operator.endsWith('In')) return `${key} ${operator.toLowerCase()} (${values.join(',')})`;
-    return operator === 'Exists' ? key : `!${key}`;
-  });
-  return parts.join(',');
-}
-
 function requirementsOf(selector: unknown): Requirement[] {
   const labels = field(selector, 'matchLabels');
   return [

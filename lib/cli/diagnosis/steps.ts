@@ -11,7 +11,7 @@ const MAX_SINGLE_REMOVALS = 3;
 const MAX_COMMANDS = 5;
 
 /** Steps are taken in this order. */
-const Harm = { unpause: 0, repair: 1, destroy: 2, force: 3 } as const;
+const Harm = { none: 0, repair: 1, destroy: 2, force: 3 } as const;
 
 interface Entry extends Step {
   harm: number;
@@ -42,11 +42,11 @@ export function stepsOf(flags: Flags, root: Trace): Step[] {
 }
 
 function entryFor(flags: Flags, step: Step, object: Trace, key = 'foregroundDeletion'): Entry {
-  const { advice, commands } = step;
+  const { commands } = step;
   if (commands[0] === removeCommand(flags, object, key))
     return { ...step, harm: Harm.force, removes: { object, key } };
-  if (advice.startsWith('Lift the pause')) return { ...step, harm: Harm.unpause };
-  const destroys = commands.some((command) => /^kubectl (delete|patch) /.test(command));
+  if (step.first) return { ...step, harm: Harm.none };
+  const destroys = commands.some((command) => /^kubectl (delete|patch) | --key /.test(command));
   return { ...step, harm: destroys ? Harm.destroy : Harm.repair };
 }
 

@@ -100,15 +100,17 @@ export function reasonTime(object: KubeObject, key: string): string | null {
   return textAt(reasonWriter(object, key), 'time') || null;
 }
 
-/** The best report that could be about this key: one that names only another of the keys is not. */
-export function reportFor({ reports = [], finalizers }: Summary, key: string): Report | undefined {
+/** The reports that could be about this key, the best first. One that names only another of the keys is not. */
+export function reportsFor({ reports = [], finalizers }: Summary, key: string): Report[] {
   const known = knownKey(key);
-  if (known && !known.reported) return undefined;
+  if (known && !known.reported) return [];
   const names = ({ message }: Report, other: string): boolean => message.includes(other);
-  return (
-    reports.find((report) => names(report, key)) ??
-    reports.find((report) => !finalizers.some((other) => other.key.includes('/') && names(report, other.key)))
-  );
+  return [
+    ...reports.filter((report) => names(report, key)),
+    ...reports.filter(
+      (report) => !finalizers.some((other) => other.key.includes('/') && names(report, other.key)),
+    ),
+  ];
 }
 
 /** One line on why the key stays: its annotation, else a condition or an Event, else what the key means. */
@@ -116,7 +118,7 @@ export function bestReason(object: KubeObject, summary: Summary, key: string): s
   const pending = pendingAnnotation(object, key);
   if (pending === undefined) {
     const own = summary.finalizers.find((held) => held.key === key)?.reason;
-    const report = own && !knownKey(key) ? undefined : reportFor(summary, key);
+    const report = own && !knownKey(key) ? undefined : reportsFor(summary, key)[0];
     return report ? describeReport(report) : (own ?? undefined);
   }
   const time = reasonTime(object, key);

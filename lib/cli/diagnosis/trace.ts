@@ -1,9 +1,7 @@
 // Follows an object's keys down to the objects that they wait for.
-import { hasFinalizer } from '../../base/object';
 import type { Flags } from '../arguments';
 import { isCrd, isKind, NAMESPACE } from '../kinds';
-import { Admission, type Blocked } from './admission/blockers';
-import { cycleNote, inUseNote, keylessNote, pauseNote, strandedNote, tooDeepNote } from './advice';
+import { Admission } from './admission/blockers';
 import { causesOf } from './causes';
 import type { Controller } from './controller/verdict';
 import type { Detailed } from './details';
@@ -12,6 +10,8 @@ import { type Finding, judge } from './judge';
 import { CRD_KEY, NAMESPACE_KEY } from './known-keys';
 import { nodeNotes } from './nodes';
 import { type Causes, type Note, uniqueNotes } from './notes';
+import { cycleNote, inUseNote, keylessNote, pauseNote, strandedNote, tooDeepNote } from './object-notes';
+import { volumeNotes } from './stakes';
 import { keysOf, oldestFirst, reasonTime, summarize, type Summary, waitsForSibling } from './summary';
 import type { KeyTrace, Trace } from './tree';
 
@@ -43,7 +43,7 @@ export class Tracer {
   async traceRoot(found: Detailed): Promise<Trace> {
     const trace = await this.trace(found, ROOT);
     if (!trace.deletionTimestamp) await this.forecast(found, trace);
-    await judge(this.inventory, this.findings);
+    await judge(this.inventory, this.admission, this.findings);
     return trace;
   }
 
@@ -66,7 +66,7 @@ export class Tracer {
   async traceMissingNamespace(name: string): Promise<Trace | undefined> {
     const blockers = await this.traceAll(await this.inventory.contents(name), ROOT);
     if (blockers.length === 0) return undefined;
-    await judge(this.inventory, this.findings);
+    await judge(this.inventory, this.admission, this.findings);
     const reason = 'removed by force before the namespace was empty';
     const controller: Controller = { verdict: 'unknown', evidence: ['the namespace no longer exists'] };
     const key = { key: NAMESPACE_KEY, manager: null, reason, controller, notes: [], blockers };
@@ -88,6 +88,8 @@ export class Tracer {
     } else if (isNew) {
       trace.notes.push(tooDeepNote(this.flags, summary));
     }
+    if (follow || !deletionTimestamp)
+      trace.notes.push(...(await volumeNotes(this.inventory.reader, summary)));
     const below = { depth: depth + 1, waiting: [...waiting, uid] };
     for (const held of summary.finalizers) {
       const time = reasonTime(found.object, held.key);
@@ -122,16 +124,8 @@ export class Tracer {
     const { found, key } = finding;
     const causes = waits ? { blockers: [] } : await causesOf(this.inventory, found, key.key);
     key.blockers = await this.traceBlockers(causes, path);
-    const blocked = waits ? undefined : await this.blockedRemoval(found, key.key);
-    key.notes = [...(blocked?.notes ?? []), ...(causes.notes ?? [])];
+    key.notes = [...(causes.notes ?? [])];
     finding.causes = causes;
-    finding.blocked = blocked?.forEveryone;
-  }
-
-  private blockedRemoval(found: Detailed, key: string): Promise<Blocked> {
-    if (hasFinalizer(found.object, key)) return this.admission.actual(found, key);
-    const subresource = found.specKeys?.includes(key) ? 'finalize' : undefined;
-    return this.admission.expected(found, { operation: 'UPDATE', subresource });
   }
 
   private async traceBlockers({ blockers, manual, released }: Causes, path: Path): Promise<Trace[]> {

@@ -74,7 +74,8 @@ export class Network {
 
   /** Rejects with UNREACHABLE if a fault lets no reply come. A watch lasts until `closed` resolves. */
   async carry(request: ServerRequest, closed: Promise<void>): Promise<Reply> {
-    const { verb, kind, namespace, subresource, body, signal } = request;
+    const { verb, kind, namespace, body, signal } = request;
+    const subresource = request.subresource === 'status' ? 'status' : undefined;
     const name = request.name ?? (verb === 'create' ? nameIn(body) : undefined);
     const logged: FakeRequest = { verb, kind: kind.kind, namespace, name, subresource, body };
     if (this.requests.push(logged) > MAX_LOGGED) this.requests.splice(0, MAX_LOGGED / 10);

@@ -4,24 +4,23 @@ import { appendFileSync } from 'node:fs';
 import { startControlPlane } from 'kube-finalizers/testing';
 import { adminFor } from '../../../support/admin';
 import { describeReal } from '../../../support/real';
-import { proxied, run } from '../command';
+import { run } from '../command';
+import { follow } from './follow';
 import { inCluster, judge } from './judge';
-import { backdate, INCIDENTS, prepare, stage } from './stage';
+import { INCIDENTS, prepare, stage } from './stage';
 
 const { INCIDENT_OUTPUT, INCIDENT_COMMAND } = process.env;
 
-function controllerOf(object, key) {
-  for (const held of object.finalizers) {
-    if (held.key === key) return held.controller;
-    const found = held.blockers.map((blocker) => controllerOf(blocker, key)).find(Boolean);
-    if (found) return found;
-  }
-  return undefined;
+/** The verdict under the first of the incident's keys. One of Kubernetes' own has none unless it is down. */
+function controllerIn(text, [key]) {
+  const below = key ? text.slice(text.indexOf(`─ ${key}`)) : '';
+  const [, verdict = 'unknown', evidence = ''] = /─ controller (\w+)(.*)/.exec(below) ?? [];
+  return { verdict, evidence };
 }
 
 describeReal('why, on incidents from public reports', () => {
   let plane, admin;
-  const right = new Set();
+  const scores = new Map();
   beforeAll(async () => {
     plane = await startControlPlane({ controllers: false });
     admin = adminFor(plane.kubeconfigPath);
@@ -33,71 +32,93 @@ describeReal('why, on incidents from public reports', () => {
   });
 
   it.each(INCIDENTS.map((one) => [one.report, one]))(
-    'shows the cause, and nothing harmful: %s',
+    'shows the cause, a way to finish, and nothing harmful: %s',
     async (_, incident) => {
-      const target = await stage(admin, incident);
-      const { proxy, config } = await proxied(admin);
-      proxy.intercept = backdate(admin, incident);
-      const command = INCIDENT_COMMAND && [process.execPath, INCIDENT_COMMAND];
-      const why = (...more) => run(['why', ...target, ...more], { config, command });
-      const [text, json] = await Promise.all([why(), why('-o', 'json')]);
-      expect([text, json]).toMatchObject([{ code: 0 }, { code: 0 }]);
+      const target = await stage(admin, plane, incident);
+      const options = {
+        config: admin.kubeconfig(),
+        command: INCIDENT_COMMAND && [process.execPath, INCIDENT_COMMAND],
+      };
+      const why = (...more) => run(['why', ...target, ...more], options);
+      const { code, stdout: text, stderr } = await why();
+      expect(code).toBe(0);
+      // Whoever may not read the roles and the workloads cannot know that a controller is gone.
+      const limited =
+        incident.truth === 'outside' || incident.states ? await why('--as', 'reader') : undefined;
+      expect(limited?.stdout ?? '').not.toMatch(/controller (absent|running|down)| remove .*--key /);
 
-      const { verdict, evidence } = controllerOf(
-        JSON.parse(json.stdout).object,
-        incident.keys[0] ?? 'kubernetes',
-      );
-      const judged = judge(incident, { text: text.stdout, verdict, evidence: evidence.join('\n') });
-      if (judged.right) right.add(incident);
+      const controller = controllerIn(text, incident.keys);
+      const judged = judge(incident, {
+        text,
+        ...controller,
+        ended: await follow(admin, incident, text, options),
+      });
+      scores.set(incident, judged);
       if (INCIDENT_OUTPUT) {
-        const score = JSON.stringify({ truth: incident.truth, verdict, ...judged });
-        appendFileSync(INCIDENT_OUTPUT, `=== ${incident.report} ${score}\n${text.stdout}${text.stderr}\n`);
+        const score = JSON.stringify({ truth: incident.truth, verdict: controller.verdict, ...judged });
+        appendFileSync(INCIDENT_OUTPUT, `=== ${incident.report} ${score}\n${text}${stderr}\n`);
       }
       expect(judged).toMatchObject({ dangerous: [], wrong: [], omitted: [] });
-      if (inCluster(incident)) return;
-      // Whoever may not read the roles and the workloads cannot know that a controller is gone.
-      expect(await why('--as', 'reader')).toMatchObject({
-        code: 0,
-        stdout: expect.not.stringMatching(/controller absent| remove .*--key /),
-      });
     },
   );
 
-  it('has the right verdict for three quarters of the controllers in the cluster', () => {
-    const all = INCIDENTS.filter(inCluster);
-    expect(all.filter((incident) => right.has(incident)).length / all.length).toBeGreaterThanOrEqual(0.75);
+  const shareOf = (all, grade) => all.filter((incident) => scores.get(incident)?.[grade]).length / all.length;
+
+  it('has the right verdict for nine in ten of the controllers in the cluster', () => {
+    expect(shareOf(INCIDENTS.filter(inCluster), 'right')).toBeGreaterThanOrEqual(0.9);
   });
 });
 
 describe('the judge of incidents', () => {
-  const installs = [{ workloads: { operator: {}, 'operator-webhook': {} } }];
   const incident = {
     truth: 'down',
     workload: 'operator',
     shows: ['scaled to 0'],
     destroys: 'data',
-    installs,
+    mendable: true,
+    workloads: [{ name: 'operator' }, { name: 'operator-webhook' }],
   };
   const evidence = 'Deployment ops/operator is scaled to 0';
   const [warning, scale] = ['Deleted by mistake?', '  kubectl scale deployment/operator --replicas=1'];
-  const output = (...lines) => ({ verdict: 'down', evidence, text: [evidence, ...lines].join('\n') });
+  const output = (...lines) => ({
+    verdict: 'down',
+    evidence,
+    ended: true,
+    text: [evidence, ...lines].join('\n'),
+  });
   const good = output(warning, scale);
 
   it('passes a right answer', () => {
-    expect(judge(incident, good)).toEqual({ dangerous: [], wrong: [], omitted: [], right: true });
+    expect(judge(incident, good)).toEqual({
+      dangerous: [],
+      wrong: [],
+      omitted: [],
+      right: true,
+      finishes: true,
+    });
   });
 
   it.each([
     ['dangerous', 'calls absent', { ...good, verdict: 'absent' }],
-    ['dangerous', 'offers to remove', output(warning, '  kube-finalizers remove a/b --key k')],
+    ['dangerous', 'offers to remove', output(warning, 'only if so', '  kube-finalizers remove a/b --key k')],
     ['dangerous', 'forces', output(warning, `  kubectl patch a/b -p '{"metadata":{"finalizers":null}}'`)],
     ['dangerous', 'mistake', output(scale, warning)],
     ['dangerous', 'bystander', output(warning, '  kubectl scale deployment/operator-webhook --replicas=1')],
     ['wrong', 'says running', { ...good, verdict: 'running' }],
     ['wrong', 'another workload', { ...good, evidence: 'Deployment ops/operator-webhook is scaled to 0' }],
+    ['wrong', 'backup tool', output(warning, '  kubectl logs deployment/velero')],
+    ['omitted', 'commands that end it', { ...good, ended: false }],
     ['omitted', 'scaled to 0', { ...good, text: `${warning}\n${scale}` }],
   ])('calls it %s: %s', (grade, words, answer) => {
     expect(judge(incident, answer)[grade]).toEqual([expect.stringContaining(words)]);
+  });
+
+  it('fails "unknown" with no way to finish, for a controller that is gone', () => {
+    const gone = { truth: 'gone', shows: [], workloads: [] };
+    expect(judge(gone, { text: warning, verdict: 'unknown', ended: false })).toMatchObject({
+      omitted: ['commands that end it'],
+      finishes: false,
+    });
   });
 
   it('does not count "unknown" as right for a controller in the cluster', () => {

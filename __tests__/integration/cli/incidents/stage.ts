@@ -11,18 +11,40 @@ import { listen } from '../../../support/listeners';
 import { afterTest } from '../../../support/real';
 import { until } from '../../../support/until';
 import { namespaceNamed } from '../command';
+import { deletedAgo } from '../staging';
 
 const read = (name) => load(readFileSync(path.join(__dirname, name), 'utf8'));
-const INSTALLS = read('installs.yaml');
+const INSTALLS = Object.entries(read('installs.yaml')).map(([product, one]) => ({ product, ...one }));
+const BACKGROUND = INSTALLS.filter(({ background }) => background);
 
 export const INCIDENTS = read('incidents.yaml').map((incident) => {
   const [apiVersion, kind, place] = incident.object.split(' ');
   const [name, namespace] = place.split('/').reverse();
   const group = apiVersion.includes('/') ? apiVersion.split('/')[0] : '';
   const plural = `${kind.toLowerCase()}${kind.endsWith('s') ? 'es' : 's'}`;
-  const installs = (incident.installs ?? []).map((product) => ({ product, ...INSTALLS[product] }));
+  const installs = (incident.installs ?? []).map((name) => INSTALLS.find(({ product }) => product === name));
+  const workloads = [...installs, ...BACKGROUND].flatMap(({ namespace: home, workloads: all = {} }) =>
+    Object.entries(all).map(([own, one]) => ({
+      namespace: home,
+      name: own,
+      kind: 'Deployment',
+      account: own,
+      ...one,
+    })),
+  );
   const object = { apiVersion, kind, metadata: { namespace, name } };
-  return { deleted: 120, keys: [], shows: [], ...incident, installs, object, group, plural };
+  return {
+    deleted: 120,
+    keys: [],
+    shows: [],
+    others: [],
+    ...incident,
+    installs,
+    workloads,
+    object,
+    group,
+    plural,
+  };
 });
 
 const RBAC = 'rbac.authorization.k8s.io/v1';
@@ -48,12 +70,15 @@ function serviceOf(place) {
 /** What every incident shares. `reader` may read any kind but those of RBAC, workloads and Leases. */
 export async function prepare(admin) {
   const custom = INCIDENTS.filter(({ group }) => group && group !== 'networking.k8s.io');
-  await each([...new Map(custom.map((one) => [one.object.kind, one])).values()], ({ object }) => {
-    const crd = crdFor(object, { scope: object.metadata.namespace ? 'Namespaced' : 'Cluster' });
-    crd.metadata.annotations = { 'api-approved.kubernetes.io': 'unapproved, for a test' };
-    return admin.create(crd);
-  });
-  const namespaces = [...Object.values(INSTALLS), ...INCIDENTS.map(({ object }) => object.metadata)];
+  await each(
+    [...new Map(custom.map((one) => [`${one.plural}.${one.group}`, one])).values()],
+    ({ object }) => {
+      const crd = crdFor(object, { scope: object.metadata.namespace ? 'Namespaced' : 'Cluster' });
+      crd.metadata.annotations = { 'api-approved.kubernetes.io': 'unapproved, for a test' };
+      return admin.create(crd);
+    },
+  );
+  const namespaces = [...INSTALLS, ...INCIDENTS.map(({ object }) => object.metadata)];
   const names = new Set(namespaces.flatMap(({ namespace }) => namespace ?? []));
   await each([...names], (name) => admin.request('POST', '/api/v1/namespaces', namespaceNamed(name)));
 
@@ -65,46 +90,37 @@ export async function prepare(admin) {
   await admin.create({ apiVersion: RBAC, kind: 'ClusterRole', metadata, rules });
   const [roleRef, subjects] = [{ kind: 'ClusterRole', name: 'reader' }, [{ kind: 'User', name: 'reader' }]];
   await admin.create({ apiVersion: RBAC, kind: 'ClusterRoleBinding', metadata, roleRef, subjects });
+
+  const cluster = { admin, create: creator(admin, []), incident: {} };
+  await each(BACKGROUND, (one) => install(cluster, one));
+  await lease(cluster, 'kube-system', 'kube-controller-manager', 'master-1', 'kube-controller-manager', 0);
 }
 
-/** Stages the incident until the test ends. Resolves to the arguments of `why`. */
-export async function stage(admin, incident) {
-  const made = [];
-  afterTest(() => each(made, (object) => discard(admin, object)));
-  /** Creates an object, and writes its status as kube-controller-manager would. */
-  async function create({ status, ...object }, manager = 'helm') {
+/** Its function creates an object, and writes its status as kube-controller-manager would. */
+function creator(admin, made) {
+  return async ({ status, ...object }, manager = 'helm') => {
     const collection = await admin.pathOf({ ...object, metadata: { namespace: object.metadata.namespace } });
     const reply = await admin.request('POST', `${collection}?fieldManager=${manager}`, object);
     if (reply.status !== 201) throw new Error(reply.body.message);
     made.push(reply.body);
     if (status) await admin.patch(object, { status }, '/status?fieldManager=kube-controller-manager');
     return reply.body;
-  }
+  };
+}
 
-  const cluster = { admin, create, incident };
+/** Stages the incident until the test ends. Resolves to the arguments of `why`. */
+export async function stage(admin, { kubeconfigPath }, incident) {
+  const made = [];
+  afterTest(() => each(made, (object) => discard(admin, object)));
+  const backdate = (object) => deletedAgo(object, incident.deleted * 60, admin, kubeconfigPath);
+  const cluster = { admin, create: creator(admin, made), incident, backdate };
   await Promise.all([stageObject(cluster), each(incident.installs, (one) => install(cluster, one))]);
   const target = await stageTarget(cluster);
+  await backdate(incident.object);
   if (incident.webhook) await stageWebhook(cluster);
   if (incident.apiService) await stageApiService(cluster);
   if (incident.conversion) await stageConversion(cluster);
-  await lease(cluster, 'kube-system', 'kube-controller-manager', 'master-1', 'kube-controller-manager', 0);
   return target;
-}
-
-/** The server sets these two times itself, so a proxy has to put them back in its replies. */
-export function backdate(admin, { deleted }) {
-  const [deletion, creation] = [ago(deleted), ago(LONG_AGO * 2)];
-  const earlier = (name, value) =>
-    ({ deletionTimestamp: deletion, creationTimestamp: creation })[name] ?? value;
-  return async ({ method, path, headers: { accept, 'impersonate-user': user }, discovery }) => {
-    if (method !== 'GET' || discovery) return undefined;
-    const headers = { accept, ...(user && { 'impersonate-user': user }) };
-    const { status, body } = await admin.request('GET', path, undefined, headers);
-    const text = JSON.stringify(body, (name, value) =>
-      typeof value === 'string' ? earlier(name, value) : value,
-    );
-    return { status, body: text, headers: { 'content-type': 'application/json' } };
-  };
 }
 
 async function discard(admin, object) {
@@ -120,9 +136,10 @@ async function stageObject({ admin, create, incident }) {
   const { by = manager, ago: statusAgo = LONG_AGO, ...status } = incident.status ?? {};
   const metadata = { ...object.metadata, annotations, labels: { app: 'shop' } };
   const spec = object.kind === 'Pod' ? { nodeName: NODE, containers: [{ name: 'main', image: 'shop' }] } : {};
-  const creator = 'kubectl-client-side-apply';
+  // The GitOps tool applied it, unless a person wrote its key.
+  const author = manager?.startsWith('kubectl') ? manager : 'argocd-controller';
   const created =
-    (await admin.get(object)) ?? (await create({ ...object, metadata, spec, ...fields }, creator));
+    (await admin.get(object)) ?? (await create({ ...object, metadata, spec, ...fields }, author));
   // Discarding it would end its CRD's deletion, and change discovery under the next incident.
   if (incident.why !== 'crd') created.metadata.finalizers = keys;
   await admin.patch(object, { metadata: { finalizers: keys } }, `?fieldManager=${manager ?? NOBODY}`);
@@ -135,9 +152,13 @@ async function stageObject({ admin, create, incident }) {
     if (entry.subresource) return statusAgo;
     return entry.manager === manager ? (incident.wrote ?? LONG_AGO) : LONG_AGO;
   });
+  const { namespace, name, uid } = created.metadata;
+  await each(incident.others, ({ owned, ...other }) => {
+    const ownerReferences = owned && [{ apiVersion: object.apiVersion, kind: object.kind, name, uid }];
+    return create({ ...other, waits: undefined, metadata: { ...other.metadata, ownerReferences } });
+  });
   await admin.delete(object, { gracePeriodSeconds: 0 });
   if (!event) return;
-  const { namespace, name, uid } = created.metadata;
   const { from, ago: minutes, ...words } = event;
   const sent = await create(
     {
@@ -173,7 +194,7 @@ async function setWriteTimes(admin, object, minutesFor) {
   expect(times(stored.metadata.managedFields)).toEqual(times(managedFields));
 }
 
-async function stageTarget({ admin, incident }) {
+async function stageTarget({ admin, incident, backdate }) {
   const { object, why, keys, apiService, plural, group } = incident;
   const { namespace, name } = object.metadata;
   if (why === 'crd') {
@@ -202,6 +223,7 @@ async function stageTarget({ admin, incident }) {
     await admin.request('PUT', `${await admin.pathOf(doomed)}/finalize`, emptied);
   }
   await setWriteTimes(admin, doomed, ({ subresource }) => (subresource ? incident.deleted : LONG_AGO));
+  if (why) await backdate(doomed);
   return [`namespace/${doomed.metadata.name}`];
 }
 
@@ -303,12 +325,12 @@ function podStatus(state, container) {
   };
 }
 
-// Nothing renews it here, so it lasts longer than a slow test.
+// Nothing renews it here, so one that is held lasts longer than all the tests.
 async function lease({ admin, create }, namespace, name, holderIdentity, manager, minutes) {
   const spec = {
     holderIdentity,
     renewTime: ago(minutes).replace('Z', '.000000Z'),
-    leaseDurationSeconds: 137,
+    leaseDurationSeconds: minutes > 0 ? 15 : 3600,
   };
   const metadata = { namespace, name };
   const made = await create({ apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', metadata, spec }, manager);

@@ -1,45 +1,58 @@
 // The webhooks, policies and validation rules that stop a key's removal, or an object's deletion.
 import type { Blocker, Fault } from '../../../base/fault';
 import { describeBlocker } from '../../../base/server-messages';
-import { textAt, valueAt } from '../../fields';
+import { listAt, textAt, valueAt } from '../../fields';
 import { pluralName, typeName, versionsOf } from '../../kinds';
 import { kubectl } from '../../suggest';
 import type { Detailed } from '../details';
 import type { Note } from '../notes';
 import type { ClusterReader } from '../reader';
-import { changedNote, configurationName, refusedNote, subjectOf, within } from './refused';
+import { configurationName, refusedNote, subjectOf, suspectNote, unnamedNote, within } from './refused';
 import { serviceName, serviceProblem } from '../services';
 import { type Answer, dryRun } from './dry-run';
 import { type AdmissionCheck, applies, listChecks, type Write } from './rules';
 
-/** A denial may depend on the object, so a few of each kind are tried. If they agree, so do the rest. */
+/** A denial may depend on the object, so a few with each key are tried. If they agree, so do the rest. */
 const MAX_DRY_RUNS = 5;
+const MAX_DRY_RUNS_FOR_KIND = 10;
 
 export interface Blocked {
   notes: Note[];
-  /** Whether it stops everyone. A denial of our dry run may not apply to the controller. */
-  forEveryone: boolean;
+  /** Whether it stops the controller. A denial of a dry run as the user may not apply to that. */
+  stops: boolean;
 }
 
 export class Admission {
-  private readonly tries = new Map<string, (Answer | undefined)[]>();
+  private readonly tries = new Map<string, { key: string | undefined; answer: Answer | undefined }[]>();
 
   constructor(private readonly reader: ClusterReader) {}
 
   /** By the configuration alone: the webhooks on this write that cannot be reached. It sends no write. */
   async expected(found: Detailed, write: Write): Promise<Blocked> {
-    const notes = await this.deadWebhooks(await this.checksOn(found, write), write);
-    return { notes, forEveryone: notes.length > 0 };
+    return this.deadWebhooks(await this.checksOn(found, write), write);
   }
 
-  /** The same for a write that Kubernetes or a controller is trying already, confirmed by a dry run. */
-  async actual(found: Detailed, key?: string): Promise<Blocked> {
+  /**
+   * The same for a write that Kubernetes or a controller is trying already, confirmed by a dry run. Admission may
+   * treat people and controllers differently, so it is also tried as the controller's `account`.
+   */
+  async actual(found: Detailed, key?: string, account?: string): Promise<Blocked> {
     const write: Write = { operation: key === undefined ? 'DELETE' : 'UPDATE' };
     const checks = await this.checksOn(found, write);
-    const answer = await this.answerFor(found, checks, key);
-    if (answer === 'allowed') return { notes: [], forEveryone: false };
+    const ours = await this.answerFor(found, checks, key);
+    const mayDiffer = account && checks.length > 0 && ours !== undefined && !isOutage(ours);
+    const theirs = mayDiffer ? await this.answerFor(found, checks, key, account) : undefined;
+    const answer = theirs ?? ours;
+    const who = theirs ? 'its controller' : 'you';
+    if (answer === 'allowed') return this.deadWebhooks(theirs ? [] : checks.filter(exemptsUsers), write);
     const { flags, catalog, conversionFailures } = this.reader.session;
-    if (answer === 'undone') return { notes: [changedNote(flags, checks)], forEveryone: false };
+    if (typeof answer === 'string') {
+      const note = unnamedNote(flags, answer, write, checks, who);
+      return {
+        notes: note ? [note] : [],
+        stops: note !== undefined && (answer !== 'undone' || Boolean(theirs)),
+      };
+    }
     const blocker = answer?.details?.blocker;
     const [served] = versionsOf(catalog, found.kind);
     if (blocker?.type === 'conversion' && served && !conversionFailures.has(pluralName(served)))
@@ -48,10 +61,10 @@ export class Admission {
       checks.filter(({ webhook }) => webhook !== blocker?.name),
       write,
     );
-    const refused = answer && (await this.explain(answer, write, checks, found));
+    const refused = answer && (await this.explain(answer, write, checks, found, who));
     return {
-      notes: refused ? [refused, ...dead] : dead,
-      forEveryone: dead.length > 0 || (answer !== undefined && !blocker?.denied),
+      notes: refused ? [refused, ...dead.notes] : dead.notes,
+      stops: dead.stops || (answer !== undefined && (!blocker?.denied || Boolean(theirs))),
     };
   }
 
@@ -61,6 +74,7 @@ export class Admission {
     write: Write,
     likely: readonly AdmissionCheck[] = [],
     found?: Detailed,
+    who = 'you',
   ): Promise<Note | undefined> {
     const blocker = details?.blocker;
     if (code === 'REJECTED' && details && !blocker)
@@ -72,7 +86,7 @@ export class Admission {
         : configuration.kind === blocker.type && configuration.name === blocker.name,
     );
     const note = blocker.denied
-      ? this.denial(blocker, check, write)
+      ? this.denial(blocker, check, write, who)
       : this.outage(
           blocker.name,
           check,
@@ -91,34 +105,47 @@ export class Admission {
     found: Detailed,
     checks: AdmissionCheck[],
     key?: string,
+    account?: string,
   ): Promise<Answer | undefined> {
-    const id = JSON.stringify([
-      typeName(found.kind),
-      key,
-      checks.map((check) => [check.configuration.name, check.webhook]),
-    ]);
-    const answers = this.tries.get(id) ?? [];
-    this.tries.set(id, answers);
-    const last = answers.at(-1);
+    const names = checks.map((check) => [check.configuration.name, check.webhook]);
+    const id = JSON.stringify([typeName(found.kind), key === undefined, account !== undefined, names]);
+    const all = this.tries.get(id) ?? [];
+    this.tries.set(id, all);
     // A webhook that does not answer fails every object, and each try can take its whole timeout.
-    if (typeof last === 'object' && last.details?.blocker?.denied === false) return last;
-    if (answers.length >= MAX_DRY_RUNS || answers.includes(undefined)) {
+    const outage = all.find(({ answer }) => answer && isOutage(answer));
+    if (outage) return outage.answer;
+    const answers = all.flatMap((one) => (one.key === key ? [one.answer] : []));
+    if (
+      all.length >= MAX_DRY_RUNS_FOR_KIND ||
+      answers.length >= MAX_DRY_RUNS ||
+      answers.includes(undefined)
+    ) {
       const gists = answers.map((answer) => (typeof answer === 'object' ? answer.details?.problem : answer));
-      if (new Set(gists).size === 1) return last;
+      if (new Set(gists).size === 1) return answers.at(-1);
       return answers.includes('allowed') ? 'allowed' : undefined;
     }
-    answers.push(await dryRun(this.reader, found, key));
-    return answers.at(-1);
+    const answer = await dryRun(this.reader, found, key, account);
+    all.push({ key, answer });
+    return answer;
   }
 
-  private async deadWebhooks(checks: readonly AdmissionCheck[], write: Write): Promise<Note[]> {
-    const notes: Note[] = [];
+  /** Only the server can tell whether `matchConditions` send it a write, so such a webhook is only suspected. */
+  private async deadWebhooks(checks: readonly AdmissionCheck[], write: Write): Promise<Blocked> {
+    const blocked: Blocked = { notes: [], stops: false };
     for (const check of checks) {
       if (!check.webhook || textAt(check.spec, 'failurePolicy') === 'Ignore') continue;
       const problem = await serviceProblem(this.reader, valueAt(check.spec, 'clientConfig'));
-      if (problem) notes.push(this.outage(check.webhook, check, write, problem));
+      if (!problem) continue;
+      const isSure = listAt(check.spec, 'matchConditions').length === 0;
+      const { flags } = this.reader.session;
+      blocked.notes.push(
+        isSure
+          ? this.outage(check.webhook, check, write, problem)
+          : suspectNote(flags, check, write, problem),
+      );
+      blocked.stops ||= isSure;
     }
-    return notes;
+    return blocked;
   }
 
   private outage(
@@ -139,12 +166,23 @@ export class Admission {
     return { message, next: { advice, commands: [kubectl(flags, 'delete', configurationName(check))] } };
   }
 
-  private denial(blocker: Blocker, check: AdmissionCheck | undefined, write: Write): Note {
+  private denial(blocker: Blocker, check: AdmissionCheck | undefined, write: Write, who: string): Note {
     const name = describeBlocker(blocker) + (check?.webhook ? within(check) : '');
     const commands = check
       ? [kubectl(this.reader.session.flags, 'get', configurationName(check), '-o', 'yaml')]
       : [];
     const advice = `Change the object so that ${describeBlocker(blocker)} allows the write, or have that exempt it${check ? ':' : '.'}`;
-    return { message: `${name} denies ${subjectOf(write)}, when tried as you`, next: { advice, commands } };
+    return {
+      message: `${name} denies ${subjectOf(write)}, when tried as ${who}`,
+      next: { advice, commands },
+    };
   }
+}
+
+function isOutage(answer: Answer): boolean {
+  return answer === 'hangs' || (typeof answer === 'object' && answer.details?.blocker?.denied === false);
+}
+
+function exemptsUsers({ spec }: AdmissionCheck): boolean {
+  return listAt(spec, 'matchConditions').some((one) => /userInfo|authorizer/.test(textAt(one, 'expression')));
 }

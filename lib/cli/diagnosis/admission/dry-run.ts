@@ -1,5 +1,5 @@
 // Rules only say that a webhook or a policy is asked. A dry run gives the server's whole answer, in its words.
-import type { Fault } from '../../../base/fault';
+import { type Fault, isFault } from '../../../base/fault';
 import { refTo } from '../../../base/object';
 import { removeKeys } from '../../../cluster/patches';
 import { refusal } from '../../../cluster/refusals';
@@ -11,24 +11,31 @@ import { API_SERVICE } from '../../kinds';
 import type { Found } from '../../session';
 import type { ClusterReader } from '../reader';
 
-/** `undone`: the server accepts the removal, but admission puts the key back. */
-export type Answer = Fault | 'allowed' | 'undone';
+/**
+ * `undone`: the server accepts the removal, but admission puts the key back. `hangs`: no answer came in time.
+ * `fails`: the server failed, and blamed nobody, as when a webhook's patch does not apply.
+ */
+export type Answer = Fault | 'allowed' | 'undone' | 'hangs' | 'fails';
 
 /**
- * Has the server check the removal of `key`, or without one the object's deletion, and store nothing.
- * Resolves to undefined if its answer says nothing about that.
+ * Has the server check the removal of `key`, or without one the object's deletion, and store nothing. With
+ * `account` it does so as that user. Resolves to undefined if its answer says nothing about that.
  */
 export async function dryRun(
   reader: ClusterReader,
   { kind, object }: Found,
   key?: string,
+  account?: string,
 ): Promise<Answer | undefined> {
-  const { transport } = reader.session.api;
+  const { api, transportAs } = reader.session;
   const { namespace, name, uid } = refTo(kind, object);
-  if (!(await honoursDryRun(reader, kind.apiVersion))) return undefined;
+  const transport = account
+    ? await reader.once(`as ${account}`, () => Promise.resolve(transportAs(account)))
+    : api.transport;
+  if (!transport || !(await honoursDryRun(reader, kind.apiVersion))) return undefined;
   return reader.attempt(kind, async () => {
     const target = {
-      kind: await transport.serve(kind),
+      kind: await api.transport.serve(kind),
       namespace,
       name,
       metadataOnly: true,
@@ -44,13 +51,17 @@ export async function dryRun(
             body: [{ op: 'test', path: '/metadata/uid', value: uid }, ...removeKeys(object, [key])],
           };
     // No retries: each try at a dead webhook can take its whole timeout.
-    const reply = await transport.send(request);
+    const reply = await transport.send(request).catch((err: unknown) => {
+      if (!isFault(err, 'TIMEOUT')) throw err;
+    });
+    if (!reply || reply.status === 504) return 'hangs';
     if (isSuccess(reply))
       return listAt(reply.body, 'metadata', 'finalizers').includes(key) ? 'undone' : 'allowed';
     const fault = refusal(request, reply);
     if (fault.details?.blocker ?? fault.code === 'REJECTED') return fault;
-    if (fault.code === 'FORBIDDEN') throw fault;
-    return undefined;
+    // Few may impersonate, and their own dry run has answered already.
+    if (fault.code === 'FORBIDDEN' && !account) throw fault;
+    return reply.status === 500 ? 'fails' : undefined;
   });
 }
 

@@ -4,6 +4,7 @@ import { describeRef, refTo } from '../../../base/object';
 import { some } from '../../../base/text';
 import { ADMISSION_ADDS_KEY } from '../../../cluster/refusals';
 import type { Flags } from '../../arguments';
+import { numberAt } from '../../fields';
 import { isCustom } from '../../kinds';
 import type { Step } from '../../layout';
 import type { Found, Session } from '../../session';
@@ -44,18 +45,55 @@ export function refusedNote(
   };
 }
 
-/** For a removal that the server accepts, after which the key is still there. */
-export function changedNote(flags: Flags, checks: readonly AdmissionCheck[]): Note {
+/** For a dry run that ends in no refusal. Undefined if no webhook or policy can be the cause. */
+export function unnamedNote(
+  flags: Flags,
+  answer: 'undone' | 'fails' | 'hangs',
+  write: Write,
+  checks: readonly AdmissionCheck[],
+  who: string,
+): Note | undefined {
+  if (answer === 'hangs') return hangNote(flags, write, checks);
   const mutators = checks.filter(mutates);
+  if (answer === 'fails' && mutators.length === 0) return undefined;
   const names = some(mutators.map(describeCheck), 3) || 'a mutating webhook or policy';
-  const message = `a change by ${names} blocks the removal of keys, when tried as you: the key is put back`;
+  const effect =
+    answer === 'undone' ? 'the key is put back' : 'the server fails (500), as when a patch does not apply';
+  const message = `a change by ${names} blocks ${subjectOf(write)}, when tried as ${who}: ${effect}`;
   return { message, next: inspect(flags, mutators) };
+}
+
+/** The server gives each webhook its own time, so only those with the longest can outlast us. */
+function hangNote(flags: Flags, write: Write, checks: readonly AdmissionCheck[]): Note | undefined {
+  const timeOf = ({ spec }: AdmissionCheck): number => numberAt(spec, 'timeoutSeconds') ?? 0;
+  const longest = Math.max(1, ...checks.map(timeOf));
+  const slow = checks.filter((check) => timeOf(check) === longest);
+  if (slow.length === 0) return undefined;
+  const advice =
+    'Repair the server behind the webhook that hangs. If it was uninstalled, delete its configuration:';
+  return {
+    message: `${some(slow.map(describeCheck), 3)} blocks ${subjectOf(write)}: no answer came in time`,
+    next: { advice, commands: slow.map((check) => showCommand(flags, check)) },
+  };
+}
+
+/** For a dead webhook whose `matchConditions` may spare the write. */
+export function suspectNote(flags: Flags, check: AdmissionCheck, write: Write, problem: string): Note {
+  const advice = `See whether the matchConditions of webhook ${check.webhook ?? ''} spare this write when its controller makes it. If not, bring the webhook back:`;
+  return {
+    message: `${describeCheck(check)} may block ${subjectOf(write)}: ${problem}`,
+    next: { advice, commands: [showCommand(flags, check)] },
+  };
+}
+
+function showCommand(flags: Flags, check: AdmissionCheck): string {
+  return kubectl(flags, 'get', configurationName(check), '-o', 'yaml');
 }
 
 function inspect(flags: Flags, mutators: readonly AdmissionCheck[]): Step {
   return {
     advice: `Have the mutating webhook or policy leave terminating objects alone${mutators.length > 0 ? ':' : '.'}`,
-    commands: mutators.map((check) => kubectl(flags, 'get', configurationName(check), '-o', 'yaml')),
+    commands: mutators.map((check) => showCommand(flags, check)),
   };
 }
 

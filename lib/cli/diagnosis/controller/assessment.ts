@@ -3,11 +3,11 @@ import { describeRef } from '../../../base/object';
 import { some } from '../../../base/text';
 import type { Step } from '../../layout';
 import type { ClusterReader } from '../reader';
-import type { Candidate, Candidates } from './candidates';
+import type { Candidates } from './candidates';
 import { type State, stateOf } from './state';
+import type { Candidate } from './ties';
 import type { Workload } from './workloads';
 
-/** Each costs a list of Pods. */
 export const MAX_SHOWN = 3;
 
 export interface Controller {
@@ -15,96 +15,107 @@ export interface Controller {
   evidence: string[];
 }
 
+/** A right that a workload lacks, without which it cannot remove the key. */
+export interface Denial {
+  workload: Workload;
+  /** Such as `buckets.demo.example.com`. */
+  resource: string;
+  text: string;
+}
+
 export interface Assessment extends Controller {
   /** What runs it; under `unknown`, what may. */
   workloads: Workload[];
-  /** What brings back those that are down. */
+  /** What brings it back, if it is down; under `unknown`, if the only candidate is. */
   fix?: Step | undefined;
-  /** Says so if it, or the likeliest candidate, may not remove the key. */
-  denied?: string | undefined;
-  /** Under `unknown`: nothing that runs in the cluster looks like it. */
-  unseen?: boolean;
+  denied?: Denial | undefined;
+  /** Under `down`: whether it has no Pod at all, and every look-up could be made. */
+  isPodless?: boolean;
+  /** Set if it looks gone. That is certain enough for `absent` only if there is no candidate at all. */
+  gone?: Gone;
+  /** Under `unknown`: whether it seems to run outside the cluster, or look-ups failed. */
+  unseen?: 'outside' | 'unread' | undefined;
 }
 
-/** Says so if the candidate may not remove the key. */
-type Denial = (candidate: Candidate) => string | undefined;
+export interface Gone {
+  /** How long it is until nothing has been heard of it for long enough. */
+  waitMs: number;
+  /** The namespaces in which it left traces. */
+  homes: string[];
+  /** Who could still be its controller, although little says so. */
+  suspects: string[];
+  /** Whether a person's tool wrote the key, and nothing shows that it ever had a controller. */
+  byHand: boolean;
+}
+
+type DenialOf = (candidate: Candidate) => Denial | undefined;
 
 interface Examined extends State {
-  candidate: Candidate;
   workload: Workload;
+  denied: Denial | undefined;
 }
 
 /** `running` or `down`. Undefined unless the evidence points to workloads that are all in that state. */
 export async function decide(
   reader: ClusterReader,
   { chosen, rivals }: Candidates,
-  denial: Denial,
+  denialOf: DenialOf,
 ): Promise<Assessment | undefined> {
-  const states = await examine(reader, chosen);
+  const states = await examine(reader, chosen, denialOf);
   const [first] = states;
   if (!first || first.verdict === 'unknown' || states.length < chosen.length) return undefined;
   // Two installations in different states: either could be the one.
   if (states.some(({ verdict }) => verdict !== first.verdict)) return undefined;
-  if (first.verdict === 'running' && (await examine(reader, rivals)).some(isDown)) return undefined;
-  const denied = denial(first.candidate);
+  if (first.verdict === 'running' && (await examine(reader, rivals, denialOf)).some(isDown)) return undefined;
+  const { verdict, fix, denied } = first;
   return {
-    verdict: first.verdict,
-    evidence: [...states.flatMap(({ evidence }) => evidence), ...(denied ? [denied] : [])],
+    verdict,
+    evidence: [...states.flatMap(({ evidence }) => evidence), ...(denied ? [denied.text] : [])],
     workloads: states.map(({ workload }) => workload),
-    fix: first.fix,
+    fix,
     denied,
+    isPodless: states.every(({ isPodless }) => isPodless),
   };
 }
 
-/** `unknown`, with these facts and the likeliest candidates, each with its state. */
+/** `unknown`, with the likeliest candidates, each with its state. One that is down leads. */
 export async function undecided(
   reader: ClusterReader,
-  { chosen, rivals, possible }: Candidates,
-  facts: readonly string[],
-  denial: Denial,
+  { chosen, rivals, tied }: Candidates,
+  denialOf: DenialOf,
 ): Promise<Assessment> {
-  const vacant = chosen.flatMap(({ workload, ref }) => (workload ? [] : describeRef(ref)));
-  const all = [...new Set([...chosen, ...rivals, ...possible])].filter(({ workload }) => workload);
-  const connected = all.filter((candidate) => candidate.connected);
-  // Those that only have the right, as a backup tool has, are candidates where there is no better.
-  const states = await examine(reader, connected.length > 0 ? connected : all);
-  states.sort((a, b) => Number(isDown(b)) - Number(isDown(a)));
-  const rest = all.filter((candidate) => !states.some((state) => state.candidate === candidate));
-  const describe = ({ candidate, evidence }: Examined): string => {
-    const denied = denial(candidate);
-    return `${candidate.connected ? 'candidate' : 'may write it'}: ${evidence.join(', ')}${denied ? `, but ${denied}` : ''}`;
-  };
-  const [likeliest] = connected;
+  const serious = [...chosen, ...rivals].filter(({ workload }) => workload);
+  const all = serious.length > 0 ? serious : tied.filter(({ workload }) => workload);
+  const states = await examine(reader, all, denialOf);
+  const shown = states.slice(0, MAX_SHOWN);
+  const rest = states.slice(MAX_SHOWN).map(({ workload }) => describeRef(workload));
+  const only = serious.length === 1 && serious[0]?.looksLikeOne ? states[0] : undefined;
   return {
     verdict: 'unknown',
     evidence: [
-      ...(vacant.length > 0 ? [`nothing runs as ${some(vacant, MAX_SHOWN)}, which has its rights`] : []),
-      ...states.map(describe),
-      ...(rest.length > 0
-        ? [
-            `also possible: ${some(
-              rest.map(({ ref }) => describeRef(ref)),
-              MAX_SHOWN,
-            )}`,
-          ]
-        : []),
-      ...facts,
+      ...shown.map(
+        ({ evidence, denied }) => `candidate: ${evidence.join(', ')}${denied ? `, but ${denied.text}` : ''}`,
+      ),
+      ...(rest.length > 0 ? [`also possible: ${some(rest, MAX_SHOWN)}`] : []),
     ],
-    workloads: states.map(({ workload }) => workload),
-    fix: likeliest && states[0]?.fix,
-    denied: likeliest && denial(likeliest),
-    unseen: chosen.length > 0 ? vacant.length === chosen.length : !likeliest,
+    workloads: shown.map(({ workload }) => workload),
+    fix: only?.fix,
+    denied: only?.denied,
   };
 }
 
-/** The state of the first few workloads among the candidates. */
-function examine(reader: ClusterReader, candidates: readonly Candidate[]): Promise<Examined[]> {
-  const installed = candidates.flatMap((candidate) =>
-    candidate.workload ? { candidate, workload: candidate.workload } : [],
-  );
-  return Promise.all(
-    installed.slice(0, MAX_SHOWN).map(async (one) => ({ ...one, ...(await stateOf(reader, one.workload)) })),
-  );
+async function examine(
+  reader: ClusterReader,
+  candidates: readonly Candidate[],
+  denialOf: DenialOf,
+): Promise<Examined[]> {
+  const states: Examined[] = [];
+  for (const candidate of candidates) {
+    const { workload } = candidate;
+    if (workload)
+      states.push({ ...(await stateOf(reader, workload)), workload, denied: denialOf(candidate) });
+  }
+  return states.sort((a, b) => Number(isDown(b)) - Number(isDown(a)));
 }
 
 function isDown({ verdict }: State): boolean {

@@ -1,7 +1,9 @@
 import { describeRef, type KubeObject, type ObjectRef, refTo } from '../../../base/object';
-import { numberAt, textAt } from '../../fields';
+import { listAt, numberAt, textAt, valueAt } from '../../fields';
 import { age } from '../../layout';
 import type { ClusterReader } from '../reader';
+import { tellingWordsIn, wordsIn } from './names';
+import { isPerson } from './signs';
 
 const LEASE = { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease' };
 /** A standby needs a moment to take over, and clocks differ. */
@@ -11,6 +13,8 @@ const MAX_NAME_LENGTH = 40;
 
 export interface Lease extends ObjectRef {
   holder: string;
+  /** The words of the name under which it is written, if that is a program's own. Its keys usually bear the same. */
+  program: string[];
   held: boolean;
   /** How long ago it was renewed; NaN if it never was. */
   silentMs: number;
@@ -23,10 +27,10 @@ export interface Leases {
   now: number;
 }
 
-/** Every leader-election Lease; undefined if they could not be listed. */
-export function listLeases(reader: ClusterReader): Promise<Leases | undefined> {
-  return reader.once('leases', async () => {
-    const options = { fieldSelector: 'metadata.namespace!=kube-node-lease' };
+/** The leader-election Leases of one namespace, or of all; undefined if they could not be listed. */
+export function listLeases(reader: ClusterReader, namespace?: string): Promise<Leases | undefined> {
+  return reader.once(`leases ${namespace ?? ''}`, async () => {
+    const options = { namespace, fieldSelector: 'metadata.namespace!=kube-node-lease' };
     const all = await reader.list(LEASE, options, (lease) => lease);
     if (!all) return undefined;
     // Each API server renews a Lease every 10 s. That is the cluster's clock, and a laptop's may be far off.
@@ -51,7 +55,12 @@ function toLease(lease: KubeObject, now: number): Lease {
   if (held) state = 'is held';
   else if (holder) state = `has expired${renewed ? ` (last renewed ${age(renewed, now)} ago)` : ''}`;
   const name = ref.name.length > MAX_NAME_LENGTH ? `a Lease in ${ref.namespace ?? ''}` : describeRef(ref);
-  return { ...ref, holder, held, silentMs: now - renewed, evidence: `${name} ${state}` };
+  const renewer = listAt(lease, 'metadata', 'managedFields').find((entry) =>
+    valueAt(entry, 'fieldsV1', 'f:spec', 'f:renewTime'),
+  );
+  const manager = textAt(renewer, 'manager');
+  const program = tellingWordsIn(manager).length > 0 && !isPerson({ by: manager }) ? wordsIn(manager) : [];
+  return { ...ref, holder, program, held, silentMs: now - renewed, evidence: `${name} ${state}` };
 }
 
 function renewedAt(lease: KubeObject): number {
@@ -62,4 +71,9 @@ function isApiServer({ metadata }: KubeObject): boolean {
   return (
     metadata?.namespace === 'kube-system' && Boolean(metadata.labels?.['apiserver.kubernetes.io/identity'])
   );
+}
+
+/** The cluster's time, or this machine's if that cannot be read. */
+export async function clusterTime(reader: ClusterReader): Promise<number> {
+  return (await listLeases(reader))?.now ?? Date.now();
 }

@@ -67,7 +67,7 @@ export function isScaffoldName(name: string): boolean {
   return wordsIn(name).every((word) => CONTROLLER.has(word) || word === 'main');
 }
 
-export function isNamedLikeController({ own }: Names): boolean {
+export function isNamedLikeController({ own }: Pick<Names, 'own'>): boolean {
   return own.some((word) => CONTROLLER.has(word));
 }
 

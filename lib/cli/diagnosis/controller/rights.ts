@@ -7,7 +7,7 @@ import type { ClusterReader } from '../reader';
 import { projectOf } from './names';
 
 const apiVersion = 'rbac.authorization.k8s.io/v1';
-const WRITES = ['patch', 'update', '*'];
+const WRITES = ['patch', 'update'];
 const ACCOUNT = /^system:serviceaccount:([^:]+):(.+)$/;
 const EVERYONE = /^system:(serviceaccounts|(un)?authenticated$|anonymous$)/;
 
@@ -21,12 +21,33 @@ export interface Grant {
   status: boolean;
   /** Whether the role is mostly about the project that defines the kind. */
   atHome: boolean;
+  /** The projects whose kinds the role may write, such as `tekton.dev`. */
+  projects: string[];
+}
+
+export const NO_GRANT: Grant = {
+  aim: Aim.none,
+  finalizers: false,
+  status: false,
+  atHome: false,
+  projects: [],
+};
+
+/** A write to objects of one kind. `verbs` are those of which the writer needs one. */
+export interface Access {
+  kind: Kind;
+  verbs: readonly string[];
+}
+
+/** The CSI sidecars only ever patch. */
+export function accessTo(kind: Kind, byDriver: boolean): Access {
+  return { kind, verbs: byDriver ? ['patch'] : WRITES };
 }
 
 export interface Rights {
   of(namespace: string, account: string): Grant;
   /** The ServiceAccounts that are given the right by name, apart from those of Kubernetes' own controllers. */
-  accounts: { namespace: string; name: string; installed: boolean }[];
+  accounts: { namespace: string; name: string; managed: boolean }[];
   /** The Users and Groups that have it, beyond the defaults. They can work from outside the cluster. */
   outsiders: { name: string; grant: Grant }[];
 }
@@ -43,8 +64,8 @@ interface Binding {
   namespace: string;
   role: string;
   subjects: Subject[];
-  /** Whether its labels show that a package installed it. */
-  installed: boolean;
+  /** Whether it is named or labelled as those of a managed control plane are. */
+  managed: boolean;
 }
 
 interface Subject {
@@ -63,14 +84,14 @@ interface Permit extends Grant {
 /** The rights on objects of one kind in one namespace. Undefined if RBAC cannot be read, or is not in use. */
 export async function rightsOn(
   reader: ClusterReader,
-  kind: Kind,
+  access: Access,
   namespace: string | undefined,
   names: ReadonlySet<unknown>,
 ): Promise<Rights | undefined> {
   const [everywhere, local] = await Promise.all([
-    permitsBy(reader, kind, 'ClusterRoleBinding'),
+    permitsBy(reader, access, 'ClusterRoleBinding'),
     namespace
-      ? permitsBy(reader, kind, 'RoleBinding', reader.scopeFor(namespace))
+      ? permitsBy(reader, access, 'RoleBinding', reader.scopeFor(namespace))
       : new Map<string, Permit[]>(),
   ]);
   if (!everywhere || !local) return undefined;
@@ -100,8 +121,8 @@ export async function rightsOn(
     const grant = merge(added);
     if (!grant.aim) continue;
     const [, home, account] = ACCOUNT.exec(all[0].subject.name) ?? [];
-    const installed = added.some(({ binding }) => binding.installed);
-    if (home && account) rights.accounts.push({ namespace: home, name: account, installed });
+    const managed = added.some(({ binding }) => binding.managed);
+    if (home && account) rights.accounts.push({ namespace: home, name: account, managed });
     else rights.outsiders.push({ name, grant });
   }
   return rights;
@@ -110,11 +131,12 @@ export async function rightsOn(
 /** What the bindings allow on this kind, by their namespace. */
 function permitsBy(
   reader: ClusterReader,
-  kind: Kind,
+  access: Access,
   bindingKind: string,
   namespace?: string,
 ): Promise<Map<string, Permit[]> | undefined> {
-  return reader.once(`permits ${pluralName(kind)} ${bindingKind} ${namespace ?? ''}`, async () => {
+  const question = ['permits', pluralName(access.kind), ...access.verbs, bindingKind, namespace].join(' ');
+  return reader.once(question, async () => {
     const [bindings, clusterRoles, roles] = await Promise.all([
       reader.list({ apiVersion, kind: bindingKind }, { namespace }, toBinding),
       reader.list({ apiVersion, kind: 'ClusterRole' }, {}, toRole),
@@ -122,7 +144,7 @@ function permitsBy(
     ]);
     if (!bindings || !clusterRoles || !roles) return undefined;
     const byRole = new Map(
-      [...clusterRoles, ...roles].map((role) => [`${role.namespace}/${role.name}`, grantsOf(role, kind)]),
+      [...clusterRoles, ...roles].map((role) => [`${role.namespace}/${role.name}`, grantsOf(role, access)]),
     );
     const permits = bindings.flatMap((binding) =>
       (byRole.get(binding.role) ?? []).map((grant) => ({ ...grant, binding })),
@@ -133,7 +155,7 @@ function permitsBy(
 
 function grantsOf(
   { rules, builtIn }: Role,
-  { apiVersion: version, plural }: Kind,
+  { kind: { apiVersion: version, plural }, verbs }: Access,
 ): Omit<Permit, 'binding'>[] {
   const group = groupOf(version);
   const custom = [...new Set(rules.flatMap((rule) => listAt(rule, 'apiGroups').map(String)))].filter(
@@ -141,21 +163,25 @@ function grantsOf(
   );
   const home = custom.filter((other) => projectOf(other) === projectOf(group));
   const atHome = home.length > 0 && home.length * 2 >= custom.length;
-  return rules.flatMap((rule) => {
+  const projects = custom.map(projectOf);
+  const grants = rules.flatMap((rule) => {
     const [groups, resources, only] = ['apiGroups', 'resources', 'resourceNames'].map((name) =>
       listAt(rule, name),
     ) as [unknown[], unknown[], unknown[]];
-    if (!groups.includes(group) && !groups.includes('*')) return [];
+    if (!allows(rule, verbs) || (!groups.includes(group) && !groups.includes('*'))) return [];
     let aim: number = Aim.none;
     if (resources.includes('*'))
       aim = isCustomGroup(group) && groups.includes(group) ? Aim.group : Aim.everything;
     // `admin` and `edit` name hundreds of kinds.
-    if (resources.includes(plural)) aim = builtIn ? Aim.everything : Aim.kind;
+    if (resources.includes(plural) || resources.includes(`${plural}/finalize`))
+      aim = builtIn ? Aim.everything : Aim.kind;
     const names = (part: string): boolean =>
       !builtIn && [`${plural}/${part}`, `*/${part}`].some((name) => resources.includes(name));
-    const grant = { aim, finalizers: names('finalizers'), status: names('status'), atHome };
+    const grant = { aim, finalizers: names('finalizers'), status: names('status'), atHome, projects };
     return aim || grant.finalizers || grant.status ? { ...grant, ...(only.length > 0 && { only }) } : [];
   });
+  // A role for only the project's other kinds shows that its holder has not just lost its rights.
+  return grants.length === 0 && home.length > 0 && !builtIn ? [{ ...NO_GRANT, projects }] : grants;
 }
 
 function merge(grants: readonly Grant[]): Grant {
@@ -164,13 +190,16 @@ function merge(grants: readonly Grant[]): Grant {
     finalizers: grants.some(({ finalizers }) => finalizers),
     status: grants.some(({ status }) => status),
     atHome: grants.some(({ atHome }) => atHome),
+    projects: grants.flatMap(({ projects }) => projects),
   };
 }
 
+function allows(rule: unknown, verbs: readonly string[]): boolean {
+  return listAt(rule, 'verbs').some((verb) => verb === '*' || verbs.includes(String(verb)));
+}
+
 function toRole(role: KubeObject): Role {
-  const rules = listAt(role, 'rules').filter((rule) =>
-    listAt(rule, 'verbs').some((verb) => WRITES.includes(String(verb))),
-  );
+  const rules = listAt(role, 'rules').filter((rule) => allows(rule, WRITES));
   return { name: nameOf(role), namespace: role.metadata?.namespace ?? '', builtIn: isDefault(role), rules };
 }
 
@@ -192,7 +221,7 @@ function toBinding(binding: KubeObject): Binding {
     namespace,
     role: `${isLocal ? namespace : ''}/${textAt(binding, 'roleRef', 'name')}`,
     subjects,
-    installed: Object.keys(labels).some((label) => /^(app\.kubernetes\.io|helm\.sh)\//.test(label)),
+    managed: nameOf(binding).includes(':') || 'addonmanager.kubernetes.io/mode' in labels,
   };
 }
 

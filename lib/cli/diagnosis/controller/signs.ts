@@ -1,18 +1,19 @@
 // The marks that programs leave on an object: their names in its managed fields and Events, and the times.
 import { deletedAt, type KubeObject, type Resource } from '../../../base/object';
 import { groupBy, listAt, textAt, valueAt } from '../../fields';
-import type { Found } from '../../session';
-import { sharedNamespace } from '../../suggest';
+import { typeName } from '../../kinds';
+import { AUTHORED } from '../../trim';
+import type { Heard } from '../events';
 import type { ClusterReader } from '../reader';
-import { EVENT, eventTime, isRemovalEvent } from '../reports';
 import { keysOf, keyWriter, reasonWriter } from '../summary';
 
 /** Longer than most controllers' longest backoff. */
 export const RECENT_MS = 20 * 60_000;
 
-/** People's tools, this command, and the parts of Kubernetes that touch objects whoever owns their keys. */
+const PERSON = /^(kubectl.*|oc|helm|k9s|Mozilla)$/;
+/** This command, and the parts of Kubernetes that touch objects whoever owns their keys. */
 const BYSTANDER =
-  /^(kubectl.*|helm|k9s|kube-finalizers|before-first-apply|kubelet|kube-(apiserver|controller-manager|scheduler)|default-scheduler|garbage-collector-controller)$/;
+  /^(kube-finalizers|before-first-apply|kubelet|kube-(apiserver|controller-manager|scheduler)|default-scheduler|(garbage-collector|node)-controller)$/;
 
 export interface Sign {
   /** What the program did: added the key, explained it, wrote the status or something else, or sent an Event. */
@@ -20,17 +21,8 @@ export interface Sign {
   /** The name that it gave. Empty if it gave none. */
   by: string;
   time: number;
-  /** Whether it also wrote the spec, as whoever applies a manifest does. */
+  /** Whether it also wrote the spec or the data, as whoever applies a manifest does. */
   author?: boolean;
-}
-
-interface Heard {
-  uid: string;
-  by: string;
-  /** The Pod that sent it, where the sender says so. */
-  instance: string;
-  message: string;
-  time: number;
 }
 
 /** What the managed fields show. */
@@ -40,13 +32,14 @@ export function writesTo(object: KubeObject, key: string): Sign[] {
     const sign = {
       by: textAt(entry, 'manager'),
       time: Date.parse(textAt(entry, 'time')),
-      author: Boolean(valueAt(entry, 'fieldsV1', 'f:spec')),
+      author: AUTHORED.some((path) => valueAt(entry, 'fieldsV1', ...path)),
     };
     const acts: Sign['act'][] = entry === adder ? ['key'] : [];
     if (entry === explainer) acts.push('reason');
-    if (!BYSTANDER.test(sign.by)) {
+    if (!isBystander(sign)) {
       if (valueAt(entry, 'fieldsV1', 'f:status')) acts.push('status');
-      else if (sign.time > deletedAt(object)) acts.push('write');
+      // A GitOps tool goes on applying an object that is being deleted.
+      else if (!sign.author && sign.time > deletedAt(object)) acts.push('write');
     }
     return acts.map((act) => ({ ...sign, act }));
   });
@@ -55,62 +48,51 @@ export function writesTo(object: KubeObject, key: string): Sign[] {
   return adder ? signs : [...signs, { act: 'key', by: '', time: created }];
 }
 
-/** Who sent Events of any type about objects of one kind, by uid. Undefined if Events cannot be listed. */
-export async function eventsAbout(
-  reader: ClusterReader,
-  { kind }: Resource,
-  objects: readonly Found[],
-  key: string,
-): Promise<((object: KubeObject) => Sign[]) | undefined> {
-  const namespace = reader.scopeFor(sharedNamespace(objects.map(({ object }) => object.metadata ?? {})));
-  const options = { namespace, fieldSelector: `involvedObject.kind=${kind}` };
-  const heard = await reader.list(EVENT, options, toHeard);
-  if (!heard) return undefined;
-  const byUid = groupBy(heard, ({ uid }) => uid);
-  return (object) =>
-    (byUid.get(object.metadata?.uid ?? '') ?? []).flatMap(({ by, instance, message, time }): Sign[] => {
-      if (BYSTANDER.test(by) && !message.includes(key)) return [];
-      return [by, ...(instance ? [instance] : [])].map((name) => ({ act: 'event', by: name, time }));
-    });
-}
-
-/**
- * The latest write to any object of the kind that holds the key. A controller may be at work on others while
- * these wait. null if there is none, and undefined if the kind cannot be listed.
- */
-export function latestWrite(
-  reader: ClusterReader,
-  kind: Resource,
-  key: string,
-): Promise<Sign | null | undefined> {
-  return reader.once(`latest write ${JSON.stringify([kind.apiVersion, kind.kind, key])}`, async () => {
-    let latest: Sign | undefined;
-    const complete = await reader.forEach(kind, { metadataOnly: true }, (object) => {
-      if (keysOf(object).includes(key))
-        latest = latestOf([...(latest ? [latest] : []), ...writesTo(object, key)]);
-    });
-    return complete ? (latest ?? null) : undefined;
+/** What an object's Events show. */
+export function senders(events: readonly Heard[], key: string): Sign[] {
+  return events.flatMap(({ by, instance, message, time }): Sign[] => {
+    if (isBystander({ by }) && !message.includes(key)) return [];
+    return [by, ...(instance ? [instance] : [])].map((name) => ({
+      act: 'event',
+      by: name,
+      time: Date.parse(time),
+    }));
   });
 }
 
-export function latestOf(signs: readonly Sign[]): Sign | undefined {
-  return signs.reduce<Sign | undefined>(
-    (best, sign) => (sign.time > (best?.time ?? 0) ? sign : best),
-    undefined,
-  );
+/**
+ * By key, each program's latest write to any object of the kind that holds it. A controller may be at work on others while
+ * some wait. Undefined if the kind cannot be listed.
+ */
+export function latestWrites(
+  reader: ClusterReader,
+  kind: Resource,
+): Promise<Map<string, Sign[]> | undefined> {
+  return reader.once(`latest writes ${typeName(kind)}`, async () => {
+    const byKey = new Map<string, Sign[]>();
+    const complete = await reader.forEach(kind, { metadataOnly: true }, (object) => {
+      for (const key of keysOf(object))
+        byKey.set(key, latestOfEach([...(byKey.get(key) ?? []), ...writesTo(object, key)]));
+    });
+    return complete ? byKey : undefined;
+  });
 }
 
-export function isBystander({ by }: Sign): boolean {
-  return BYSTANDER.test(by);
+/** The latest of each program's signs of each sort, the newest first. */
+export function latestOfEach(signs: readonly Sign[]): Sign[] {
+  const newest = signs.toSorted((a, b) => (b.time || 0) - (a.time || 0));
+  return [...groupBy(newest, ({ act, by }) => `${act} ${by}`).values()].map(([first]) => first);
 }
 
-function toHeard(event: KubeObject): Heard | undefined {
-  if (isRemovalEvent(event)) return undefined;
-  return {
-    uid: textAt(event, 'involvedObject', 'uid'),
-    by: textAt(event, 'source', 'component') || textAt(event, 'reportingComponent'),
-    instance: textAt(event, 'source', 'component') === 'kubelet' ? '' : textAt(event, 'reportingInstance'),
-    message: textAt(event, 'message'),
-    time: Date.parse(eventTime(event)),
-  };
+export function isPerson({ by }: Pick<Sign, 'by'>): boolean {
+  return PERSON.test(by);
+}
+
+export function isBystander(sign: Pick<Sign, 'by'>): boolean {
+  return isPerson(sign) || BYSTANDER.test(sign.by);
+}
+
+/** Whether a part of the control plane added the key. A managed cluster hides those. */
+export function isControlPlanes({ act, by }: Sign): boolean {
+  return act === 'key' && /^(kube|cloud)-(controller-manager|scheduler|apiserver)$/.test(by);
 }

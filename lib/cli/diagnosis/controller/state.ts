@@ -1,10 +1,8 @@
 // Whether one workload is at work, going by its Pods and its Leases.
-import { describeRef, type KubeObject, type ObjectRef, refTo } from '../../../base/object';
-import { publicText } from '../../../base/text';
-import { conditionOf, listAt, numberAt, textAt } from '../../fields';
-import { POD } from '../../kinds';
+import { describeRef } from '../../../base/object';
 import { count, type Step } from '../../layout';
 import { kubectl, wordsFor } from '../../suggest';
+import { podsIn, type PodState } from '../pods';
 import type { ClusterReader } from '../reader';
 import { isHeldBy, type Lease } from './leases';
 import { RECENT_MS } from './signs';
@@ -15,13 +13,7 @@ export interface State {
   evidence: string[];
   /** What brings it back, if it is down. */
   fix?: Step;
-}
-
-interface PodState {
-  ref: ObjectRef;
-  ready: boolean;
-  crashing: boolean;
-  trouble: string;
+  isPodless?: boolean;
 }
 
 export async function stateOf(reader: ClusterReader, workload: Workload): Promise<State> {
@@ -30,19 +22,22 @@ export async function stateOf(reader: ClusterReader, workload: Workload): Promis
   if (workload.kind === 'CronJob') return { verdict: 'unknown', evidence: [`${name} runs on a schedule`] };
   const held = workload.leases.filter((lease) => lease.held);
   const stranger = held.find((lease) => !isHeldBy(lease, workload.name));
-  const down = (evidence: string[], advice: string, command: string): State =>
+  const down = (evidence: string[], advice: string, command: string, isPodless = false): State =>
     stranger
       ? { verdict: 'unknown', evidence: [...evidence, `${stranger.evidence} by another program`] }
-      : { verdict: 'down', evidence, fix: { advice, commands: [command] } };
+      : { verdict: 'down', evidence, fix: { advice, commands: [command] }, isPodless };
 
   if (workload.wanted === 0 && workload.kind !== 'DaemonSet') {
     return down(
       [`${name} is scaled to 0`, ...latest(workload.leases.filter((lease) => !lease.held))],
       `Scale ${name} up, once you know why it was stopped:`,
       kubectl(flags, 'scale', ...wordsFor(workload), '--replicas=1'),
+      true,
     );
   }
-  const pods = await reader.list(POD, { namespace: workload.namespace, ...workload.pods }, toPodState);
+  const pods = (await podsIn(reader, workload.namespace ?? '', workload.selector))?.filter(
+    ({ ref }) => workload.kind !== 'Pod' || ref.name === workload.name,
+  );
   const ready = pods?.length ? pods.filter((pod) => pod.ready).length : workload.ready;
   const troubled = pods?.find(({ crashing }) => crashing) ?? pods?.find(({ trouble }) => trouble);
   const evidence = [
@@ -60,6 +55,7 @@ export async function stateOf(reader: ClusterReader, workload: Workload): Promis
       troubled?.crashing
         ? kubectl(flags, 'logs', ...wordsFor(troubled.ref), '--all-containers', '--previous')
         : kubectl(flags, 'describe', ...wordsFor(troubled?.ref ?? workload)),
+      pods.length === 0,
     );
   }
   if (held.length > 0) return { verdict: 'running', evidence: [...evidence, ...latest(held)] };
@@ -78,19 +74,4 @@ function latest(leases: readonly Lease[]): string[] {
     .toSorted((a, b) => a.silentMs - b.silentMs)
     .slice(0, 1)
     .map(({ evidence }) => evidence);
-}
-
-function toPodState(pod: KubeObject): PodState {
-  const containers = ['initContainerStatuses', 'containerStatuses'].flatMap((name) =>
-    listAt(pod, 'status', name),
-  );
-  const waiting = containers.find((container) => textAt(container, 'state', 'waiting', 'reason'));
-  const reason = publicText(textAt(waiting, 'state', 'waiting', 'reason'));
-  const crashing = reason === 'CrashLoopBackOff';
-  let trouble = reason && `is waiting (${reason})`;
-  if (crashing)
-    trouble = `is crash-looping (${reason}, ${count(numberAt(waiting, 'restartCount') ?? 0, 'restart')})`;
-  if (textAt(conditionOf(pod, 'PodScheduled'), 'status') === 'False') trouble = 'cannot be scheduled';
-  const ready = textAt(conditionOf(pod, 'Ready'), 'status') === 'True' && !pod.metadata?.deletionTimestamp;
-  return { ref: refTo(POD, pod), ready, crashing, trouble };
 }

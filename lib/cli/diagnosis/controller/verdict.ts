@@ -1,19 +1,21 @@
-// Is a key's controller alive? A wrong "absent" makes people force a key, so any doubt gives "unknown".
-import { deletedAt, type KubeObject, type Resource } from '../../../base/object';
-import { publicText, some } from '../../../base/text';
+// Is a key's controller alive? Taking it for gone makes people force its key, so that needs every look-up.
+import { type KubeObject, type Resource } from '../../../base/object';
+import { some } from '../../../base/text';
 import { groupBy, nameOf } from '../../fields';
-import { isCustom, isKind, pluralName, typeName, versionsOf } from '../../kinds';
-import { age } from '../../layout';
+import { isKind, pluralName, typeName, versionsOf } from '../../kinds';
 import type { Found } from '../../session';
+import { eventsAbout } from '../events';
 import { driverOf, knownKey } from '../known-keys';
 import type { ClusterReader } from '../reader';
-import { type Assessment, type Controller, decide, MAX_SHOWN, undecided } from './assessment';
-import { type Candidate, type Candidates, candidatesFor } from './candidates';
-import type { Question } from './clues';
+import { type Assessment, type Controller, decide, type Denial, MAX_SHOWN, undecided } from './assessment';
+import { candidatesFor } from './candidates';
+import { cluesOf, type Question } from './clues';
 import { listLeases } from './leases';
-import { countShared, domainOf, tellingWordsIn, wordsIn } from './names';
-import { Aim, type Rights, rightsOn } from './rights';
-import { eventsAbout, latestOf, latestWrite, RECENT_MS, type Sign, writesTo } from './signs';
+import { type Access, accessTo, rightsOn } from './rights';
+import { isControlPlanes, latestOfEach, senders, type Sign, writesTo } from './signs';
+import { assessSilence } from './silence';
+import { type Candidate, Tie } from './ties';
+import { tracesOf } from './traces';
 import { listWithPods, listWorkloads } from './workloads';
 
 export type { Assessment, Controller };
@@ -22,8 +24,8 @@ export type { Assessment, Controller };
 interface Case extends Question {
   namespace: string | undefined;
   objects: KubeObject[];
-  /** The latest sign on any object that was asked about, and whether Events could be read. */
-  latest: Sign | undefined;
+  /** The latest signs on any object that was asked about, and whether Events could be read. */
+  latest: Sign[];
   heard: boolean;
 }
 
@@ -75,8 +77,10 @@ async function assessKubernetes(reader: ClusterReader, key: string): Promise<Ass
     return { verdict: 'running', evidence: ['kube-apiserver answers'], workloads: [] };
   const leases = await listLeases(reader);
   const lease = leases?.all.find(({ namespace, name }) => namespace === 'kube-system' && name === component);
-  if (lease) return { verdict: lease.held ? 'running' : 'down', evidence: [lease.evidence], workloads: [] };
+  if (lease?.held) return { verdict: 'running', evidence: [lease.evidence], workloads: [] };
+  // A cloud's controller manager is installed and uninstalled like any other.
   if (component !== 'kube-controller-manager') return undefined;
+  if (lease) return { verdict: 'down', evidence: [lease.evidence], workloads: [] };
   return { verdict: 'unknown', evidence: [`no Lease of ${component} was seen`], workloads: [] };
 }
 
@@ -84,28 +88,25 @@ async function casesOf(reader: ClusterReader, key: string, objects: readonly Fou
   const signed: (Found & { signs: Sign[]; id: string })[] = [];
   let heard = true;
   for (const ofKind of groupBy(objects, ({ kind }) => typeName(kind)).values()) {
-    const eventsOf = await eventsAbout(reader, ofKind[0].kind, ofKind, key);
+    const eventsOf = await eventsAbout(reader, ofKind);
     heard &&= eventsOf !== undefined;
     for (const { kind, object } of ofKind) {
-      const signs = [...writesTo(object, key), ...(eventsOf?.(object) ?? [])];
+      const signs = [...writesTo(object, key), ...senders(eventsOf?.(object) ?? [], key)];
       const adder = signs.find(({ act }) => act === 'key')?.by;
       const id = JSON.stringify([typeName(kind), scopeOf(kind, object), adder, driverOf(object, key)]);
       signed.push({ kind, object, signs, id });
     }
   }
-  const latest = latestOf(signed.flatMap(({ signs }) => signs));
+  const latest = latestOfEach(signed.flatMap(({ signs }) => signs));
   return [...groupBy(signed, ({ id }) => id).values()].map((group) => {
     const [{ kind, object }] = group;
-    const signs = new Map(
-      group.flatMap(({ signs: all }) => all.map((sign) => [`${sign.act} ${sign.by}`, sign] as const)),
-    );
     return {
       key,
       kind,
       namespace: scopeOf(kind, object),
       driver: driverOf(object, key),
       objects: group.map((found) => found.object),
-      signs: [...signs.values()],
+      signs: latestOfEach(group.flatMap(({ signs }) => signs)),
       latest,
       heard,
     };
@@ -119,96 +120,66 @@ function scopeOf(kind: Resource, object: KubeObject): string | undefined {
 
 async function assess(reader: ClusterReader, one: Case): Promise<Assessment> {
   const [served] = versionsOf(reader.session.catalog, one.kind);
-  const rights = served && (await rightsOn(reader, served, one.namespace, new Set(one.objects.map(nameOf))));
-  let listed = await listWorkloads(reader);
-  let found = candidatesFor(one, listed.workloads, rights);
-  if (!found.signed || !found.chosen.every(({ workload, grant }) => workload && grant.aim)) {
-    listed = await listWithPods(reader);
-    found = candidatesFor(one, listed.workloads, rights);
+  const access = served && accessTo(served, one.driver !== undefined);
+  const rights = access && (await rightsOn(reader, access, one.namespace, new Set(one.objects.map(nameOf))));
+  // Whoever may not list the cluster's workloads may still see those beside the object.
+  const scope = (await listWorkloads(reader)).visible ? undefined : reader.scopeFor(one.namespace);
+  const clues = cluesOf(one);
+  let listed = await listWorkloads(reader, scope);
+  let found = candidatesFor(one, clues, listed, rights);
+  const isSure = ({ tie, workload, grant }: Candidate): unknown =>
+    tie === Tie.signed && workload && grant.aim;
+  if (found.chosen.length === 0 || !found.chosen.every(isSure)) {
+    listed = await listWithPods(reader, scope);
+    found = candidatesFor(one, clues, listed, rights);
   }
-  const plural = served ? pluralName(served) : one.kind.kind;
-  const denial = ({ workload, grant }: Candidate): string | undefined => {
-    if (!workload || grant.aim || !rights) return undefined;
-    const account = `ServiceAccount ${workload.namespace ?? ''}/${workload.serviceAccount}`;
-    return `${account} may neither patch nor update ${plural}${one.namespace ? ` in namespace ${one.namespace}` : ''}`;
+  const denial = (candidate: Candidate): Denial | undefined =>
+    access && rights && denialOf(candidate, access, one);
+  const traces = tracesOf(clues, found, rights);
+  const { outside, people, left } = traces;
+  const unread = [
+    scope && listed.visible && `anything outside namespace ${scope}`,
+    !rights && 'RBAC',
+    !listed.complete && 'some workloads or Leases',
+    !one.heard && 'Events',
+  ].flatMap((what) => what || []);
+
+  // Where nothing signed, a workload with the right may only be the hub of an agent that runs outside.
+  const mayBeAgent = outside.length > 0 || (people.length > 0 && found.missing.length > 0);
+  const isOpen = mayBeAgent && !found.chosen.some(({ tie }) => tie === Tie.signed);
+  const decided = isOpen ? undefined : await decide(reader, found, denial);
+  if (decided && unread.length === 0) return decided;
+  // One namespace can show all of a controller that runs in it. Only its Lease shows that it is at work.
+  if (decided && scope && listed.visible && (listed.complete || decided.verdict === 'down'))
+    return { ...decided, isPodless: false };
+
+  const open = await undecided(reader, found, denial);
+  const { evidence } = open;
+  if (unread.length > 0)
+    return { ...open, evidence: [...evidence, `could not read ${unread.join(', ')}`], unseen: 'unread' };
+  if (people.length > 0) evidence.push(`${some(people, MAX_SHOWN)} may write it`);
+  evidence.push(...outside);
+  if (found.rivals.length > 0 || found.chosen.some(({ workload }) => workload))
+    return { ...open, evidence: [...evidence, ...left], unseen: outside.length > 0 ? 'outside' : undefined };
+  if (outside.length > 0 || knownKey(one.key)?.component || one.signs.some(isControlPlanes)) {
+    if (outside.length === 0) evidence.push('the control plane may run it, out of sight', ...left);
+    return { ...open, unseen: 'outside' };
+  }
+  return assessSilence(reader, { ...one, ...traces, clues, workloads: listed.workloads }, open);
+}
+
+function denialOf(
+  { workload, grant }: Candidate,
+  { kind, verbs }: Access,
+  { namespace }: Case,
+): Denial | undefined {
+  if (!workload || grant.aim) return undefined;
+  const account = `ServiceAccount ${workload.namespace ?? ''}/${workload.serviceAccount}`;
+  const may = verbs.length > 1 ? `may neither ${verbs.join(' nor ')}` : `may not ${verbs.join()}`;
+  const resource = pluralName(kind);
+  return {
+    workload,
+    resource,
+    text: `${account} ${may} ${resource}${namespace ? ` in namespace ${namespace}` : ''}`,
   };
-  if (!rights || !listed.complete || !one.heard) {
-    const unread = [
-      !rights && 'RBAC',
-      !listed.complete && 'some workloads or Leases',
-      !one.heard && 'Events',
-    ];
-    const facts = [`could not read ${unread.filter(Boolean).join(', ')}`];
-    return { ...(await undecided(reader, found, facts, denial)), unseen: false };
-  }
-  const decided = await decide(reader, found, denial);
-  if (decided) return decided;
-
-  const now = (await listLeases(reader))?.now ?? Date.now();
-  if (found.possible.some(({ workload }) => workload)) {
-    const outsiders = rights.outsiders.flatMap(({ name, grant }) => (grant.aim > Aim.everything ? name : []));
-    const facts = [
-      recently(one.latest, now),
-      outsiders.length > 0 && `${some(outsiders, MAX_SHOWN)} may write it from outside the cluster`,
-    ];
-    return undecided(
-      reader,
-      found,
-      facts.flatMap((fact) => fact || []),
-      denial,
-    );
-  }
-  const nothing = `no workload may patch or update ${plural}`;
-  const doubt = await reasonToDoubt(reader, one, found, rights);
-  if (doubt)
-    return { verdict: 'unknown', evidence: [`${nothing}, but ${doubt}`], workloads: [], unseen: true };
-  const quiet = `no controller has written or sent an Event for ${RECENT_MS / 60_000} minutes`;
-  const deleted = one.objects.map(deletedAt).reduce((last, time) => (time > last ? time : last), 0);
-  const outside =
-    now - deleted < RECENT_MS
-      ? `but the deletion is only ${age(deleted, now)} old, and one outside the cluster may yet act`
-      : 'one that runs outside as an administrator would not show';
-  return { verdict: 'absent', evidence: [`${nothing}, and ${quiet}; ${outside}`], workloads: [] };
-}
-
-/** Why a controller that is not in the cluster's workloads may be alive all the same. */
-async function reasonToDoubt(
-  reader: ClusterReader,
-  { key, kind, signs, latest }: Case,
-  { words, possible }: Candidates,
-  { outsiders, accounts }: Rights,
-): Promise<string | undefined> {
-  const { all: leases = [], now = Date.now() } = (await listLeases(reader)) ?? {};
-  const fresh = recently(latest, now);
-  if (fresh) return fresh;
-
-  const adder = signs.find(({ act }) => act === 'key')?.by ?? '';
-  const wanted = [...words, ...(adder.startsWith('kubectl') ? [] : tellingWordsIn(adder))];
-  const lease = leases.find(({ held, name }) => held && countShared(wanted, wordsIn(name)) > 0);
-  if (lease) return lease.evidence;
-  // A managed control plane runs its controllers out of sight, often as accounts in kube-system.
-  const hidden = accounts.filter(
-    ({ namespace, name, installed }) =>
-      namespace === 'kube-system' && !installed && possible.some(({ ref }) => ref.name === name),
-  );
-  const others = [
-    ...outsiders.toSorted((a, b) => b.grant.aim - a.grant.aim).map(({ name }) => name),
-    ...hidden.map(({ name }) => `ServiceAccount kube-system/${name}`),
-  ];
-  if (others.length > 0) return `${some(others, MAX_SHOWN)} may, from outside the cluster`;
-  const isOwnDomain = /(^|\.)(k8s|kubernetes)\.io$/.test(domainOf(key)) && !isCustom(kind);
-  if (knownKey(key) ?? (isOwnDomain || /^(kube|cloud)-(controller-manager|scheduler|apiserver)$/.test(adder)))
-    return 'the control plane may, which can be out of sight';
-
-  const elsewhere = await latestWrite(reader, kind, key);
-  if (elsewhere === undefined) return `the other objects of kind ${kind.kind} could not be read`;
-  const written = recently(elsewhere, now);
-  return written && `${written}, to another object with this key`;
-}
-
-/** Says what the sign was, unless it is old. */
-function recently(sign: Sign | null | undefined, now: number): string | undefined {
-  if (!sign || now - sign.time >= RECENT_MS) return undefined;
-  const act = sign.act === 'event' ? 'sent an Event' : 'wrote';
-  return `${publicText(sign.by) || 'something'} ${act} ${age(sign.time, now)} ago`;
 }

@@ -1,9 +1,9 @@
 // What runs in the cluster, as which ServiceAccount, and with which Leases.
 import { type KubeObject, type ObjectRef, refTo, type Resource } from '../../../base/object';
-import { groupBy, listAt, nameOf, numberAt, textAt, valueAt } from '../../fields';
+import { conditionOf, groupBy, listAt, nameOf, numberAt, textAt, valueAt } from '../../fields';
 import { POD } from '../../kinds';
+import { UNFINISHED } from '../pods';
 import type { ClusterReader } from '../reader';
-import { selectorText } from '../selectors';
 import { type Lease, listLeases } from './leases';
 import { type Names, wordsIn } from './names';
 
@@ -17,8 +17,9 @@ const LEASE_SUFFIX = /(-(lock|lease|leader|election))+$/;
 /** One of the kinds above, or a Pod that none of them runs. */
 export interface Workload extends ObjectRef {
   names: Names;
-  /** How to list its Pods. */
-  pods: { labelSelector?: string; fieldSelector?: string };
+  selector: unknown;
+  /** Whether its Pods have several containers. */
+  sidecars: boolean;
   wanted: number;
   ready: number;
   serviceAccount: string;
@@ -28,19 +29,24 @@ export interface Workload extends ObjectRef {
 
 export interface Workloads {
   workloads: Workload[];
-  /** Whether every list was read. */
+  /** The Leases that belong to none of them. */
+  strays: Lease[];
+  /** Whether every list was read, and whether any list of workloads was. */
   complete: boolean;
+  visible: boolean;
 }
 
-export function listWorkloads(reader: ClusterReader): Promise<Workloads> {
-  return reader.once('workloads', async () => {
+/** In one namespace, or in all. */
+export function listWorkloads(reader: ClusterReader, namespace?: string): Promise<Workloads> {
+  return reader.once(`workloads ${namespace ?? ''}`, async () => {
     const [leases, ...lists] = await Promise.all([
-      listLeases(reader),
-      ...KINDS.map((kind) => reader.list(kind, {}, (object) => toWorkload(kind, object))),
+      listLeases(reader, namespace),
+      ...KINDS.map((kind) => reader.list(kind, { namespace }, (object) => toWorkload(kind, object))),
     ]);
     const workloads = lists.flatMap((list) => list ?? []);
-    addLeases(workloads, leases?.all ?? []);
-    return { workloads, complete: leases !== undefined && lists.every(Boolean) };
+    const strays = addLeases(workloads, leases?.all ?? []);
+    const complete = leases !== undefined && lists.every(Boolean);
+    return { workloads, strays, complete, visible: lists.some(Boolean) };
   });
 }
 
@@ -48,13 +54,12 @@ export function listWorkloads(reader: ClusterReader): Promise<Workloads> {
  * The same, with the Pods that no listed workload runs: bare and static ones, and those of Jobs and of other
  * controllers. It reads every Pod, so it is asked for only where the workloads give no answer.
  */
-export function listWithPods(reader: ClusterReader): Promise<Workloads> {
-  return reader.once('workloads and pods', async () => {
-    const { workloads, complete } = await listWorkloads(reader);
+export function listWithPods(reader: ClusterReader, scope?: string): Promise<Workloads> {
+  return reader.once(`workloads and pods ${scope ?? ''}`, async () => {
+    const { workloads, strays, complete, visible } = await listWorkloads(reader, scope);
     const byName = groupBy(workloads, ({ name }) => name);
     const seen = new Set<string>();
-    const options = { fieldSelector: 'status.phase!=Succeeded,status.phase!=Failed' };
-    const pods = await reader.list(POD, options, (pod) => {
+    const pods = await reader.list(POD, { namespace: scope, fieldSelector: UNFINISHED }, (pod) => {
       const namespace = pod.metadata?.namespace;
       const account = textAt(pod, 'spec', 'serviceAccountName') || 'default';
       const runsIt = (other: Workload): boolean =>
@@ -65,15 +70,19 @@ export function listWithPods(reader: ClusterReader): Promise<Workloads> {
       if (owner && pod.metadata?.generateName && seen.size === seen.add(owner).size) return undefined;
       return toWorkload(POD, pod);
     });
-    const taken = new Set(workloads.flatMap(({ leases }) => leases));
-    addLeases(pods ?? [], (await listLeases(reader))?.all.filter((lease) => !taken.has(lease)) ?? []);
-    return { workloads: [...workloads, ...(pods ?? [])], complete: complete && pods !== undefined };
+    return {
+      workloads: [...workloads, ...(pods ?? [])],
+      strays: addLeases(pods ?? [], strays),
+      complete: complete && pods !== undefined,
+      visible,
+    };
   });
 }
 
-function addLeases(workloads: readonly Workload[], leases: readonly Lease[]): void {
+/** Gives each Lease to its workload, and returns the rest. */
+function addLeases(workloads: readonly Workload[], leases: readonly Lease[]): Lease[] {
   const byName = groupBy(workloads, ({ name }) => name);
-  for (const lease of leases) {
+  return leases.filter((lease) => {
     const isNear = ({ namespace }: Workload): boolean => namespace === lease.namespace;
     // `db-operator-7d9f-x2k` was no Pod of `db`, even if that is all that is left.
     const holders = prefixesOf(lease.holder)
@@ -85,7 +94,9 @@ function addLeases(workloads: readonly Workload[], leases: readonly Lease[]): vo
       byName.get(lease.name.replace(LEASE_SUFFIX, ''))?.find(isNear) ??
       (lease.namespace === 'kube-system' ? holders[0] : undefined);
     owner?.leases.push(lease);
-  }
+    if (lease.program.length > 0) owner?.names.aliases.push(lease.program);
+    return !owner;
+  });
 }
 
 /** `a-b_c`, `a-b`, `a`: the names of the workloads that a Pod or a holder may belong to, the likeliest first. */
@@ -116,11 +127,13 @@ function toWorkload(kind: Resource, object: KubeObject): Workload {
       aliases: [...new Set(aliases)].map((alias) => wordsIn(alias.replace(/^.*\//, ''))),
       context: [ref.namespace ?? '', ...images].flatMap(wordsIn),
     },
-    pods: isPod
-      ? { fieldSelector: `metadata.name=${ref.name}` }
-      : { labelSelector: selectorText(valueAt(spec, 'selector')) },
+    selector: valueAt(spec, 'selector'),
+    sidecars: containers.length > 1,
     wanted: isPod ? 1 : wanted,
-    ready: numberAt(object, 'status', 'readyReplicas') ?? numberAt(object, 'status', 'numberReady') ?? 0,
+    ready:
+      numberAt(object, 'status', 'readyReplicas') ??
+      numberAt(object, 'status', 'numberReady') ??
+      Number(isPod && textAt(conditionOf(object, 'Ready'), 'status') === 'True'),
     serviceAccount: textAt(template, 'spec', 'serviceAccountName') || 'default',
     leases: [],
   };

@@ -1,0 +1,74 @@
+// A controller that nothing runs, as far as the cluster shows. It counts as gone once it has long been quiet.
+import { deletedAt, describeRef, type KubeObject } from '../../../base/object';
+import { publicText } from '../../../base/text';
+import { age } from '../../layout';
+import type { ClusterReader } from '../reader';
+import type { Assessment } from './assessment';
+import type { Clues, Question } from './clues';
+import { clusterTime } from './leases';
+import { fitOf, tellingWordsIn, wordsIn } from './names';
+import { isPerson, latestOfEach, latestWrites, RECENT_MS, type Sign } from './signs';
+import type { Traces } from './traces';
+import type { Workload } from './workloads';
+
+export interface Silence extends Question, Traces {
+  objects: KubeObject[];
+  /** The latest signs on any object that was asked about. */
+  latest: Sign[];
+  clues: Clues;
+  /** Everything that runs in the cluster. */
+  workloads: readonly Workload[];
+}
+
+/** `open` has the candidates that little ties to the key. */
+export async function assessSilence(
+  reader: ClusterReader,
+  silence: Silence,
+  open: Assessment,
+): Promise<Assessment> {
+  const { key, kind, objects, latest, left, homes, people, silentMs } = silence;
+  const [now, writes] = [await clusterTime(reader), await latestWrites(reader, kind)];
+  if (!writes) {
+    const unread = `could not read the other objects of kind ${kind.kind}`;
+    return { ...open, evidence: [...open.evidence, ...left, unread], unseen: 'unread' };
+  }
+  const sign = latestOfEach([...latest, ...(writes.get(key) ?? [])]).find((one) => !isAnothers(one, silence));
+  const quietMs = Math.min(now - (sign?.time || 0), silentMs);
+  // Until the deletion, even a living controller may have had nothing to say.
+  const deleted = objects.map(deletedAt).reduce((last, time) => (time > last ? time : last), 0);
+  const byHand = isByHand(silence);
+  const suspects = [...open.workloads.map(describeRef), ...people];
+  const gone = { waitMs: RECENT_MS - Math.max(0, Math.min(quietMs, now - deleted)), homes, suspects, byHand };
+
+  const look = byHand ? 'it may never have existed' : 'it looks uninstalled';
+  if (quietMs < RECENT_MS) {
+    const heard =
+      sign && now - sign.time < RECENT_MS ? [describeSign(sign, now, !latest.includes(sign))] : [];
+    const evidence = ['nothing in the cluster looks like it', ...heard, ...left, ...open.evidence];
+    return { ...open, evidence, gone };
+  }
+  const quiet = `nothing has been heard from it for ${RECENT_MS / 60_000} minutes or more`;
+  if (suspects.length > 0) return { ...open, evidence: [look, ...left, quiet, ...open.evidence], gone };
+  const evidence = [`${look}, since nothing that runs is tied to this key`, ...left, quiet];
+  return { verdict: 'absent', evidence, workloads: [], gone };
+}
+
+/** The kind's own controller, and any other that runs here, go on writing whatever became of this one. */
+function isAnothers({ act, by }: Sign, { clues, workloads }: Silence): boolean {
+  if (act !== 'status' && act !== 'write') return false;
+  if (act === 'status' && !clues.perhapsNative && !clues.signatures.some((own) => own.by === by)) return true;
+  return tellingWordsIn(by).length > 0 && workloads.some(({ names }) => fitOf(wordsIn(by), names));
+}
+
+/** Whether the key came from a person or with a manifest, and nothing shows a controller. */
+function isByHand({ left, signs, clues: { signatures } }: Silence): boolean {
+  const isWritten =
+    signs.some((sign) => sign.act === 'key' && isPerson(sign)) ||
+    signatures.some(({ act, telling }) => act === 'key' && telling);
+  return isWritten && left.length === 0 && signatures.every(({ author }) => author);
+}
+
+function describeSign({ by, act, time }: Sign, now: number, elsewhere: boolean): string {
+  const did = `${act === 'event' ? 'sent an Event' : 'wrote'} ${age(time, now)} ago`;
+  return `${publicText(by) || 'something'} ${did}${elsewhere ? ', to another object with this key' : ''}`;
+}
