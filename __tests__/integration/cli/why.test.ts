@@ -160,7 +160,10 @@ describeReal('why', () => {
 
     it('takes that one key', async () => {
       const self = await heldInSpec(['kubernetes', key]);
-      await paste(/kube-finalizers remove .*/.exec(await why(`ns/${namespace}`))[0]);
+      const [command] = /kube-finalizers remove .*/.exec(await why(`ns/${namespace}`));
+      expect((await paste(`${command} --dry-run`)).code).toBe(0);
+      expect(await admin.get(self)).toEqual(self);
+      await paste(command);
       expect(await admin.get(self)).toBeUndefined();
     });
 

@@ -11,6 +11,9 @@ import { API_SERVICE } from '../../kinds';
 import type { Found } from '../../session';
 import type { ClusterReader } from '../reader';
 
+/** A webhook has 10 s by default. One that takes longer can outlast a controller's patience, even if it fails open. */
+const PATIENCE_MS = 15_000;
+
 /**
  * `undone`: the server accepts the removal, but admission puts the key back. `hangs`: no answer came in time.
  * `fails`: the server failed, and blamed nobody, as when a webhook's patch does not apply.
@@ -27,7 +30,7 @@ export async function dryRun(
   key?: string,
   account?: string,
 ): Promise<Answer | undefined> {
-  const { api, transportAs } = reader.session;
+  const { api, flags, transportAs } = reader.session;
   const { namespace, name, uid } = refTo(kind, object);
   const transport = account
     ? await reader.once(`as ${account}`, () => Promise.resolve(transportAs(account)))
@@ -51,8 +54,9 @@ export async function dryRun(
             body: [{ op: 'test', path: '/metadata/uid', value: uid }, ...removeKeys(object, [key])],
           };
     // No retries: each try at a dead webhook can take its whole timeout.
-    const reply = await transport.send(request).catch((err: unknown) => {
-      if (!isFault(err, 'TIMEOUT')) throw err;
+    const signal = AbortSignal.timeout(flags.requestTimeout ?? PATIENCE_MS);
+    const reply = await transport.send({ ...request, signal }).catch((err: unknown) => {
+      if (!signal.aborted && !isFault(err, 'TIMEOUT')) throw err;
     });
     if (!reply || reply.status === 504) return 'hangs';
     if (isSuccess(reply))

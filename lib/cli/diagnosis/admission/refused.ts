@@ -64,15 +64,14 @@ export function unnamedNote(
 }
 
 /** The server gives each webhook its own time, so only those with the longest can outlast us. */
-function hangNote(flags: Flags, write: Write, checks: readonly AdmissionCheck[]): Note | undefined {
+function hangNote(flags: Flags, write: Write, checks: readonly AdmissionCheck[]): Note {
   const timeOf = ({ spec }: AdmissionCheck): number => numberAt(spec, 'timeoutSeconds') ?? 0;
   const longest = Math.max(1, ...checks.map(timeOf));
   const slow = checks.filter((check) => timeOf(check) === longest);
-  if (slow.length === 0) return undefined;
-  const advice =
-    'Repair the server behind the webhook that hangs. If it was uninstalled, delete its configuration:';
+  const names = some(slow.map(describeCheck), 3) || 'the server, or a webhook that you may not list,';
+  const advice = 'Repair the server that hangs. If its webhook was uninstalled, delete the configuration.';
   return {
-    message: `${some(slow.map(describeCheck), 3)} blocks ${subjectOf(write)}: no answer came in time`,
+    message: `${names} blocks ${subjectOf(write)}: no answer came in time`,
     next: { advice, commands: slow.map((check) => showCommand(flags, check)) },
   };
 }
