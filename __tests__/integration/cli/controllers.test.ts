@@ -383,7 +383,8 @@ describeReal("another controller's key", () => {
     it('cannot succeed in a terminating namespace', async () => {
       expect(await lacking('could not find secret login')).toMatchObject({
         next: { advice: expect.stringContaining('cannot succeed') },
-        lastResort: { advice: expect.stringContaining(`want of Secret login in namespace ${namespace}`) },
+        notes: [{ message: `its cleanup needs Secret login in namespace ${namespace}` }],
+        lastResort: { advice: expect.stringContaining('only if its log shows') },
       });
     });
 

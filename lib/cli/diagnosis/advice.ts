@@ -2,7 +2,7 @@
 import { some } from '../../base/text';
 import type { Flags } from '../arguments';
 import { age, type Step } from '../layout';
-import { kubectl, removeCommand, whyCommand, wordsFor } from '../suggest';
+import { kubectl, removeCommand, wordsFor } from '../suggest';
 import type { Assessment, Denial, Gone } from './controller/assessment';
 import type { Workload } from './controller/workloads';
 import { knownKey } from './known-keys';
@@ -32,7 +32,7 @@ const IF_HOPELESS =
 export function lastResortFor({ flags, object, key: { key } }: Plight, condition: string): Step {
   const advice =
     `As a last resort, skip the cleanup for ${key}, but only if ${condition}. ` +
-    `${knownKey(key)?.skipped ?? MAY_BE_LOST} The object may be the only record of that, so save it first:`;
+    `${knownKey(key)?.skipped ?? MAY_BE_LOST} Save the object first, since it may be the only record:`;
   return { advice, commands: [removeCommand(flags, object, key)] };
 }
 
@@ -46,11 +46,10 @@ export function forGone(
   let advice = `Unless the deletion is a mistake, install ${controller} again. It will then run its cleanup.`;
   if (byHand) {
     advice = `${key.key} was written by hand or in a manifest, perhaps to prevent this very deletion. Ask whoever wrote it. If it had a controller, install that again.`;
+  } else if (closed && homes.includes(closed)) {
+    advice = `Namespace ${closed} took ${controller} with it. It cannot go back there, since a terminating namespace takes nothing new. Only an installation in another namespace, which watches this one, could run its cleanup.`;
   } else if (closed) {
-    const fate = homes.includes(closed)
-      ? `Namespace ${closed} took ${controller} with it.`
-      : `Namespace ${closed} may have taken ${controller} with it.`;
-    advice = `${fate} It cannot go back there, since a terminating namespace takes nothing new. Only an installation in another namespace, which watches this one, could run its cleanup.`;
+    advice += ` If it ran in namespace ${closed}, it cannot go back there, since a terminating namespace takes nothing new.`;
   }
   const commands = candidates.map((workload) => logCommand(flags, workload));
   if (commands.length > 0) advice += ' To rule out the candidates, look for the object in their logs:';
@@ -70,19 +69,19 @@ export function forGone(
   return { next: { advice, commands }, lastResort: lastResortFor(plight, `${known}, and ${others}`) };
 }
 
-/** For a controller that says that it lacks an object. */
-export function forWant(plight: Plight, want: string, { workloads }: Assessment): Advice {
+/** For a controller that says that it lacks an object. Many objects share this step, so the tree names what each lacks. */
+export function forWant(plight: Plight, { workloads }: Assessment): Advice {
   const { flags, closed, isOld, key } = plight;
   const commands = workloads.map((workload) => logCommand(flags, workload));
   const log = commands.length > 0 ? ' Its log says more:' : '';
   if (!closed) {
-    const advice = `The controller of ${key.key} says that it lacks ${want}. Create that again, and it can finish.${log}`;
+    const advice = `The controller of ${key.key} lacks the object that is named above. Create that again, and it can finish.${log}`;
     return { next: { advice, commands } };
   }
   const advice =
-    `The cleanup for ${key.key} cannot succeed as things are: it needs ${want} in namespace ${closed}, which is ` +
+    `The cleanup for ${key.key} cannot succeed as things are: it needs an object in namespace ${closed}, which is ` +
     `terminating and takes nothing new. See whether the controller's manual has a way to do without.${log}`;
-  const condition = `its log shows that it still fails for want of ${want} in namespace ${closed}`;
+  const condition = `its log shows that it still fails for want of that object in namespace ${closed}`;
   return { next: { advice, commands }, lastResort: isOld ? lastResortFor(plight, condition) : undefined };
 }
 
@@ -144,7 +143,7 @@ export function forUnknown(plight: Plight, { workloads, fix, denied, unseen }: A
     unseen === 'outside' &&
       `The ${controller} seems to run outside the cluster's workloads. Ask whoever runs it, such as your provider, to read its log.`,
     unseen === 'unread' &&
-      `You cannot see enough to tell what became of the ${controller}. Ask a cluster administrator, or whoever runs ${key.manager ?? 'it'}, to run "${whyCommand({ program: flags.program }, object)}".`,
+      `You cannot see enough to tell what became of the ${controller}. Ask a cluster administrator, or the team that runs that controller, to run this same command.`,
     isOld &&
       !unseen &&
       !cure &&

@@ -101,7 +101,7 @@ function advise(inventory: Inventory, one: Case): Advice {
   const repair = repairOf(inventory, one);
   const missing = awaitedBy(found, key.key);
   if (missing) {
-    if (repair?.next)
+    if (repair?.next && (assessment.gone?.waitMs ?? 0) <= 0)
       key.notes.push({ message: 'neither way on helps until its controller runs', next: repair.next });
     return forMissing(plight.flags, object, missing);
   }
@@ -109,7 +109,10 @@ function advise(inventory: Inventory, one: Case): Advice {
   if (knownKey(key.key)) return adviseOnOwnKey(inventory, one);
   if (blocked || found.pauses?.length || isExplained(one) || waitsForSibling(object, key)) return {};
   const want = assessment.unseen !== 'unread' && wantOf(inventory.reader.session.catalog, object, key);
-  if (want) return guarded(inventory, one, forWant(plight, want, assessment));
+  if (want) {
+    key.notes.push({ message: `its cleanup needs ${want} in namespace ${object.namespace ?? ''}` });
+    return guarded(inventory, one, forWant(plight, assessment));
+  }
   const { verdict, workloads } = assessment;
   return { next: verdict === 'running' ? forRunning(plight, workloads) : forUnknown(plight, assessment) };
 }

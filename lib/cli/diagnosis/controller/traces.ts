@@ -10,8 +10,8 @@ import { Tie } from './ties';
 const MAX_NAMED = 3;
 
 export interface Traces {
-  /** What shows that it runs outside. Its key then stays. */
-  outside: string[];
+  /** The accounts that look like a controller's outside the cluster. Its key then stays. */
+  agents: string[];
   /** The accounts that could run it, although little says so. */
   people: string[];
   /** What an uninstall left behind. */
@@ -50,10 +50,7 @@ export function tracesOf(
     else if (namesProduct(clues, own) || (aimed && clues.native)) people.push(name);
   }
   return {
-    outside: [
-      ...leases.flatMap(({ held, evidence }) => (held ? evidence : [])).slice(0, 1),
-      ...(agents.length > 0 ? [`${some(agents, MAX_NAMED)} may write it from outside the cluster`] : []),
-    ],
+    agents,
     people,
     left: [
       vacant.length > 0 &&

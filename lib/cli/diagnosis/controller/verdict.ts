@@ -136,7 +136,7 @@ async function assess(reader: ClusterReader, one: Case): Promise<Assessment> {
   const denial = (candidate: Candidate): Denial | undefined =>
     access && rights && denialOf(candidate, access, one);
   const traces = tracesOf(clues, found, rights);
-  const { outside, people, left } = traces;
+  const { agents, people, left } = traces;
   const unread = [
     scope && listed.visible && `anything outside namespace ${scope}`,
     !rights && 'RBAC',
@@ -145,9 +145,11 @@ async function assess(reader: ClusterReader, one: Case): Promise<Assessment> {
   ].flatMap((what) => what || []);
 
   // Where nothing signed, a workload with the right may only be the hub of an agent that runs outside.
-  const mayBeAgent = outside.length > 0 || (people.length > 0 && found.missing.length > 0);
+  const mayBeAgent = agents.length > 0 || (people.length > 0 && found.missing.some(({ author }) => !author));
   const isOpen = mayBeAgent && !found.chosen.some(({ tie }) => tie === Tie.signed);
-  const decided = isOpen ? undefined : await decide(reader, found, denial);
+  const state = isOpen ? undefined : await decide(reader, found, denial);
+  const held = found.leases.find((lease) => lease.held);
+  const decided = state?.verdict === 'down' && held ? undefined : state;
   if (decided && unread.length === 0) return decided;
   // One namespace can show all of a controller that runs in it. Only its Lease shows that it is at work.
   if (decided && scope && listed.visible && (listed.complete || decided.verdict === 'down'))
@@ -158,6 +160,10 @@ async function assess(reader: ClusterReader, one: Case): Promise<Assessment> {
   if (unread.length > 0)
     return { ...open, evidence: [...evidence, `could not read ${unread.join(', ')}`], unseen: 'unread' };
   if (people.length > 0) evidence.push(`${some(people, MAX_SHOWN)} may write it`);
+  const outside = [
+    ...(held ? [held.evidence] : []),
+    ...(agents.length > 0 ? [`${some(agents, MAX_SHOWN)} may write it from outside the cluster`] : []),
+  ];
   evidence.push(...outside);
   if (found.rivals.length > 0 || found.chosen.some(({ workload }) => workload))
     return { ...open, evidence: [...evidence, ...left], unseen: outside.length > 0 ? 'outside' : undefined };
