@@ -31,7 +31,7 @@ export type { FinalizerEvent, PendingKey } from './reporting/types';
 export { whileLeader } from './controller/lease/while-leader';
 export type { LeaderOptions } from './controller/lease/while-leader';
 export { reconcileLoop } from './controller/loop';
-export type { ReconcileLoop, ReconcileLoopOptions, RunningLoop } from './controller/loop';
+export type { ReconcileLoop, ReconcileLoopOptions } from './controller/loop';
 export { watch } from './controller/watch/watch';
 export type { Watch, WatchOptions } from './controller/watch/watch';
 export type { InformerLike } from './controller/types';

@@ -42,9 +42,9 @@ export const codesOf = (result) => result.err?.errors.map(({ code }) => code);
 /** Adds what both worlds share to the one that `make` gives, before each test. */
 export function useWorld(make) {
   const world = {
-    /** `keys` maps each key to its handler, or to [handler, options]. */
+    /** `keys` maps each key to its handler, or to [handler, options]. Few tests move the clock, so it is not paced. */
     registry(keys = {}, options = {}) {
-      const finalizers = createFinalizers({ client: world.client, ...options });
+      const finalizers = createFinalizers({ client: world.client, paced: false, onError: done, ...options });
       for (const [key, entry] of Object.entries(keys)) finalizers.register(key, ...[entry].flat());
       return finalizers;
     },

@@ -14,7 +14,8 @@ module.exports = class extends TestEnvironment {
 
   async teardown() {
     // Each test file makes an AsyncLocalStorage. Left on, it would slow every promise in the worker's later files.
-    this.global[Symbol.for('kube-finalizers.context.v1')]?.disable();
+    for (const symbol of Object.getOwnPropertySymbols(this.global))
+      if (symbol.description?.startsWith('kube-finalizers.chain')) this.global[symbol].disable();
     await super.teardown();
   }
 };

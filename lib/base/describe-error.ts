@@ -17,6 +17,8 @@ const SAYS_NOTHING = new Set(['', 'fetch failed', 'terminated']);
 
 /** A name or a code. Anything longer, or with spaces, may be data. */
 const LABEL = /^[A-Za-z0-9][\w.-]{0,63}$/;
+/** Ends an outline. The log prints the thrown text in its place. */
+export const SEE_LOG = ". The controller's log has the rest";
 const UNREADABLE = 'a value that cannot be read was thrown';
 
 type Thrown = Partial<
@@ -42,7 +44,7 @@ export function messageOf(err: unknown): string {
  */
 export function outlineOf(err: unknown): string {
   try {
-    return ownText(err) ?? `${outline(err, 0)}. The controller's log has the rest`;
+    return ownText(err) ?? `${outline(err, 0)}${SEE_LOG}`;
   } catch {
     return UNREADABLE;
   }

@@ -24,5 +24,5 @@ export function whenRegistered<H extends object>(handler: H, listener: Listener)
 /** For `register`, once it has found nothing else wrong and before it changes anything. */
 export function tellHandler(handler: object, registered: Registered): void {
   const run: unknown = 'finalize' in handler ? handler.finalize : handler;
-  (run as { [LISTENER]?: Listener } | undefined)?.[LISTENER]?.(registered);
+  (run as { [LISTENER]?: Listener })[LISTENER]?.(registered);
 }

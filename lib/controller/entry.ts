@@ -1,95 +1,121 @@
-import type { Departure, Loop, Participant } from '../base/job';
-import type { KubeObject } from '../base/object';
-import type { EchoFilter } from './echo-filter';
+import type { Guest, Host } from '../base/host';
+import { finalizersOf, isTerminating, type KubeObject } from '../base/object';
+import { seal } from '../base/versions';
 
-/** A registry that has been called for the object. */
-export interface Member {
-  participant: Participant;
-  held: Departure['held'];
-  nested: boolean;
-  /** Another registry of its nest is cleaned up before it. */
-  hasInner: boolean;
-  /** It has been called with the object's posthumous copy. See departed.ts. */
-  posthumous: boolean;
-  /** Whether it has heard of the object's departure. `outdated`: it has, but has had a call for the object since. */
-  told: 'no' | 'yes' | 'outdated';
+/** The loop, as its entries see it. */
+export interface EntryOwner<T extends KubeObject> {
+  readonly phase: Host['phase'];
+  readonly options: {
+    signal: AbortSignal | undefined;
+    workers: number;
+    onError: (err: unknown, object: T) => void;
+  };
+  /** Puts the entry in the work queue. */
+  wake(entry: Entry<T>): void;
+  /** Work for the entry has begun, or the last of it has ended. */
+  busyChanged(entry: Entry<T>): void;
+  watches(id: string): boolean;
 }
 
-/** A reconcile or a repair in progress. */
-export interface Pass {
-  /** The object has changed meanwhile. */
-  changed: boolean;
-  /** Another pass must follow at once: someone else made the change, or the object was enqueued or invited. */
-  again: boolean;
-  /** It has been reported as hanging. */
-  hung: boolean;
-  /** The invitations that this pass answers. */
-  invitations: (() => void)[] | undefined;
-}
-
-/** What the loop knows of one object, from its first event to its last. */
-export class Entry<T extends KubeObject> {
-  /** `left`: the informer no longer sees it. `deleted`: the server has said that it no longer exists. */
-  presence: 'watched' | 'left' | 'deleted' = 'watched';
-  /** Whether it needs a reconcile. */
-  due = false;
-  pass: Pass | undefined;
-  /** When a registry asked to be called again. */
-  dueAt = Infinity;
-  /** Reconciles in a row that asked for a backoff. */
+/** What the loop knows of one object, from its first event until the work for its end is done. */
+export class Entry<T extends KubeObject> implements Host {
+  readonly sealed: Host['sealed'] = seal<Host>(this);
+  departure: Host['departure'] = undefined;
+  clash: Host['clash'] = undefined;
+  reconciling = false;
+  enqueues = 0;
+  /** It is in the work queue. */
+  queued = false;
+  /** A reconcile has been asked for, now or later. */
+  wanted = false;
+  /** The tries in a row that have ended in a backoff. */
   failures = 0;
-  /** The registry's faults that `onError` was last told of. */
-  reported: readonly unknown[] | undefined;
-  enqueued: object | undefined;
-  echoes: EchoFilter | undefined;
-  /** In the order in which a live object reaches them. */
-  members: Member[] = [];
-  /** The invitations that the next pass will answer. */
-  invitations: (() => void)[] | undefined;
-  /** The calls that only wait for slow handlers, and when the last of them resumed. */
-  resting: Set<() => boolean> | undefined;
-  restedAt = -Infinity;
+  /** Since it departed, a reconcile has ended without failing, and so has reached whichever registries it has. */
+  shown = false;
+  toldOnGone = false;
+  /** The registries that have been called for it and not yet released, and those of the current reconcile. */
+  guests: readonly Guest[] = [];
+  called: readonly Guest[] = [];
+  /** How many reconciles, calls and handlers are under way for it. */
+  private busyWith = 0;
+  private timer: { handle: NodeJS.Timeout; at: number } | undefined = undefined;
 
   constructor(
     readonly id: string,
     public object: T,
+    private readonly loop: EntryOwner<T>,
   ) {}
 
-  beginPass(): Pass {
-    const { invitations } = this;
-    this.invitations = undefined;
-    this.dueAt = Infinity;
-    return (this.pass = { changed: false, again: false, hung: false, invitations });
+  get signal(): AbortSignal | undefined {
+    return this.loop.options.signal;
   }
 
-  endPass(): void {
-    const invitations = this.pass?.invitations;
-    this.pass = undefined;
-    invitations?.forEach((onOver) => onOver());
+  get workers(): number {
+    return this.loop.options.workers;
   }
 
-  /** Nobody should keep a slot free for the object now. */
-  declineInvitations(): void {
-    const invitations = [
-      ...(this.pass?.invitations?.splice(0) ?? []),
-      ...(this.invitations?.splice(0) ?? []),
-    ];
-    for (const onOver of invitations) onOver();
+  get phase(): Host['phase'] {
+    return this.loop.phase;
   }
 
-  /** Tells the resting calls that something has happened. True if one of them resumes. */
-  rouse(): boolean {
-    return this.resting !== undefined && [...this.resting].filter((listener) => listener()).length > 0;
+  get replaced(): boolean {
+    return this.departure !== undefined && this.loop.watches(this.id);
   }
 
-  /** Has a registry drop what it remembers of the object. Release 0.2 does the same, given these fields. */
-  forget({ participant }: Member, loop: Loop): void {
-    participant.departed({
-      last: this.object,
-      held: 'terminating',
-      witnessed: false,
-      loop,
-      onlyForget: true,
-    });
+  /** The server deleted it without waiting for its keys, so it is still reconciled. */
+  get wentWithKeys(): boolean {
+    return (
+      this.departure === 'deleted' && !isTerminating(this.object) && finalizersOf(this.object).length > 0
+    );
+  }
+
+  get busy(): boolean {
+    return this.busyWith > 0;
+  }
+
+  get hasTimer(): boolean {
+    return this.timer !== undefined;
+  }
+
+  join(guest: Guest): readonly Guest[] {
+    if (!this.called.includes(guest)) this.called = [...this.called, guest];
+    if (!this.guests.includes(guest)) this.guests = [...this.guests, guest];
+    return this.called;
+  }
+
+  requeue(delayMs: number): void {
+    if (this.departure && !this.wentWithKeys) return;
+    this.wanted = true;
+    this.wakeIn(delayMs);
+  }
+
+  /** An earlier time stands. */
+  wakeIn(delayMs: number): void {
+    const at = performance.now() + delayMs;
+    if (this.phase !== 'running') return;
+    if (delayMs === 0) this.loop.wake(this);
+    if (this.queued || (this.timer && this.timer.at <= at)) return;
+    this.cancelTimer();
+    this.timer = { at, handle: setTimeout(() => this.loop.wake(this), delayMs) };
+  }
+
+  cancelTimer(): void {
+    clearTimeout(this.timer?.handle);
+    this.timer = undefined;
+  }
+
+  track(work: Promise<unknown>): void {
+    void this.busyDuring(() => work);
+  }
+
+  /** The work must not reject. */
+  async busyDuring(work: () => Promise<unknown>): Promise<void> {
+    if (this.busyWith++ === 0) this.loop.busyChanged(this);
+    await work();
+    if (--this.busyWith === 0) this.loop.busyChanged(this);
+  }
+
+  report(err: unknown, object: KubeObject): void {
+    this.loop.options.onError(err, object as T);
   }
 }

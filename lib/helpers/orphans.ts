@@ -1,7 +1,7 @@
 // Finds leaks: resources outside the cluster whose owner is gone.
 import * as z from 'zod/mini';
 import { ignoreRejection } from '../base/callback';
-import { currentSignal } from '../base/context';
+import { currentSignal } from '../base/host';
 import { outlineOf } from '../base/describe-error';
 import { Fault, toFault } from '../base/fault';
 import { isRecord } from '../base/json';

@@ -1,5 +1,6 @@
 import * as z from 'zod/mini';
 import { Fault } from '../base/fault';
+import type { KubeObject } from '../base/object';
 import {
   functionSchema,
   integerSchema,
@@ -13,6 +14,8 @@ import { lastKeySchema } from '../cluster/last-key';
 import type { FinalizerEvent } from '../reporting/types';
 
 const CONDITION = /^([a-z0-9.-]{1,253}\/)?[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/;
+/** The most names that a registry holds. */
+export const MAX_NAMES = 256;
 const KEYS_HINT = 'must be a list of keys';
 
 export const registrySchema = z.strictObject({
@@ -26,15 +29,26 @@ export const registrySchema = z.strictObject({
   annotate: z._default(z.boolean(), true),
   condition: z.optional(textSchema(CONDITION, "must be a condition type, like 'CleanupPending'")),
   lastKey: lastKeySchema,
-  paced: z._default(z.boolean(), false),
+  paced: z._default(z.boolean(), true),
   pause: z.optional(functionSchema<(object: unknown) => unknown>()),
   describeError: z.optional(functionSchema<(err: unknown) => string>()),
+  onError: z.optional(functionSchema<(err: Error, object: KubeObject) => void>()),
   observe: z.optional(functionSchema<(event: FinalizerEvent) => void>()),
 });
 
 export type RegistryOptions = z.output<typeof registrySchema>;
 
-const keys = z._default(z.array(z.string(KEYS_HINT), KEYS_HINT), []);
+// The length is checked first, so that a huge list is refused without being read.
+const keys = z._default(
+  z.pipe(
+    z.custom<string[]>(
+      (list) => !Array.isArray(list) || list.length <= MAX_NAMES,
+      `can name at most ${MAX_NAMES} keys`,
+    ),
+    z.array(z.string(KEYS_HINT), KEYS_HINT),
+  ),
+  [],
+);
 const deadline = z.custom<number>(
   (value: unknown) => Number.isFinite(value) && (value as number) >= 0,
   'must be a finite number of milliseconds, 0 or more; leave it out for never',
@@ -43,6 +57,7 @@ const deadline = z.custom<number>(
 export const keySchema = z.strictObject({
   timeoutMs: z._default(timerSchema, 30_000),
   after: keys,
+  before: keys,
   afterExternal: keys,
   when: z.optional(functionSchema<(object: unknown) => unknown>()),
   unmatched: z.optional(z.enum(['drop', 'cleanup', 'keep'])),
@@ -50,7 +65,7 @@ export const keySchema = z.strictObject({
   giveUpAfterMs: z.optional(deadline),
   giveUpOn: z._default(z.enum(['unfinished', 'failed']), 'unfinished'),
   concurrency: z.optional(integerSchema(1)),
-  catchUp: z._default(z.boolean(), false),
+  catchUp: z.optional(z.boolean()),
 });
 
 /** The signal in `finalize`'s options. Throws if a signal was passed in their place, which would be ignored. */

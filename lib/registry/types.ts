@@ -20,12 +20,13 @@ export interface Finalizer<T> {
    * On a live object, stores every key that it lacks. On a terminating one, reads it afresh, runs the
    * handlers of the keys that it holds, and removes each key whose handler succeeded.
    *
-   * Guarantees: it never changes its argument and never rejects; every fault is in `err`. Calls for one
+   * Guarantees: it never changes its argument and never rejects; every fault is in `err`, and is told to
+   * `onError`. Calls for one
    * uid run one at a time. No other controller's key is lost, restored or moved, and a later object of
    * the same name is never written to.
    *
    * Assumes: you call again after `requeueAfterMs`, and on every change of the object. Each key has its
-   * own due time, but outside `reconcileLoop` and without `paced`, a call at which no key is due runs them all.
+   * own due time, however often you call. Under `reconcileLoop`, a slow handler goes on after the call.
    * Do your own work only when `proceed` is true, and do it on the result's `object`.
    *
    * Caveats: a live copy that holds its keys is believed without a request. Someone with `patch` can
@@ -87,9 +88,9 @@ export interface FinalizersOptions<T = KubeObject> {
    */
   lastKey?: 'patch' | 'update' | undefined;
   /**
-   * Keep each key's due time in a loop of your own, as under `reconcileLoop`. A handler then runs only when it is
-   * due or someone else has changed the object, however often you call. You must call again after `requeueAfterMs`.
-   * @default false
+   * A handler runs again only when it is due or someone else has changed the object, however often you call.
+   * With `false`, a call at which nothing is due runs them all, which suits a test that does not move the clock.
+   * @default true
    */
   paced?: boolean | undefined;
   /**
@@ -101,8 +102,10 @@ export interface FinalizersOptions<T = KubeObject> {
    * pause: ({ metadata }) => (metadata?.labels?.protected ? { message: 'remove the label "protected"' } : undefined)
    */
   pause?: ((object: T) => { message: string; requeueAfterMs?: number | undefined } | undefined) | undefined;
-  /** What others may read of an error that a handler, `when` or `pause` threw. Default: its message. */
+  /** What others may read of an error that a handler, `when` or `pause` threw. Default: its name, code and HTTP status. */
   describeError?: ((err: unknown) => string) | undefined;
+  /** Told once of each new failure. Default: the loop's `onError`, or else it is printed on standard error. */
+  onError?(err: Error, object: KubeObject): void;
   /** Told of each handler run and each unfinished key. What it throws is ignored. */
   observe?: ((event: FinalizerEvent) => void) | undefined;
 }
@@ -127,7 +130,7 @@ export type StatusPatch<S> = S extends readonly unknown[]
 
 export interface HandlerContext<T = unknown> {
   key: string;
-  /** Aborts when `timeoutMs` has passed, or when the caller's signal does. */
+  /** Aborts when `timeoutMs` has passed, when the caller's signal does, or when the key or its object has gone. */
   signal: AbortSignal;
   /** 1 the first time that this process runs the handler for this object, then 2, and so on. */
   attempt: number;
@@ -158,23 +161,34 @@ export type KeyOptions<T> = {
   timeoutMs?: number | undefined;
   /** Keys of this registry whose removal must be stored before this handler starts. */
   after?: readonly string[] | undefined;
+  /** The reverse: keys of this registry whose handlers wait for this one. */
+  before?: readonly string[] | undefined;
   /** Other controllers' keys that must be gone before this handler starts. */
   afterExternal?: readonly string[] | undefined;
-  /** Earlier names of this key. They are swapped on live objects, and honoured on terminating ones. */
+  /**
+   * Earlier names of this key. They are swapped on live objects, and honoured on terminating ones. Several
+   * keys may name one, to split it.
+   */
   formerly?: readonly string[] | undefined;
-  /** This long after the deletion, a run that does not finish removes the key anyway. Default: never. */
+  /**
+   * A run that does not finish removes the key anyway, once this long has passed since the deletion, and since
+   * the key's first run in this process. For a key that fails, an hour of the second is enough. Default: never.
+   */
   giveUpAfterMs?: number | undefined;
   /**
    * Which runs count for `giveUpAfterMs`. With `failed`, a handler that is waiting is never given up.
    * @default 'unfinished'
    */
   giveUpOn?: 'unfinished' | 'failed' | undefined;
-  /** The most handlers of this key that run at once, over all objects. The rest are `waiting`. Default: any number. */
+  /**
+   * The most handlers of this key that run at once, over all objects. The rest are `waiting`.
+   * Default: the loop's `concurrency`, or any number.
+   */
   concurrency?: number | undefined;
   /**
-   * Run the handler even if the deletion came before the key was stored, provided that another of this
-   * registry's keys holds the object and no key `after` this one may have started.
-   * @default false
+   * What to do if a terminating object lacks the key. `true` runs the handler anyway, provided that another of
+   * this registry's keys holds the object and no later key may have started. `false` skips it.
+   * Default: it does not run, and the keys that come after it wait for a person to decide.
    */
   catchUp?: boolean | undefined;
 } & (
@@ -191,7 +205,7 @@ export type KeyOptions<T> = {
 );
 
 export interface FinalizeResult<T> {
-  /** The object is live, and every key that it should hold is stored: go on with the reconcile. */
+  /** The object is live, its keys are stored and no handler is at work: go on with the reconcile. */
   proceed: boolean;
   /** Call again after `requeueAfterMs`. Always true with `err`. */
   requeue: boolean;

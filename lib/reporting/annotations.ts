@@ -3,15 +3,18 @@
 import { field, merge } from '../base/json';
 import { keyProblem } from '../base/key';
 import { hasFinalizer, type KubeObject } from '../base/object';
-import { cut } from '../base/text';
 import { changeOps, type PatchOp, stillHolds } from '../cluster/patches';
 import { recordOf, stillCaughtUp } from './catch-up';
+import { cutMessage } from './missing-key';
 import { hasRoomFor } from './room';
 import type { Unfinished } from './types';
 
 export const PENDING_PREFIX = 'pending.';
 const PATH = '/metadata/annotations';
 const FORMAT = /^(waiting|blocked|failed)(:|$)/;
+/** What this package says, in every release, of a key that it may never have started. */
+const BEFORE_ANY_RUN =
+  /^blocked|^waiting: waits for a (slot|worker)|^failed: (`when` |`pause` |\S+ comes `(after|before)` )/;
 
 export function explanationName(key: string): string {
   return PENDING_PREFIX + key;
@@ -25,7 +28,16 @@ export function pendingAnnotation(object: KubeObject, key: string): string | und
 /** The stored explanation of a key, such as `waiting: 3 objects left`. */
 export function explanationOf(object: KubeObject, key: string): string | undefined {
   const text = pendingAnnotation(object, key);
-  return text !== undefined && FORMAT.test(text) ? text : undefined;
+  return isExplanation(text) ? text : undefined;
+}
+
+export function isExplanation(text: string | undefined): text is string {
+  return text !== undefined && FORMAT.test(text);
+}
+
+/** Whether the explanation shows that the key's handler has been started. */
+export function showsRun(explanation: string): boolean {
+  return !BEFORE_ANY_RUN.test(explanation);
 }
 
 /** Removes these keys' explanations. Empty if they have none. */
@@ -45,7 +57,7 @@ export function annotationOps(
   const changes: Record<string, string | null> = {};
   for (const key of keys) if (explanationOf(object, key)) changes[explanationName(key)] = null;
   for (const { heldAs, reason, message } of explained) {
-    changes[explanationName(heldAs)] = cut(`${reason}: ${message}`);
+    changes[explanationName(heldAs)] = cutMessage(`${reason}: ${message}`);
   }
   const ops = changeOps(PATH, current, merge(current, changes) as Record<string, string>);
   if (ops.length === 0) return ops;

@@ -2,7 +2,7 @@
 // words "waiting for <key>, which is missing" are a stored format. The rest is for people.
 import { keyProblem } from '../base/key';
 import { groupOf, type ObjectRef } from '../base/object';
-import { shellWord } from '../base/text';
+import { cut, shellWord } from '../base/text';
 
 /** A handler's own message, which follows `waiting: ` or `failed: `, may use the same words. */
 const PHRASE = /(?<!waiting: |failed: )\bwaiting for (\S{1,317}), which is missing/;
@@ -22,4 +22,9 @@ export function missingKeyMessage({ apiVersion, kind, namespace, name }: ObjectR
 export function missingKeyIn(explanation: string): string | undefined {
   const key = PHRASE.exec(explanation)?.[1];
   return key?.includes('/') && !keyProblem(key) ? key : undefined;
+}
+
+/** A key's message within its usual length. Only the one about a missing key is longer. */
+export function cutMessage(message: string): string {
+  return missingKeyIn(message) === undefined ? cut(message) : message;
 }

@@ -1,3 +1,4 @@
+import type { Fault } from '../base/fault';
 import type { ObjectRef } from '../base/object';
 
 /** A key whose cleanup has not finished. */
@@ -5,7 +6,7 @@ export interface PendingKey {
   key: string;
   /** `waiting`: its handler asked for time. `blocked`: other keys go first. `failed`: see the result's `err`. */
   reason: 'waiting' | 'blocked' | 'failed';
-  /** One line of at most 256 characters. */
+  /** One line of at most 256 characters. Only the message about a missing key, with its command, is longer. */
   message: string;
 }
 
@@ -17,6 +18,8 @@ export type FinalizerEvent = { object: ObjectRef; key: string } & (
       outcome: 'done' | 'waiting' | 'failed';
       attempt: number;
       durationMs: number;
+      /** Why it failed, unless it was aborted. What the handler threw is the `cause`. */
+      err?: Fault;
     }
   | {
       /** A call ended with this key unfinished. Sent again on every such call. */

@@ -1,104 +1,164 @@
-import { inLentNesting, type PauseCheck, type RegistryDescription } from '../base/context';
+// Nested wrappers as one flat list, and what their registries must know of each other.
+import { shallowCopy } from '../base/context';
 import { Fault } from '../base/fault';
-import { type KubeObject, withFinalizerList } from '../base/object';
-import { anyRegistryPauses, type Describe, describerOf } from '../registry/description';
-import { eitherPause } from '../registry/pacing/pause';
-import type { Finalizer, Reconcile } from '../registry/types';
+import { hostOf, hosts } from '../base/host';
+import { isTerminating, type KubeObject, withFinalizerList } from '../base/object';
+import { seal } from '../base/versions';
+import type { Registrations } from '../registry/keys/registrations';
+import {
+  type Description,
+  descriptionOf,
+  duplicateKey,
+  type Nesting,
+  nestings,
+  nestsMatter,
+} from '../registry/nesting';
+import { eitherPause, type PauseCheck } from '../registry/pause';
+import { toldError } from '../registry/results/failures';
+import { quietResult } from '../registry/results/result';
+import { WAIT_MS } from '../registry/state/retry';
+import type { FinalizeResult, Finalizer, Reconcile } from '../registry/types';
 
 /** A wrapper taken apart, so that an outer one can drive it. */
 export interface Layer<T> {
   finalizers: Finalizer<T>;
   steps: (Layer<T> | Reconcile<T>)[];
+  /** False for an object that gets no key here, and so must get none of the plain steps. */
+  applies?: ((object: T) => boolean) | undefined;
 }
 
-/** What nested registries must know of each other: whether they clash, and which of them pauses which. */
+/** A registry of the nest. Nothing inside it runs until its keys are stored. */
+export interface Gate<T> {
+  finalizers: Finalizer<T>;
+  /** The gates of the wrappers around it, outermost first. */
+  around: readonly Gate<T>[];
+  /** A registry behind a decorator is known only once it has been called. A hand-made mock never is. */
+  description: Description | undefined;
+  probed: boolean;
+}
+
+export interface PlainStep<T> {
+  apply: Reconcile<T>;
+  applies: Layer<T>['applies'];
+}
+
 export class Nest<T extends KubeObject> {
-  /** In the order of their cleanup. A registry behind a decorator is known only once it has been called. */
-  private readonly describers = new Map<Finalizer<T>, Describe | undefined>();
-  private readonly around = new Map<Finalizer<T>, Finalizer<T>[]>();
-  private readonly probed = new Set<Finalizer<T>>();
-  private checked: (RegistryDescription | undefined)[] = [];
-  private readonly pauses = new Map<Finalizer<T>, PauseCheck | undefined>();
+  /** In the order of a live object. Cleanup goes through the gates backwards. */
+  readonly steps: (Gate<T> | PlainStep<T>)[] = [];
+  readonly gates: Gate<T>[] = [];
+  private checked: (Registrations | undefined)[] = [];
 
   constructor(outermost: Layer<T>) {
-    const visit = ({ finalizers, steps }: Layer<T>, outer: Finalizer<T>[]): void => {
-      for (const step of steps.toReversed())
-        if (typeof step !== 'function') visit(step, [...outer, finalizers]);
-      this.describers.set(finalizers, describerOf(finalizers));
-      this.around.set(finalizers, [...new Set([...(this.around.get(finalizers) ?? []), ...outer])]);
-    };
-    visit(outermost, []);
+    this.add(outermost, []);
   }
 
   /** Keys may be registered after the wrapper is made, so this looks again whenever any have been. */
   assertNoClash(): void {
-    const descriptions = [...this.describers.values()].map((describe) => describe?.());
-    if (descriptions.every((description, index) => description === this.checked[index])) return;
-    const distinct = [...new Set(descriptions)].filter((description) => description !== undefined);
-    for (const [index, earlier] of distinct.entries()) {
-      for (const later of distinct.slice(index + 1)) assertCompatible(earlier, later);
+    const all = this.gates.map(({ description }) => description?.registrations);
+    if (all.every((one, index) => one === this.checked[index])) return;
+    const inOrder = [...new Set(all.toReversed())].filter((one) => one !== undefined);
+    for (const [index, earlier] of inOrder.entries())
+      for (const later of inOrder.slice(index + 1)) assertCompatible(earlier, later);
+    this.checked = all;
+  }
+
+  /** Calls one registry. Its place in the nest travels with a copy, since a decorator may drop arguments. */
+  async call(gate: Gate<T>, object: T, doubted = false): Promise<FinalizeResult<T>> {
+    if (this.gates.length === 1) return gate.finalizers.finalize(object);
+    // A mock knows nothing of `pause`, so it is not called while one answers.
+    const paused = !gate.description && isTerminating(object) && this.pauseAround(gate)?.(object);
+    if (paused) {
+      const result = {
+        ...quietResult(object, 'finalizing'),
+        requeue: true,
+        requeueAfterMs: paused.delayMs ?? WAIT_MS,
+      };
+      return paused.fault ? { ...result, err: toldError([paused.fault]) } : result;
     }
-    this.checked = descriptions;
-  }
-
-  introduce(finalizers: Finalizer<T>, describe: Describe): void {
-    // A loop knows a registry by the `pause` around it, so only those that may have changed are made anew.
-    if (this.describers.get(finalizers) !== describe)
-      for (const [inner, outer] of this.around) if (outer.includes(finalizers)) this.pauses.delete(inner);
-    this.describers.set(finalizers, describe);
-    this.assertNoClash();
-  }
-
-  /** The `pause` of every wrapper around this registry. */
-  pauseAround(finalizers: Finalizer<T>): PauseCheck | undefined {
-    if (!this.pauses.has(finalizers)) {
-      const outer = (this.around.get(finalizers) ?? []).map((one) => this.describers.get(one)?.().pause);
-      this.pauses.set(finalizers, outer.reduce(eitherPause, undefined));
-    }
-    return this.pauses.get(finalizers);
-  }
-
-  hasInner(finalizers: Finalizer<T>): boolean {
-    const [innermost] = this.describers.keys();
-    return finalizers !== innermost;
-  }
-
-  /** False for a hand-made mock and for a registry of release 0.2. */
-  isCurrent(finalizers: Finalizer<T>): boolean {
-    return 'pause' in (this.describers.get(finalizers)?.() ?? {});
+    return this.callWith(gate, { ...this.nesting(gate, object), doubted });
   }
 
   /**
-   * A terminating object reaches an outer registry last, but its `pause` is needed first. So each unknown one is
-   * called once, with a copy that holds no key. It introduces itself, and is stopped there.
+   * A terminating object reaches an outer registry last, but its `pause` and its keys are needed first. So each
+   * unknown one is called once, with a copy that holds no key. It introduces itself, and is stopped there.
    */
   async meetDecorated(terminating: T): Promise<void> {
-    for (const [finalizers, describer] of anyRegistryPauses() ? this.describers : []) {
-      if (describer || this.probed.has(finalizers)) continue;
-      const object = withFinalizerList(terminating, []);
-      const introduce = (describe: Describe): void => {
-        this.introduce(finalizers, describe);
+    for (const gate of nestsMatter.toSomeRegistry && this.gates.length > 1 ? this.gates : []) {
+      if (gate.description || gate.probed) continue;
+      const introduce = (description: Description): void => {
+        gate.description = description;
         throw new Fault('ABORTED', 'A wrapper only asked which registry this is.');
       };
       try {
-        await inLentNesting({ object, liveOnly: true, introduce }, (copy) => finalizers.finalize(copy));
+        await this.callWith(gate, { ...this.nesting(gate, withFinalizerList(terminating, [])), introduce });
       } catch (err) {
-        // The decorator may throw the result's error. If it failed earlier, its `pause` is still unknown.
-        if (!this.describers.get(finalizers)) throw err;
+        // The decorator may throw the result's error. If it failed earlier, the registry is still unknown.
+        if (!(gate.description as Description | undefined)) throw err;
       }
-      this.probed.add(finalizers);
+      gate.probed = true;
     }
+    this.assertNoClash();
+  }
+
+  private add({ finalizers, steps, applies }: Layer<T>, around: readonly Gate<T>[]): void {
+    const gate = { finalizers, around, description: descriptionOf(finalizers), probed: false };
+    this.gates.push(gate);
+    this.steps.push(gate);
+    for (const step of steps) {
+      if (typeof step === 'function') this.steps.push({ apply: step, applies });
+      else this.add(step, [...around, gate]);
+    }
+  }
+
+  private nesting(gate: Gate<T>, object: T): Nesting & { object: T } {
+    const { gates } = this;
+    const namesOf = (some: readonly Gate<T>[]): string[] =>
+      some.flatMap(({ description }) =>
+        description === gate.description ? [] : (description?.registrations.names ?? []),
+      );
+    return {
+      object,
+      liveOnly: !isTerminating(object),
+      doubted: false,
+      introduce: (description) => {
+        gate.description = description;
+        this.assertNoClash();
+      },
+      pause: () => this.pauseAround(gate),
+      keys: () => ({
+        earlier: namesOf(gates.slice(gates.indexOf(gate) + 1)),
+        later: namesOf(gates.slice(0, gates.indexOf(gate))),
+      }),
+    };
+  }
+
+  private async callWith(
+    { finalizers }: Gate<T>,
+    nesting: Nesting & { object: T },
+  ): Promise<FinalizeResult<T>> {
+    const { object } = nesting;
+    const host = hostOf(object);
+    const copy = nestings.attach(shallowCopy(object), seal(nesting));
+    if (host) hosts.attach(copy, host.sealed);
+    const result = await nestings.during(nesting, () => finalizers.finalize(copy));
+    // The copy stands for this one call, so it must not reach the next gate. A mock may give no object.
+    if ((result as Partial<typeof result> | undefined)?.object?.metadata !== copy.metadata) return result;
+    return {
+      ...result,
+      object: result.object === copy ? object : { ...result.object, metadata: object.metadata },
+    };
+  }
+
+  private pauseAround({ around }: Gate<T>): PauseCheck | undefined {
+    return around.map(({ description }) => description?.pause).reduce(eitherPause, undefined);
   }
 }
 
-function assertCompatible(earlier: RegistryDescription, later: RegistryDescription): void {
-  const shared = earlier.names.find((name) => later.names.includes(name));
-  if (shared !== undefined) {
-    const why = "The first cleanup would remove it and skip the other's. Give each its own key";
-    throw new Fault('DUPLICATE_KEY', `${shared} is claimed by two nested wrappers. ${why}.`, { key: shared });
-  }
+function assertCompatible(earlier: Registrations, later: Registrations): void {
+  const duplicate = duplicateKey(earlier, later, 'two nested wrappers');
+  if (duplicate) throw duplicate;
   for (const { key, afterExternal } of earlier.all) {
-    const awaited = afterExternal.find((name) => later.names.includes(name));
+    const awaited = afterExternal.find((name) => later.nameSet.has(name));
     if (awaited === undefined) continue;
     const why =
       'whose wrapper is cleaned up after its own. Remove that `afterExternal`, or nest them the other way';

@@ -23,7 +23,10 @@ function planOf(rules, finalizers, situation = {}) {
   for (const [key, state] of Object.entries(records)) annotations[`catch-up.${key}`] = `${state} u`;
   for (const [key, reason] of Object.entries(said)) annotations[`pending.${key}`] = `${reason}: why`;
   const metadata = { uid: 'u', finalizers, annotations, deletionTimestamp: live ? undefined : 'then' };
-  const seen = { held: new Set(held), started: new Set(started) };
+  const seen = {
+    held: (key) => book.get(key).names.some((name) => held.includes(name)),
+    started: (key) => started.includes(key),
+  };
   const plan = makePlan(book, { metadata }, { finished: new Set(finished), keepOutdated: false, seen });
   const written = [...plan.records].map(([key, state]) => [key, state ?? 'erased']);
   return { ...plan, records: Object.fromEntries(written), missed: plan.missed.map(({ key }) => key) };

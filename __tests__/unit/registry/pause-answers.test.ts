@@ -1,5 +1,5 @@
 // How the answer of a user's `pause` is read. pause.test.ts has what a pause does.
-import { eitherPause, toPauseCheck } from '../../../lib/registry/pacing/pause';
+import { eitherPause, toPauseCheck } from '../../../lib/registry/pause';
 
 const read = (pause) => toPauseCheck(pause, String)({});
 

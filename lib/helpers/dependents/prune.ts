@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { currentSignal } from '../../base/context';
+import { currentSignal } from '../../base/host';
 import { Fault, toFault } from '../../base/fault';
 import { describeRef, isTerminating, type KubeObject, type ObjectRef, refTo } from '../../base/object';
 import { forEachBounded } from '../../base/pool';

@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import { BoundedMap } from '../../base/bounded-map';
-import { currentSignal } from '../../base/context';
+import { currentSignal } from '../../base/host';
 import { Fault, toFault } from '../../base/fault';
 import { describeRef, groupOf } from '../../base/object';
 import { forEachBounded } from '../../base/pool';

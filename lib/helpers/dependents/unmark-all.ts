@@ -1,6 +1,6 @@
 // For an uninstall: takes every mark of one kind of owner off the children, so that no later sweep deletes them.
 import * as z from 'zod/mini';
-import { currentSignal } from '../../base/context';
+import { currentSignal } from '../../base/host';
 import { toFault } from '../../base/fault';
 import { type KubeObject, type ObjectRef, refTo } from '../../base/object';
 import { forEachBounded } from '../../base/pool';

@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { currentSignal } from '../../base/context';
+import { currentSignal } from '../../base/host';
 import { Fault } from '../../base/fault';
 import { assertKey, assertRemovable, keyProblem } from '../../base/key';
 import type { KubeObject, Resource } from '../../base/object';

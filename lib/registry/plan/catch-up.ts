@@ -1,5 +1,6 @@
 // The server refuses new keys on a terminating object, so a deletion can overtake a key. With `catchUp` such
-// a key counts as held. The list of keys cannot tell "finished" from "never held", so records on the object do.
+// a key counts as held. With `catchUp` unset, the keys that come after it wait for a person to decide. The list
+// of keys cannot tell "finished" from "never held", so records on the object do.
 import { isTerminating, type KubeObject } from '../../base/object';
 import { canRecord, hasRecords, recordAnnotations, recordOf } from '../../reporting/catch-up';
 import { hasRoomFor } from '../../reporting/room';
@@ -10,10 +11,10 @@ import { Evidence } from './evidence';
 import type { Plan, Progress } from './types';
 
 /**
- * What to do about a `catchUp` key that the object lacks. `seen to go` and `forced` both had their turn: the
+ * What to do about a key that the object lacks. `seen to go` and `forced` both had their turn: the
  * first while this process watched, and the second for all that an annotation says.
  */
-type Decision = 'catch up' | 'undecided' | 'unwanted' | 'seen to go' | 'forced' | 'too late';
+type Decision = 'catch up' | 'wait' | 'undecided' | 'unwanted' | 'seen to go' | 'forced' | 'too late';
 
 /** The decisions that skip a cleanup which nobody has reported yet. */
 const MISSED: Partial<Record<Decision, string>> = {
@@ -32,9 +33,9 @@ export class CatchUp {
     list: ReadonlySet<string>,
     progress: Progress,
   ): CatchUp | undefined {
-    if (!isTerminating(object) || !(registrations.catchesUp || hasRecords(object))) return undefined;
-    const holdsOurKey = registrations.names.some((name) => list.has(name));
-    return holdsOurKey ? new CatchUp(registrations, object, list, progress) : undefined;
+    if (!isTerminating(object) || !(registrations.keepsRecords || hasRecords(object))) return undefined;
+    const isHeld = [...registrations.names, ...(progress.nested?.later ?? [])].some((name) => list.has(name));
+    return isHeld ? new CatchUp(registrations, object, list, progress) : undefined;
   }
 
   private constructor(
@@ -61,13 +62,21 @@ export class CatchUp {
     return decision === 'catch up' || decision === 'undecided';
   }
 
+  /** The missing keys that any of these must wait for. */
+  awaitedBy(cleaning: readonly Registration[]): Registration[] {
+    const missing = [...this.decisions].filter(([, decision]) => decision === 'wait').map(([one]) => one);
+    return missing.filter((one) => this.isBeforeAny(one, cleaning));
+  }
+
   /** Adds the records that the plan needs, and keeps one of our keys while any caught-up key is unfinished. */
   amend(plan: Plan): void {
     const { all, names } = this.registrations;
     const caughtUp = all.filter((registration) => this.countsAsHeld(registration));
     plan.caughtUp = caughtUp.map(({ key }) => key);
     const unfinished = plan.caughtUp.some((key) => !plan.leaving.includes(key));
-    const staying = names.some((name) => this.list.has(name) && !plan.remove.includes(name));
+    const staying =
+      this.isHeldForLaterWrapper() ||
+      names.some((name) => this.list.has(name) && !plan.remove.includes(name));
     const last = !unfinished && !staying;
     for (const [{ key }, decision] of last || !this.progress.keepKeys ? this.decisions : []) {
       const message = MISSED[decision];
@@ -79,6 +88,7 @@ export class CatchUp {
       this.recordEnds(plan);
       if (!staying) this.keepOneKey(plan);
       this.trimRecords(plan);
+      this.addReceipts(plan);
     } else if ([...this.list].some((name) => !names.includes(name))) {
       // The object outlives our keys, and must not go on showing one as pending.
       for (const one of caughtUp) if (this.evidence.recordOf(one)) plan.records.set(one.key, 'done');
@@ -90,7 +100,8 @@ export class CatchUp {
     const { evidence } = this;
     if (evidence.isHeld(registration)) return undefined;
     const record = evidence.recordOf(registration);
-    if (record ? record !== 'pending' : !registration.catchUp) return undefined;
+    if (!record && !registration.catchUp) return this.isAwaited(registration) ? 'wait' : undefined;
+    if (record && record !== 'pending') return undefined;
     // The record of its end has been wiped, or an older record has been put back.
     const passed = evidence.sawLaterStart(registration);
     if (passed && evidence.sawStart(registration)) return 'seen to go';
@@ -102,19 +113,47 @@ export class CatchUp {
     // Our own removals take the explanation with the key. Other people's leave it.
     if (evidence.explanationsOf(registration).length > 0 && !evidence.sawStart(registration)) return 'forced';
     // A backup after the drop would overwrite the good one.
-    if ([...this.registrations.allAfter([registration])].some((other) => evidence.mayHaveStarted(other))) {
-      return matching === true ? 'too late' : 'unwanted';
-    }
+    if (this.mayBeTooLateFor(registration)) return matching === true ? 'too late' : 'unwanted';
     return matching === true ? 'catch up' : 'undecided';
   }
 
+  /** A missing key was never added, and must run, or was removed by hand, and must not. Nothing here can tell which. */
+  private isAwaited(registration: Registration): boolean {
+    const { evidence, registrations } = this;
+    if (registration.catchUp !== undefined || !registrations.comesBeforeAny(registration)) return false;
+    if (evidence.isHeld(registration) || evidence.recordOf(registration) || evidence.sawHeld(registration))
+      return false;
+    if (evidence.explanationsOf(registration).length > 0 || matches(registration, this.object) === false)
+      return false;
+    return ![...registrations.allAfter([registration])].some((later) => evidence.hasStarted(later));
+  }
+
+  private mayBeTooLateFor(registration: Registration): boolean {
+    const { evidence } = this;
+    if (evidence.showsStartOf(this.progress.nested?.later ?? [])) return true;
+    const later = [...this.registrations.allAfter([registration])];
+    // The order has been kept so far, so a later key that is missing has not finished: it was overtaken too.
+    if (later.some((other) => evidence.saysItWaits(other) || this.isAwaited(other)))
+      return later.some((other) => evidence.hasStarted(other));
+    return later.some((other) => evidence.mayHaveStarted(other));
+  }
+
+  private isHeldForLaterWrapper(): boolean {
+    return this.progress.nested?.later.some((name) => this.list.has(name)) === true;
+  }
+
   private recordDecisions(plan: Plan): void {
+    const handsOver = this.isHeldForLaterWrapper() && plan.run.length + plan.blocked.length === 0;
     for (const [registration, decision] of this.decisions) {
       if (decision === 'catch up') {
         if (!this.evidence.recordOf(registration)) plan.records.set(registration.key, 'pending');
+      } else if (decision === 'wait') {
+        if (!plan.missing.includes(registration) || !this.progress.finished.has(registration.key)) continue;
+        plan.leaving.push(registration.key);
+        plan.records.set(registration.key, 'skipped');
       } else if (decision !== 'undecided' && !this.progress.keepKeys) {
         // An unwanted key may come to be wanted, until a later key starts.
-        const open = decision === 'unwanted' && !this.isBeforeAny(registration, plan.run);
+        const open = decision === 'unwanted' && !handsOver && !this.isBeforeAny(registration, plan.run);
         if (!open) plan.records.set(registration.key, 'skipped');
       }
     }
@@ -127,6 +166,23 @@ export class CatchUp {
       const needed = catchUp || this.evidence.claimOf(registration) === 'pending';
       if (needed && leaving.includes(key)) records.set(key, 'done');
     }
+  }
+
+  /** So that after a restart the later keys need not wait for a person. A key never stays for want of one. */
+  private addReceipts(plan: Plan): void {
+    const { registrations, object } = this;
+    const needsReceipt = (key: string): boolean => {
+      const registration = registrations.get(key);
+      return !!registration && registrations.comesBeforeAny(registration) && canRecord(key);
+    };
+    const ended = plan.leaving.filter(
+      (key) => needsReceipt(key) && !plan.records.has(key) && key !== plan.anchor,
+    );
+    const all: Plan['records'] = new Map([...plan.records, ...ended.map((key) => [key, 'done'] as const)]);
+    if (!hasRoomFor(object, recordAnnotations(object, all), plan.remove.map(explanationName))) return;
+    // Whatever refuses these would refuse the other records too.
+    if (plan.records.size > 0) plan.records = all;
+    else plan.receipts = ended;
   }
 
   private keepOneKey(plan: Plan): void {

@@ -1,10 +1,12 @@
 // What a terminating object and this process's memory say has happened to each key. Whoever can edit the object
 // can write its annotations, so the list of keys counts for more than a record does.
 import type { KubeObject } from '../../base/object';
-import { explanationOf } from '../../reporting/annotations';
+import { explanationOf, showsRun } from '../../reporting/annotations';
 import { type CatchUpState, hasCopiedRecord, recordOf } from '../../reporting/catch-up';
+import { missingKeyIn } from '../../reporting/missing-key';
 import { matches, type Registration } from '../keys/registration';
 import type { Registrations } from '../keys/registrations';
+import { heldNames } from './shared-names';
 import type { Seen } from './types';
 
 export class Evidence {
@@ -23,8 +25,8 @@ export class Evidence {
     this.copied = hasCopiedRecord(object);
   }
 
-  isHeld({ names }: Registration): boolean {
-    return names.some((name) => this.list.has(name));
+  isHeld(registration: Registration): boolean {
+    return heldNames(this.registrations, registration, this.object, this.list).length > 0;
   }
 
   /** What the key's record says, true or not. */
@@ -38,21 +40,41 @@ export class Evidence {
     return this.isHeld(registration) ? undefined : this.claimOf(registration);
   }
 
-  /** The key's `pending.` annotations, under any of its names. */
+  /** The key's `pending.` annotations, under any name that is its alone. */
   explanationsOf({ names }: Registration): string[] {
-    return this.copied ? [] : names.flatMap((name) => explanationOf(this.object, name) ?? []);
+    return this.explanationsUnder(names.filter((name) => !this.registrations.isShared(name)));
   }
 
-  sawHeld({ names }: Registration): boolean {
-    return names.some((name) => this.seen?.held.has(name));
+  /** Whether a key has left an explanation that it could give only before its start: it waits for a missing one. */
+  saysItWaits({ names }: Registration): boolean {
+    return this.explanationsUnder(names).some((text) => missingKeyIn(text) !== undefined);
+  }
+
+  /** Whether the handler of one of these keys, which are other registries', has been started. */
+  showsStartOf(names: readonly string[]): boolean {
+    return (
+      this.explanationsUnder(names).some(showsRun) ||
+      names.some((name) => recordOf(this.object, name) === 'done')
+    );
+  }
+
+  sawHeld({ key }: Registration): boolean {
+    return this.seen?.held(key) === true;
   }
 
   sawStart({ key }: Registration): boolean {
-    return this.seen?.started.has(key) === true;
+    return this.seen?.started(key) === true;
   }
 
   sawLaterStart(registration: Registration): boolean {
     return [...this.registrations.allAfter([registration])].some((later) => this.sawStart(later));
+  }
+
+  /** A key that is dropped gets its record without a run. */
+  hasStarted(registration: Registration): boolean {
+    if (this.hasRun(registration)) return true;
+    const dropped = registration.unmatched === 'drop' && matches(registration, this.object) !== true;
+    return !dropped && this.recordOf(registration) === 'done';
   }
 
   /** This is judged from traces, since the version that began the deletion may have kept no records. */
@@ -62,8 +84,9 @@ export class Evidence {
     const earlier = this.registrations.allBefore(registration);
     if (earlier.some((other) => this.isUnfinished(other))) return false;
     if (record === 'pending') return true;
-    // It is free to run, but the first process to keep records would have decided on every earlier key at once.
-    if (this.isHeld(registration)) return earlier.some((other) => this.recordOf(other) !== undefined);
+    // It is free to run, but the first process to catch up would have decided on every earlier key at once.
+    if (this.isHeld(registration))
+      return earlier.some((other) => other.catchUp && this.recordOf(other) !== undefined);
     if (this.sawHeld(registration)) return true;
     if (record === 'skipped' || matches(registration, this.object) === false) return false;
     // It has finished, unless it was overtaken too.
@@ -82,8 +105,11 @@ export class Evidence {
   }
 
   private hasRun(registration: Registration): boolean {
-    const explained = this.explanationsOf(registration).some((text) => !text.startsWith('blocked'));
-    return explained || this.sawStart(registration);
+    return this.explanationsOf(registration).some(showsRun) || this.sawStart(registration);
+  }
+
+  private explanationsUnder(names: readonly string[]): string[] {
+    return this.copied ? [] : names.flatMap((name) => explanationOf(this.object, name) ?? []);
   }
 
   /**

@@ -1,8 +1,10 @@
 // The lifecycle decision: an object and the registrations in, steps out. Nothing here does I/O.
 import { finalizersOf, isTerminating, type KubeObject } from '../../base/object';
+import { isExplanation } from '../../reporting/annotations';
 import { matches, type Registration } from '../keys/registration';
 import type { Registrations } from '../keys/registrations';
 import { CatchUp } from './catch-up';
+import { heldNames, keepSharedNames } from './shared-names';
 import type { Plan, Progress } from './types';
 
 export type { Plan };
@@ -33,7 +35,7 @@ export function makePlan(registrations: Registrations, object: KubeObject, progr
 
   for (const registration of registrations.all) {
     const { key } = registration;
-    const names = registration.names.filter((name) => list.has(name));
+    const names = heldNames(registrations, registration, object, list);
     if (catchUp?.hasEnded(registration)) {
       ended.push(...names);
       continue;
@@ -41,8 +43,10 @@ export function makePlan(registrations: Registrations, object: KubeObject, progr
     const held = names.length > 0 || catchUp?.countsAsHeld(registration) === true;
     if (terminating && !held) continue;
     const matching = matches(registration, object);
-    const step =
-      typeof matching === 'boolean' ? stepFor(registration, held, terminating, matching) : undefined;
+    let step = typeof matching === 'boolean' ? stepFor(registration, held, terminating, matching) : undefined;
+    // The other keys are about to take the name that they share, so this one needs its own first.
+    if (step === 'clean' && !terminating && names.every((name) => registrations.isShared(name)))
+      step = 'hold';
     if (held && step !== 'hold') holding.set(registration, names.length > 0 ? names : [key]);
 
     if (typeof matching !== 'boolean') {
@@ -68,7 +72,10 @@ export function makePlan(registrations: Registrations, object: KubeObject, progr
     (keepKeys ? next.kept : next.remove).push(...retired);
   }
   (keepKeys && next.leaving.length === 0 ? next.kept : next.remove).push(...ended);
+  if (registrations.sharesNames) keepSharedNames(next, registrations, object, keepKeys);
+  if (cleaning.length > 0) next.missing = catchUp?.awaitedBy(cleaning) ?? [];
   if (cleaning.length > 0) order(next, cleaning, registrations, holding, terminating ? list : new Set());
+  for (const { key } of [...holding.keys(), ...next.missing]) next.active.add(key);
   catchUp?.amend(next);
   next.canShareHandlersPatch = terminating && next.leaving.length === 0 && next.records.size === 0;
   next.keys = edit(finalizersOf(object), next, swaps);
@@ -98,6 +105,7 @@ function order(
   const behindOwn = registrations.allAfter([...holding.keys()]);
   const waitingOutside = registrations.all.filter((registration) => externalOf(registration).length > 0);
   const behindExternal = new Set([...waitingOutside, ...registrations.allAfter(waitingOutside)]);
+  const behindMissing = next.missing.map((one) => ({ key: one.key, later: registrations.allAfter([one]) }));
   for (const registration of cleaning) {
     const external = behindExternal.has(registration);
     // Only worked out for a message: in a long chain these lists are most of the work.
@@ -106,7 +114,9 @@ function order(
       const own = earlier.flatMap((other) => holding.get(other) ?? []);
       return [...own, ...new Set([registration, ...earlier].flatMap(externalOf))];
     };
-    if (external || behindOwn.has(registration)) next.blocked.push({ registration, by, external });
+    const missing = behindMissing.find(({ later }) => later.has(registration))?.key;
+    if (external || missing || behindOwn.has(registration))
+      next.blocked.push({ registration, by, external, missing });
     else next.run.push(registration);
   }
 }
@@ -135,8 +145,11 @@ function emptyPlan(): Plan {
     outdated: [],
     run: [],
     blocked: [],
+    missing: [],
+    active: new Set(),
     undecided: [],
     records: new Map(),
+    receipts: [],
     caughtUp: [],
     missed: [],
   };
@@ -157,5 +170,11 @@ export function isSteady(registrations: Registrations, object: KubeObject): bool
     for (const old of registration.formerly) if (list.includes(old)) return false;
   }
   for (const old of registrations.retired) if (list.includes(old)) return false;
-  return true;
+  return !hasExplanations(registrations, object);
+}
+
+/** On a live object, a saved manifest may have put them there. They would be misread once it is deleted. */
+export function hasExplanations({ explanationNames }: Registrations, object: KubeObject): boolean {
+  const annotations = object.metadata?.annotations;
+  return !!annotations && explanationNames.some((name) => isExplanation(annotations[name]));
 }

@@ -20,14 +20,26 @@ export interface Plan {
   outdated: string[];
   /** The handlers that may start, once the changes are stored. */
   run: Registration[];
-  /** The handlers that wait for the keys that `by` lists. With `external`, another controller's is among them. */
-  blocked: { registration: Registration; by: () => string[]; external: boolean }[];
+  /** The handlers that wait for the keys that `by` lists. With `external`, another controller's is among them.
+   * `missing` names a key that the object lacks. */
+  blocked: {
+    registration: Registration;
+    by: () => string[];
+    external: boolean;
+    missing: string | undefined;
+  }[];
+  /** The keys that the object lacks and that others wait for, since nothing says what became of them. */
+  missing: Registration[];
+  /** Every key that has something to be done about it, now or later. */
+  active: Set<string>;
   /** The keys whose `when` gave no answer. They are neither added nor removed. */
   undecided: { registration: Registration; cause: unknown }[];
 
-  // The rest is for `catchUp`: see catch-up.ts.
+  // The rest is for keys that the object lacks: see catch-up.ts.
   /** The records to store. Undefined erases one. */
   records: Map<string, CatchUpState | undefined>;
+  /** The leaving keys whose end is recorded in the same write, if the server allows it. */
+  receipts: string[];
   /** The unfinished keys that count as held, though the object lacks them. */
   caughtUp: string[];
   /** A finished key that stays in the list, so that the object outlives the keys in `caughtUp`. */
@@ -47,12 +59,19 @@ export interface Progress {
   /** The registry is paused: only the keys in `finished` may go. */
   keepKeys?: boolean | undefined;
   seen?: Seen | undefined;
+  nested?: NestedKeys | undefined;
 }
 
 /** What this process has seen since the object began to terminate. */
 export interface Seen {
-  /** The names that some copy held. */
-  held: Pick<ReadonlySet<string>, 'has'>;
-  /** The keys whose handlers this process has started. */
-  started: Pick<ReadonlySet<string>, 'has'>;
+  /** Whether some copy held the key. */
+  held(key: string): boolean;
+  /** Whether this process has started the key's handler. */
+  started(key: string): boolean;
+}
+
+/** The keys of the other wrappers in a registry's nest: those that are cleaned up before its own, and after. */
+export interface NestedKeys {
+  earlier: readonly string[];
+  later: readonly string[];
 }

@@ -1,74 +1,103 @@
-// From what a run found and did to what the caller is told. Nothing here has side effects.
-import type { Paused } from '../../base/context';
+// From what a sync found and did to what the caller is told. Nothing here has side effects.
 import type { Fault } from '../../base/fault';
-import { isRecord } from '../../base/json';
-import { isTerminating, type KubeObject } from '../../base/object';
+import type { KubeObject } from '../../base/object';
+import { backoffMs } from '../../base/time';
 import type { PendingKey } from '../../reporting/types';
-import { SOON_MS, WAIT_MS } from '../pacing/schedule';
-import { FinalizeError } from './error';
-import type { UnfinishedKey } from './unfinished';
-import type { ObjectMemory } from '../pacing/memory';
+import { stateOf } from '../plan/plan';
+import type { ObjectState } from '../state/object';
+import { SOON_MS, WAIT_MS } from '../state/retry';
+import type { Sync } from '../sync/sync';
 import type { FinalizeResult } from '../types';
+import { toldError } from './failures';
+import type { UnfinishedKey } from './unfinished';
 
-type State = FinalizeResult<unknown>['state'];
+export function resultOf<T extends KubeObject>(
+  sync: Sync<T>,
+  keys: readonly UnfinishedKey[],
+): FinalizeResult<T> {
+  const { view, writer, store, call } = sync;
+  const { plan, object } = view;
+  const { services, state: known } = call;
+  const state = stateAfter(sync);
+  const faults = faultsOf(sync, keys);
+  const unstored = !store.storesAtOnce && (writer.updated || writer.statusUpdated);
+  const keysStored = plan.add.length === 0 && (store.storesAtOnce || !writer.updated);
 
-/** What one call found and did. */
-export type Summary<T> = Readonly<{
-  object: T;
-  state: State;
-  /** A wrapper asked for the live half only, and the object is terminating. */
-  handedOver: boolean;
-  /** One for each key that needs another call. */
-  keys: readonly UnfinishedKey[];
-  /** The faults and the delay that are no one key's. */
-  faults: readonly Fault[];
-  delayMs: number | undefined;
-  added: readonly string[];
-  removed: readonly string[];
-  updated: boolean;
-  statusUpdated: boolean;
-  /** False if the caller has yet to store the changes. */
-  stored: boolean;
-  holdsItsKeys: boolean;
-}>;
-
-export function resultOf<T>(summary: Summary<T>): FinalizeResult<T> {
-  const { object, state, keys, updated, statusUpdated, stored } = summary;
-  const faults = [...new Set([...keys.flatMap((key) => key.faults), ...summary.faults])];
-  const keysReady = summary.holdsItsKeys && (stored || !updated);
-  const unfinished =
-    state === 'finalizing' || (state === 'live' && !keysReady) || (!stored && (updated || statusUpdated));
-  const delays = state === 'live' && !summary.holdsItsKeys && faults.length === 0 ? [SOON_MS] : [];
-  const delayMs = soonestOf(summary, ...delays) ?? (unfinished ? SOON_MS : undefined);
+  const delays = keys.flatMap(({ delayMs }) => delayMs ?? []);
+  if (plan.outdated.length > 0) delays.push(services.rewrites.migrationDelay(known.id) || SOON_MS);
+  if (state === 'live' && plan.add.length > 0) delays.push(SOON_MS);
+  if (delays.length === 0 && (state === 'finalizing' || unstored)) delays.push(SOON_MS);
+  const delayMs = state === 'gone' ? undefined : withBackoff(sync, Math.min(...delays));
   return {
-    proceed: state === 'live' && keysReady && faults.length === 0,
+    // Nothing is provisioned beside a cleanup that is running, or may start at any moment.
+    proceed:
+      state === 'live' &&
+      keysStored &&
+      faults.length === 0 &&
+      !known.inFlight &&
+      !services.stragglers.has(known.id),
     requeue: delayMs !== undefined,
     ...(delayMs !== undefined && { requeueAfterMs: delayMs }),
-    ...(faults.length > 0 && { err: new FinalizeError(faults) }),
+    ...(faults.length > 0 && { err: toldError(faults) }),
     state,
     object,
-    updated,
-    statusUpdated,
-    added: [...summary.added],
-    removed: [...summary.removed],
-    pending: pendingOf(summary),
+    updated: writer.updated,
+    statusUpdated: writer.statusUpdated,
+    added: [...writer.added],
+    removed: [...writer.removed],
+    pending: pendingOf(keys.filter(({ heldAs }) => heldAs !== undefined)),
   };
 }
 
-/** The time until something falls due, if anything will. */
-export function soonestOf<T>({ keys, delayMs }: Summary<T>, ...others: number[]): number | undefined {
-  const soonest = Math.min(delayMs ?? Infinity, ...keys.map((key) => key.delayMs ?? Infinity), ...others);
-  return soonest < Infinity ? soonest : undefined;
+/** For a terminating object that the sync could not work on: it says what was last known. */
+export function interimResult<T extends KubeObject>(sync: Sync<T>): FinalizeResult<T> {
+  const faults = faultsOf(sync, []);
+  return {
+    ...lastKnownResult(sync.view.object, sync.call.state),
+    ...(faults.length > 0 && { err: toldError(faults) }),
+    requeueAfterMs: withBackoff(sync, WAIT_MS) ?? WAIT_MS,
+  };
 }
 
-export function pendingOf<T>({ keys }: Summary<T>): PendingKey[] {
-  return keys.flatMap(({ key, reason, message, heldAs }) =>
-    heldAs === undefined ? [] : { key, reason, message },
-  );
+/** The answer to a live copy of an object that is known to be terminating. */
+export function lastKnownResult<T extends KubeObject>(
+  object: T,
+  { reported, requeueAfterMs = WAIT_MS }: ObjectState,
+): FinalizeResult<T> {
+  return { ...postponedResult(object), state: 'finalizing', requeueAfterMs, pending: pendingOf(reported) };
+}
+
+export function faultsOf({ view, call }: Sync<KubeObject>, keys: readonly UnfinishedKey[]): Fault[] {
+  const { obstacle } = call.state;
+  const { unknown } = call.registrations;
+  const fault = obstacle?.is === 'failed request' && view.source !== 'gone' ? obstacle.fault : undefined;
+  const shared = !fault ? [] : unknown.includes(fault) ? unknown : [fault];
+  return [...new Set([...keys.flatMap((key) => key.faults), ...shared])];
+}
+
+function stateAfter({ view, call }: Sync<KubeObject>): FinalizeResult<unknown>['state'] {
+  if (view.source === 'gone') return 'gone';
+  const state = stateOf(call.registrations, view.object);
+  // A terminating copy may have come in while this call was at work on a live one.
+  if (state === 'live' && call.services.memory.wasDeleted(call.state.ref.uid)) return 'finalizing';
+  return state === 'finalized' && view.plan.caughtUp.length > 0 ? 'finalizing' : state;
+}
+
+/** After a failed request, nothing can be done before that is tried again. */
+function withBackoff({ call: { state }, since }: Sync<KubeObject>, keysMs: number): number | undefined {
+  const { obstacle } = state;
+  let delayMs = keysMs;
+  if (obstacle?.is === 'failed request')
+    delayMs = obstacle.fault.code === 'ABORTED' ? backoffMs(1) : obstacle.retry.leftMs(since);
+  return delayMs < Infinity ? Math.max(delayMs, state.throttledMs(since)) : undefined;
+}
+
+function pendingOf(keys: readonly PendingKey[]): PendingKey[] {
+  return keys.map(({ key, reason, message }) => ({ key, reason, message }));
 }
 
 /** The result of a call that changed nothing and needs no other. */
-export function quietResult<T>(object: T, state: State): FinalizeResult<T> {
+export function quietResult<T>(object: T, state: FinalizeResult<T>['state']): FinalizeResult<T> {
   return {
     proceed: state === 'live',
     requeue: false,
@@ -84,28 +113,6 @@ export function quietResult<T>(object: T, state: State): FinalizeResult<T> {
 
 /** The result of a call that did not start. Its object may not be one at all. */
 export function postponedResult<T extends KubeObject>(object: T): FinalizeResult<T> {
-  const state = isRecord(object) && isTerminating(object) ? 'finalizing' : 'live';
+  const state = (object as T | null | undefined)?.metadata?.deletionTimestamp ? 'finalizing' : 'live';
   return { ...quietResult(object, state), proceed: false, requeue: true, requeueAfterMs: WAIT_MS };
-}
-
-export function refusedResult<T extends KubeObject>(object: T, fault: Fault): FinalizeResult<T> {
-  return { ...postponedResult(object), err: new FinalizeError([fault]) };
-}
-
-/** The result for a terminating object that a wrapper's `pause` keeps from its registry. */
-export function pausedResult<T>(object: T, { fault, delayMs = WAIT_MS }: Paused): FinalizeResult<T> {
-  const result = { ...quietResult(object, 'finalizing'), requeue: true, requeueAfterMs: delayMs };
-  return fault ? { ...result, err: new FinalizeError([fault]) } : result;
-}
-
-/** The answer to a live copy of an object that is known to be past that. */
-export function lastKnownResult<T>(
-  object: T,
-  state: Exclude<State, 'live'>,
-  known: ObjectMemory,
-): FinalizeResult<T> {
-  const result = quietResult(object, state);
-  if (state !== 'finalizing') return result;
-  const pending = known.pending.map(({ key, reason, message }) => ({ key, reason, message }));
-  return { ...result, pending, requeue: true, requeueAfterMs: known.requeueAfterMs ?? WAIT_MS };
 }

@@ -1,142 +1,179 @@
 // Why each unfinished key is so, and when it needs another call. Nothing here has side effects.
-import type { Fault } from '../../base/fault';
-import { finalizersOf, isTerminating, type KubeObject } from '../../base/object';
-import { cut } from '../../base/text';
-import type { SlotClaims } from '../handlers/claims';
-import type { Handlers } from '../handlers/handlers';
+import { finalizersOf, type KubeObject } from '../../base/object';
+import { cutMessage, missingKeyMessage } from '../../reporting/missing-key';
 import type { Registration } from '../keys/registration';
-import type { DueKeys } from '../pacing/due';
-import type { Obstacles } from '../pacing/obstacles';
-import { blockedReason, NO_FAULTS, plain, type Reason, waitingReason } from '../pacing/reason';
-import { PAUSE, SOON_MS } from '../pacing/schedule';
-import type { Plan } from '../plan/types';
-import type { Call } from '../services';
+import { owesCleanup } from '../plan/plan';
+import type { Key } from '../state/key';
+import {
+  blockedReason,
+  failedReason,
+  NO_FAULTS,
+  plain,
+  type Reason,
+  stillRunningReason,
+  waitingReason,
+} from '../state/reason';
+import { SOON_MS, WAIT_MS } from '../state/retry';
+import { dueInMs, obstacleWaiter, waiterOf } from '../sync/due';
+import type { Sync } from '../sync/sync';
 
-/** How soon a direct call should look for a free slot again. The loop is woken, so its delay is a fallback. */
-const SLOT_DELAY_MS = { direct: 1000, loop: 300_000 };
 /** A handler that has run for this long is explained on the object. It is just past the default timeout. */
 const EXPLAIN_AFTER_MS = 30_500;
+/** The registry hears when a handler answers or a slot comes free, so this delay is only a fallback. */
+const FALLBACK_MS = 300_000;
 
-interface KeyReason extends Reason {
+interface Why extends Reason {
   delayMs?: number | undefined;
   /** Not worth a request: the key waits its turn, or its handler has not been running for long. */
   quiet?: boolean;
   paused?: boolean;
 }
 
-export interface UnfinishedKey extends KeyReason {
+export interface UnfinishedKey extends Why {
   key: string;
   /** The name under which the object holds it. Undefined if it has no cleanup to wait for, and so is not pending. */
   heldAs: string | undefined;
 }
 
-/** Where a call stands. */
-export interface Standing<T extends KubeObject> {
-  object: T;
-  plan: Plan;
-  due: DueKeys;
-  handlers: Handlers<T>;
-  claims: SlotClaims<T>;
-  obstacles: Obstacles;
-  /** What `pause` has answered. */
-  paused: Reason | undefined;
-  /** A request that failed. */
-  fault: Fault | undefined;
+export function unfinishedKeys(sync: Sync<KubeObject>): UnfinishedKey[] {
+  return sync.view.source === 'gone' ? [] : new Explainer(sync).all();
 }
 
-export function describeUnfinished<T extends KubeObject>(
-  call: Call<T>,
-  standing: Standing<T>,
-): UnfinishedKey[] {
-  const { registrations, known, store } = call;
-  const { object, plan, due, handlers, claims, obstacles, paused, fault } = standing;
-  const list = new Set([...finalizersOf(object), ...plan.caughtUp]);
-  const terminating = isTerminating(object);
-  const runnable = new Set(plan.run);
-  const blocked = new Map(plan.blocked.map((entry) => [entry.registration, entry]));
-  const byFault: Reason | undefined = fault && {
-    reason: 'failed',
-    message: fault.message,
-    faults: NO_FAULTS,
-  };
-  const byPause = paused && {
-    ...paused,
-    // If a request failed before `pause` could be asked again, that request's backoff says when to try.
-    delayMs: fault && known.schedule.isDue(PAUSE) ? undefined : known.schedule.delayMs(PAUSE),
-    paused: paused.reason !== 'failed',
-  };
+class Explainer {
+  /** When the object's obstacle is looked at again. */
+  private readonly lookInMs: number | undefined;
 
-  function explain(registration: Registration, pending: boolean): KeyReason | undefined {
-    const { key } = registration;
-    const delayMs = known.schedule.delayMs(key);
-    const ofKey = known.peek(key);
-    const obstacle = obstacles.get(key);
-    // On a live object an obstacle also stops the caller from proceeding, which a pause must not change.
-    if (byPause && pending && !handlers.isRunning(key) && (terminating || !obstacle)) return byPause;
-    if (obstacle) return { ...plain(obstacle), delayMs };
-    const blockers = blocked.get(registration);
-    if (blockers) {
+  constructor(private readonly sync: Sync<KubeObject>) {
+    const waiter = obstacleWaiter(sync.call.state);
+    this.lookInMs = waiter && dueInMs(waiter, sync.call, sync.view, sync.since);
+  }
+
+  all(): UnfinishedKey[] {
+    const { call, view } = this.sync;
+    const { registrations, state } = call;
+    const { plan, object } = view;
+    const list = new Set([...finalizersOf(object), ...plan.caughtUp]);
+    const keys: UnfinishedKey[] = [];
+    const add = (key: string, heldAs: string | undefined, why: Why | undefined): void => {
+      // An explanation beside no record would read as a sign that the key has run, or was removed by force.
+      const quiet = why?.quiet === true || plan.records.size > 0;
+      if (why) keys.push({ ...why, key, heldAs, quiet, message: cutMessage(why.message) });
+    };
+    for (const registration of registrations.all) {
+      const { key, names } = registration;
+      const heldAs = names.find((name) => list.has(name));
+      const undecided = plan.undecided.find((one) => one.registration === registration);
+      if (state.terminating) {
+        if (heldAs && (plan.active.has(key) || key === plan.anchor || plan.kept.includes(heldAs)))
+          add(key, heldAs, this.whyPending(registration));
+      } else if (undecided) add(key, undefined, this.whenFailed(key, undecided.cause));
+      else if (heldAs && plan.active.has(key)) {
+        const cleans = owesCleanup(plan, key) || plan.kept.includes(heldAs) || state.keys.get(key)?.finished;
+        add(key, cleans ? heldAs : undefined, this.whyPending(registration));
+      } else add(key, undefined, this.whyNotProceeding(key));
+    }
+    for (const key of registrations.retired.filter((name) => list.has(name)))
+      add(
+        key,
+        key,
+        (plan.kept.includes(key) && this.byPause()) || (state.terminating ? this.byFault() : undefined),
+      );
+    return keys;
+  }
+
+  private whyPending(registration: Registration): Why | undefined {
+    const { call, view } = this.sync;
+    const { plan } = view;
+    const key = call.state.keys.get(registration.key);
+    if (key?.state.is === 'running') return running(key, key.state.since);
+    const blocked = plan.blocked.find((one) => one.registration === registration);
+    // A restart must find this message, since it shows that the key has not been started.
+    if (blocked?.missing) {
+      const message = missingKeyMessage(call.state.ref, blocked.missing);
+      return { ...blockedReason(message), delayMs: this.lookInMs };
+    }
+    const paused = this.byPause();
+    if (paused) return paused;
+    const undecided = plan.undecided.find((one) => one.registration === registration);
+    if (undecided) return this.whenFailed(registration.key, undecided.cause);
+    if (blocked) {
       // A report's reply can show that the key ahead is to be dropped, which is left to the next call.
-      const soon = plan.remove.length + plan.kept.length > 0 && !fault ? SOON_MS : undefined;
-      return {
-        ...blockedReason(`waits for ${blockers.by().join(', ')}`),
-        delayMs: blockers.external ? delayMs : soon,
-      };
+      const soon = plan.remove.length + plan.kept.length > 0 ? SOON_MS : undefined;
+      const delayMs = blocked.external ? this.lookInMs : soon;
+      return { ...blockedReason(`waits for ${blocked.by().join(', ')}`), delayMs };
     }
-    if (key === plan.anchor) return blockedReason(`holds the object for ${plan.caughtUp.join(', ')}`);
-    if (!runnable.has(registration)) return terminating ? byFault : undefined;
+    if (registration.key === plan.anchor && !key?.reason)
+      return blockedReason(`holds the object for ${plan.caughtUp.join(', ')}`);
+    return this.whyNotRunning(registration, key);
+  }
 
-    const last = ofKey?.last && plain(ofKey.last);
-    const slots = claims.queued.get(key);
-    // The last run's reason stands until the next has ended, so that the annotation does not flap.
-    if (handlers.isRunning(key)) return { ...running(ofKey?.runningSince), ...last };
-    if (slots) {
-      const inLine = queued(registration, slots.allStuck, claims.takesPlaces);
-      return { ...inLine, ...last, ...(slots.allStuck && { message: inLine.message }) };
-    }
-    if (last && !(fault && due.missedItsTurn(key))) return { ...last, delayMs };
+  /** For a key that the plan allows to run, or to go. */
+  private whyNotRunning({ concurrency }: Registration, key: Key | undefined): Why | undefined {
+    const { call, view, store, heldBack } = this.sync;
+    if (key?.state.is === 'queued')
+      return queued(key, concurrency, key.state.ticket.slots.allStuck, call.goesOn);
+    if (key?.reason && key.state.is !== 'due')
+      return { ...plain(key.reason), delayMs: dueInMs(waiterOf(key), call, view, this.sync.since) };
+    const byFault = this.byFault();
     if (byFault) return byFault;
-    const message = store.storesAtOnce
-      ? 'its handler has yet to run'
-      : 'waits for the removal of earlier keys to be stored';
-    return { ...blockedReason(message), delayMs: SOON_MS, quiet: store.storesAtOnce };
+    if (!store.storesAtOnce)
+      return { ...blockedReason('waits for the removal of earlier keys to be stored'), delayMs: SOON_MS };
+    const why = key?.reason ? plain(key.reason) : blockedReason('its handler has yet to run');
+    // The change that held it back brings a call of its own.
+    return { ...why, delayMs: heldBack && !this.sync.isResumed ? WAIT_MS : SOON_MS, quiet: true };
   }
 
-  const keys: UnfinishedKey[] = [];
-  const add = (key: string, heldAs: string | undefined, explained: KeyReason | undefined): void => {
-    if (explained) keys.push({ ...explained, key, heldAs, message: cut(explained.message) });
-  };
-  for (const registration of registrations.all) {
-    const { key, names } = registration;
-    const heldAs = names.find((name) => list.has(name));
-    if (heldAs === undefined && !obstacles.has(key)) continue;
-    const kept = heldAs !== undefined && plan.kept.includes(heldAs);
-    const pending = terminating || runnable.has(registration) || blocked.has(registration) || kept;
-    add(key, pending ? heldAs : undefined, explain(registration, pending));
+  /** A cleanup that is still at work could delete what the caller is about to provision. */
+  private whyNotProceeding(name: string): Why | undefined {
+    const { state, services } = this.sync.call;
+    if (state.keys.get(name)?.state.is === 'running')
+      return { ...waitingReason('the handler is running'), delayMs: FALLBACK_MS };
+    if (services.stragglers.since(state.id, name) === undefined) return undefined;
+    return { ...plain(stillRunningReason(name)), delayMs: WAIT_MS };
   }
-  for (const key of registrations.retired) {
-    if (list.has(key))
-      add(key, key, (plan.kept.includes(key) && byPause) || (terminating ? byFault : undefined));
+
+  private whenFailed(key: string, cause: unknown): Why {
+    const text = `\`when\` failed: ${this.sync.call.services.describe(cause)}`;
+    return { ...plain(failedReason(key, 'WHEN_FAILED', text, cause)), delayMs: this.lookInMs ?? SOON_MS };
   }
-  // An explanation beside no record would read as a sign that the key has run, or was removed by force.
-  return plan.records.size > 0 ? keys.map((key) => ({ ...key, quiet: true })) : keys;
+
+  private byPause(): Why | undefined {
+    const { paused } = this.sync.view;
+    if (!paused) return undefined;
+    const { message, fault } = paused;
+    const delayMs = this.lookInMs;
+    return fault
+      ? { reason: 'failed', message, faults: [fault], delayMs }
+      : { ...blockedReason(message), paused: true, delayMs };
+  }
+
+  /** The fault is the whole object's, and so not listed with the key. */
+  private byFault(): Why | undefined {
+    const { obstacle } = this.sync.call.state;
+    return obstacle?.is === 'failed request'
+      ? { reason: 'failed', message: obstacle.fault.message, faults: NO_FAULTS }
+      : undefined;
+  }
 }
 
-function running(since = 0): KeyReason {
+/** The last run's reason stands until the next has ended, so that the annotation does not flap. */
+function running({ reason }: Key, since: number): Why {
   const leftMs = Math.ceil(since + EXPLAIN_AFTER_MS - performance.now());
-  return {
-    ...waitingReason('the handler is running'),
-    delayMs: leftMs > 0 ? leftMs : undefined,
-    quiet: leftMs > 0,
-  };
+  const why = reason ? plain(reason) : waitingReason('the handler is running');
+  return { ...why, delayMs: leftMs > 0 ? leftMs : FALLBACK_MS, quiet: leftMs > 0 };
 }
 
-function queued({ concurrency }: Registration, stuck: boolean, hasPlace: boolean): KeyReason {
+function queued(
+  { reason, queuedAt }: Key,
+  concurrency: number | undefined,
+  stuck: boolean,
+  keepsPlace: boolean,
+): Why {
   const wait = concurrency ? `waits for a slot: \`concurrency\` is ${concurrency}` : 'waits for a worker';
-  const why = ', and each is kept by a handler that has ignored its timeout. Make it honour `signal`';
-  return {
-    ...waitingReason(stuck ? wait + why : wait),
-    delayMs: SLOT_DELAY_MS[hasPlace ? 'loop' : 'direct'],
-    quiet: !stuck,
-  };
+  const blame = ', and each is kept by a handler that has ignored its timeout. Make it honour `signal`';
+  const why = stuck ? waitingReason(wait + blame) : reason ? plain(reason) : waitingReason(wait);
+  // Without a place in line it must ask again. A tenth of the wait so far keeps a long line from asking all the time.
+  const waitedMs = performance.now() - (queuedAt ?? performance.now());
+  const delayMs = keepsPlace ? FALLBACK_MS : Math.min(Math.max(Math.ceil(waitedMs / 10), SOON_MS), WAIT_MS);
+  return { ...why, delayMs, quiet: !stuck };
 }

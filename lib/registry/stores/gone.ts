@@ -1,6 +1,7 @@
 import { isFault } from '../../base/fault';
 import type { KubeObject, ObjectRef } from '../../base/object';
 import type { Api } from '../../cluster/api';
+import type { CallOptions } from '../../cluster/transport';
 import type { Plan } from '../plan/plan';
 import { DetachedStore } from './detached';
 
@@ -21,12 +22,7 @@ export class GoneStore extends DetachedStore<KubeObject> {
 
   /** What a handler deletes by name may belong to the new object by now. */
   override async read(object: KubeObject): Promise<KubeObject | undefined> {
-    try {
-      return (await this.api.get(this.ref, { signal: this.signal, metadataOnly: true })) ? undefined : object;
-    } catch (err) {
-      if (isFault(err, 'UNKNOWN_KIND')) return object;
-      throw err;
-    }
+    return (await uidAt(this.api, this.ref, { signal: this.signal })) === undefined ? object : undefined;
   }
 
   /** A later key's handler starts on the copy that this gives, so the name is checked again. */
@@ -41,5 +37,15 @@ export class GoneStore extends DetachedStore<KubeObject> {
 
   override writeStatus(object: KubeObject): Promise<{ object: KubeObject; changed: boolean }> {
     return Promise.resolve({ object, changed: false });
+  }
+}
+
+/** The uid of whichever object has this one's name. With its CRD gone, none has. */
+export async function uidAt(api: Api, ref: ObjectRef, options: CallOptions): Promise<string | undefined> {
+  try {
+    return (await api.get(ref, { ...options, metadataOnly: true }))?.metadata?.uid;
+  } catch (err) {
+    if (isFault(err, 'UNKNOWN_KIND')) return undefined;
+    throw err;
   }
 }
