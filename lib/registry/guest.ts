@@ -20,8 +20,9 @@ const NOT_CALLED = 'the reconcile did not call `finalize` for its last copy';
 
 /** What the registry knows of one loop's object. */
 interface Visit {
-  /** The keys that it held in the last result, if it was live then. */
-  held?: readonly string[] | undefined;
+  /** The keys that it held when it was last seen live, and whether it has been seen terminating since. */
+  held: readonly string[];
+  terminating: boolean;
   repair?: Repair;
   /** Its lost keys have been reported, so it is too late for a repair. */
   released?: true;
@@ -50,9 +51,11 @@ export class LoopGuest implements Guest {
 
   /** So that the loop keeps our due times, whatever the reconcile makes of the result. */
   noteResult(host: Host, { object, state, requeueAfterMs }: FinalizeResult<KubeObject>): void {
-    // An object that went while it looked live says nothing new of its keys.
-    if (state !== 'gone' || isTerminating(object))
-      this.visit(host).held = state === 'live' ? finalizersOf(object) : undefined;
+    const visit = this.visit(host);
+    if (state === 'live') visit.held = finalizersOf(object);
+    // A repair's copy is only marked as terminating, and an object that went while it looked live says nothing new.
+    if (host.departure !== 'deleted' && (state !== 'gone' || isTerminating(object)))
+      visit.terminating = state !== 'live';
     if (requeueAfterMs !== undefined) host.requeue(requeueAfterMs);
   }
 
@@ -60,13 +63,14 @@ export class LoopGuest implements Guest {
   repairFor(api: Api, host: Host, last: KubeObject, call: Call): Repair | undefined {
     const visit = this.visit(host);
     if (visit.released) return undefined;
-    return (visit.repair ??= new Repair(api, last, visit.held ?? [], call));
+    return (visit.repair ??= new Repair(api, last, visit.held, call));
   }
 
   async release(host: Host): Promise<void> {
     const { mutex, memory } = this.services;
     const uid = host.object.metadata?.uid ?? '';
-    if (!memory.peek(uid) && !mutex.isBusy(uid) && !this.visit(host).held && !this.visit(host).repair) return;
+    const wentLive = host.departure !== undefined && !isTerminating(host.object);
+    if (!wentLive && !memory.peek(uid) && !mutex.isBusy(uid)) return;
     await mutex.enter(uid, undefined);
     const state = memory.take(uid);
     let [forgets, gone] = [false, false];
@@ -90,8 +94,8 @@ export class LoopGuest implements Guest {
     const stopped = host.phase !== 'running';
     const cutShort = stopped ? STOPPED : host.replaced ? NAME_IN_USE : NOT_CALLED;
     visit.repair?.abandon(cutShort);
-    const wasLive = visit.held && !visit.repair && !visit.released && !isTerminating(last);
-    const lost = wasLive ? lostKeys(this.keys.all, last, visit.held ?? []) : [];
+    const wasLive = !visit.terminating && !visit.repair && !visit.released && !isTerminating(last);
+    const lost = wasLive ? lostKeys(this.keys.all, last, visit.held) : [];
 
     let why = finalizersOf(last).length > 0 ? `${PASSED}, and ${cutShort}` : PASSED;
     let gone = departure === 'deleted';
@@ -112,7 +116,7 @@ export class LoopGuest implements Guest {
 
   private visit(host: Host): Visit {
     let visit = this.visits.get(host);
-    if (!visit) this.visits.set(host, (visit = {}));
+    if (!visit) this.visits.set(host, (visit = { held: [], terminating: false }));
     return visit;
   }
 }

@@ -9,6 +9,7 @@ const EVERYWHERE = [
     (why) => `removed: ${why}`,
   ),
   ...['duplicates removed', 'status before removal', 'ordered handler', 'ordered handler after a crash'],
+  'a missing key that was skipped',
 ];
 const WITH_REQUESTS = [
   ...['gone', 'annotation', 'failed test', 'lost reply to a stored write', 'patch meets a namesake'],

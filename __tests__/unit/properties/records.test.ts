@@ -81,6 +81,8 @@ async function play({ rules, annotate, whileLive, steps }, reached: Set<string>)
   const outOfOrder = [];
 
   function start() {
+    // The timers of a process end with it.
+    jest.clearAllTimers();
     const observe = ({ type, object, key }) => type === 'skipped' && named(object.name).skipped.add(key);
     const registry = createFinalizers({ client: cluster.client, annotate, events: 'off', observe });
     for (const { key, after, catchUp, matches, waits } of rules) {

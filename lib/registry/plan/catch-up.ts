@@ -74,10 +74,8 @@ export class CatchUp {
     const caughtUp = all.filter((registration) => this.countsAsHeld(registration));
     plan.caughtUp = caughtUp.map(({ key }) => key);
     const unfinished = plan.caughtUp.some((key) => !plan.leaving.includes(key));
-    const staying =
-      this.isHeldForLaterWrapper() ||
-      names.some((name) => this.list.has(name) && !plan.remove.includes(name));
-    const last = !unfinished && !staying;
+    const staying = names.some((name) => this.list.has(name) && !plan.remove.includes(name));
+    const last = !unfinished && !staying && !this.isHeldForLaterWrapper();
     for (const [{ key }, decision] of last || !this.progress.keepKeys ? this.decisions : []) {
       const message = MISSED[decision];
       if (message) plan.missed.push({ key, message });
@@ -86,7 +84,7 @@ export class CatchUp {
     if (!last) {
       this.recordDecisions(plan);
       this.recordEnds(plan);
-      if (!staying) this.keepOneKey(plan);
+      if (unfinished && !staying) this.keepOneKey(plan);
       this.trimRecords(plan);
       this.addReceipts(plan);
     } else if ([...this.list].some((name) => !names.includes(name))) {

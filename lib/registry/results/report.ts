@@ -97,7 +97,12 @@ async function failedForVanishing({ view, call, store }: Sync<KubeObject>): Prom
   const isNew = ([name, key]: [string, Key]): boolean =>
     key.state.is === 'waiting' && key.reason?.reason === 'failed' && !failedBefore(name);
   if (call.services.options.annotate || throttled || ![...keys].some(isNew)) return false;
-  return (await store.read(view.object).catch(() => view.object)) === undefined;
+  try {
+    return (await store.read(view.object)) === undefined;
+  } catch (err) {
+    call.state.obey(toFault(err));
+    return false;
+  }
 }
 
 function announce({ view, call }: Sync<KubeObject>, keys: readonly UnfinishedKey[]): void {

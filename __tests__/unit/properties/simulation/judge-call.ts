@@ -1,6 +1,6 @@
 // Judges what user code sees: each start of a handler or an `apply`, and each result.
 import { isDeepStrictEqual } from 'node:util';
-import { judgeCatchUpStart } from './judge-catch-up';
+import { judgeCatchUpStart, judgeMissingKeys, judgeWait } from './judge-catch-up';
 import { earlierThan, holds, isOwed, isUnmatched, lacksNoKey, matches, namesOf, rulesOf } from './policy';
 import { isDeleted, keysOf, type World } from './world';
 
@@ -42,6 +42,7 @@ export function judgeStart(world: World, scenario, call, rule, object) {
     world.demand(cleaning.length === 0, 'a live cleanup waits for earlier cleanups');
     return;
   }
+  judgeMissingKeys(world, scenario, call, rule, stored);
   judgeCatchUpStart(world, scenario, call, rule, stored);
   const inner = scenario.rules.filter(({ layer }) => layer > rule.layer);
   const isDropped = (other) => call.detached && isUnmatched(stored, other, 'drop');
@@ -125,12 +126,12 @@ export function judgeResult(world: World, scenario, call, result) {
     for (const run of call.process.runs) if (run.uid === call.uid) run.remembered = false;
   if (proceed) {
     // What the caller now provisions, no earlier run has cleaned up.
-    for (const run of call.process.runs) if (run.rule.layer === call.layer) run.throttled = false;
     const wanted = rulesOf(scenario, call.layer).filter((rule) => matches(object, rule) === true);
+    for (const run of call.process.runs) if (wanted.includes(run.rule)) run.undone = true;
     const undoing = call.process.runs.filter((run) => run.uid === call.uid && !run.endedAt);
     world.demand(
-      !wanted.some(({ key }) => undoing.some((run) => run.key === key)),
-      'nothing is provisioned while its cleanup still runs',
+      !undoing.some((run) => run.rule.layer === call.layer),
+      'nothing is provisioned while a cleanup still runs',
     );
     const keysStored = wasStored(world, object) || (call.detached && !result.updated);
     world.demand(state === 'live' && !isDeleted(object), 'only a live object proceeds');
@@ -141,6 +142,7 @@ export function judgeResult(world: World, scenario, call, result) {
     world.demand(!call.knownEnded, 'an object that was seen terminating never proceeds');
   }
 
+  for (const { message } of pending) judgeWait(world, scenario, call, object, message);
   world.reached.add(proceed ? 'proceed' : state);
   if (call.knownEnded && !isDeleted(call.given)) world.reached.add('live copy after a terminating one');
   for (const { reason } of pending) world.reached.add(reason);

@@ -1,11 +1,51 @@
 // Judges `catchUp` against what really happened, which the library has to work out from traces.
-import { holds, isOwed, laterThan, matches, namesOf, rulesOf } from './policy';
+import { earlierThan, holds, isOwed, laterThan, matches, namesOf, rulesOf } from './policy';
 import { isDeleted, keysOf, recordOf, type World } from './world';
 
 const versionsOf = (world: World, uid: string) =>
   world.history.filter(({ metadata }) => metadata.uid === uid);
 const runsOf = (world: World, uid: string, rules) =>
   world.runs.filter((run) => run.uid === uid && rules.includes(run.rule));
+
+const isUnset = (rule, { catchesUp }) => !catchesUp || rule.catchUp === undefined;
+
+/** A handler is about to start. An earlier key that the deletion overtook must have been decided on by someone. */
+export function judgeMissingKeys(world: World, scenario, call, rule, stored) {
+  const ending = versionsOf(world, call.uid).filter(isDeleted);
+  for (const earlier of earlierThan(scenario, rule).filter((one) => isUnset(one, call.process))) {
+    const overtaken = ending.every((copy) => !holds(copy, earlier) && matches(copy, earlier) === true);
+    const begun = runsOf(world, call.uid, laterThan(scenario, earlier)).some((run) => run.terminating);
+    // The saved annotation of a live cleanup looks like one that a person left behind.
+    const hasTrace = [earlier, ...laterThan(scenario, earlier)].some(({ names }) =>
+      names.some((name) => ending[0].metadata.annotations?.[`pending.${name}`]),
+    );
+    world.demand(
+      !overtaken || begun || hasTrace || recordOf(stored, earlier.key),
+      'a key waits for a missing one that it comes after',
+    );
+    if (overtaken && recordOf(stored, earlier.key)) world.reached.add('a missing key that was skipped');
+  }
+}
+
+/** A wait for a missing key needs a person, so it must have a cause. */
+export function judgeWait(world: World, scenario, call, object, message) {
+  const key = /^waiting for (\S+), which is missing/.exec(message)?.[1];
+  // The answer to a stale, live copy repeats what was last known.
+  if (!key || !isDeleted(object)) return;
+  const rule = scenario.rules.find((one) => one.key === key);
+  const isMissing = !holds(object, rule) && !recordOf(object, key) && matches(object, rule) !== false;
+  world.demand(
+    isMissing && isUnset(rule, call.process),
+    'only a wanted key with no `catchUp` and no record is waited for',
+  );
+  world.demand(
+    !runsOf(world, call.uid, [rule]).some(
+      (run) => run.terminating && run.remembered && run.call.process === call.process,
+    ),
+    'a key that this process saw go is not waited for',
+  );
+  world.awaited = { key, uid: call.uid };
+}
 
 /** A handler starts on this stored version of a terminating object. */
 export function judgeCatchUpStart(world: World, scenario, call, rule, stored) {

@@ -56,7 +56,7 @@ function reasonToRemove(world: World, call, rule, before, after) {
   if (isUnmatched(before, rule, 'drop')) return 'dropped';
 
   const last = call.process.runs.findLast(({ key, uid }) => key === rule.key && uid === call.uid);
-  const run = call.runs.get(rule.key) ?? (last?.throttled ? last : undefined);
+  const run = last?.undone ? undefined : last;
   // What was cleaned up on the live object may have been made again since.
   if (run?.succeeded && run.terminating === isDeleted(before)) {
     const stored = [...world.history, call.storing].some((copy) => copy?.status?.[rule.id] === run.status);

@@ -79,7 +79,6 @@ export class Network {
       world.reached.add('patch meets a namesake');
 
     const reply = await replying;
-    if (reply.status === 429) for (const run of call.runs.values()) run.throttled = true;
     if (reply.status === 422) world.reached.add('failed test');
     // The removal of the last key is answered, but never stored.
     if (reply.status === 200 && !reply.body.metadata.finalizers) call.lastReply = reply.body;

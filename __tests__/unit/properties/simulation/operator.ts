@@ -56,11 +56,13 @@ export class Operator {
   }
 
   private registry(layer: number) {
-    const { annotate, condition, events, lastKey, retires } = this.scenario;
+    const { annotate, condition, events, lastKey, paced, retires } = this.scenario;
     const client = this.mode === 'detached' ? undefined : this.network.clientFor(this);
     const registry = createFinalizers({
       client,
       annotate,
+      paced,
+      onError: () => undefined,
       events,
       lastKey: client && lastKey,
       condition: condition ? `Cleanup${layer}` : undefined,
@@ -80,7 +82,7 @@ export class Operator {
         giveUpAfterMs,
         giveUpOn: giveUpAfterMs === undefined ? undefined : rule.giveUpOn,
         timeoutMs,
-        catchUp: rule.catchUp && this.catchesUp,
+        catchUp: (this.catchesUp || undefined) && rule.catchUp,
       });
     }
     if (retires && layer === 0) registry.retire(RETIRED);

@@ -3,7 +3,7 @@ import { scriptedHandler } from './handler';
 import { Network } from './network';
 import { type Mode, Operator } from './operator';
 import { allNames, holds, isUnmatched, lacksNoKey, matches } from './policy';
-import { isDeleted, keysOf, World } from './world';
+import { isDeleted, keysOf, recordOf, World } from './world';
 
 /** Three times the longest backoff. */
 const PATIENCE_MS = 900_000;
@@ -28,12 +28,20 @@ export async function simulate(scenario, mode: Mode, reached: Set<string>) {
     operator = start(true);
   }
 
+  /** As an administrator would who reads that a key waits for a missing one. */
+  function followAdvice() {
+    const { awaited, current } = world;
+    if (awaited && awaited.uid === current?.metadata.uid && !recordOf(current, awaited.key))
+      world.rival({ does: 'skip', name: awaited.key });
+  }
+
   /** Calls again only if asked to, or if the object changed. A loop is left to wake itself. */
   async function until(done: () => boolean, claim: string) {
     let dueAt = 0;
     let seen;
     const deadline = Date.now() + PATIENCE_MS;
     for (let stepMs = 50; !done() && Date.now() < deadline; stepMs *= 1.3) {
+      followAdvice();
       if (mode !== 'loop' && world.current && (Date.now() >= dueAt || seen !== world.current)) {
         [dueAt, seen] = [Infinity, world.current];
         void operator.reconcile(seen).then((result) => {

@@ -26,6 +26,8 @@ export class World {
   readonly violations: string[] = [];
   /** The stored object, if there is one. */
   current;
+  /** The missing key that the last result said a key waits for, with the uid of its object. */
+  awaited;
   /** Faults have stopped: requests go through and handlers succeed. */
   calm = false;
   private readonly began = Date.now();
@@ -98,6 +100,10 @@ function edited(object, { does, id, to, name, at }) {
         [];
       if (!record) return object;
       const annotations = { ...metadata.annotations, [record]: `skipped ${metadata.uid}` };
+      return { ...object, metadata: { ...metadata, annotations } };
+    }
+    case 'skip': {
+      const annotations = { ...metadata.annotations, [`catch-up.${name}`]: `skipped ${metadata.uid}` };
       return { ...object, metadata: { ...metadata, annotations } };
     }
     case 'rotate':
