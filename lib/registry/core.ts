@@ -41,6 +41,7 @@ export class RegistryCore implements Description {
       host = hostOf(object);
       const nesting = nestingOf(object);
       nesting?.introduce(this);
+      if (nesting?.probe) return Promise.resolve(postponedResult(object));
       const applying = applyingTo(object);
       if (applying) applying.calledRegistry(this);
       else this.calledOutsideApply = true;

@@ -119,6 +119,7 @@ export class Turns {
   ): void {
     if (result.state === 'gone' || (result.state === 'finalized' && !state.inFlight)) {
       memory.forget(state, true);
+      this.overdue?.stopIfIdle();
       return;
     }
     state.onProgress = state.inFlight || state.progressed ? listen() : undefined;

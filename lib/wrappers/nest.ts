@@ -81,23 +81,17 @@ export class Nest<T extends KubeObject> {
   /**
    * A terminating object reaches an outer registry last, but its `pause` and its keys are needed first. So each
    * unknown one is called once, with a copy that holds no key. It introduces itself, and is stopped there.
+   * Gives the answer of a decorator that put the call off instead.
    */
-  async meetDecorated(terminating: T): Promise<void> {
+  async meetDecorated(terminating: T): Promise<FinalizeResult<T> | undefined> {
     for (const gate of nestsMatter.toSomeRegistry && this.gates.length > 1 ? this.gates : []) {
-      if (gate.description || gate.probed) continue;
-      const introduce = (description: Description): void => {
-        gate.description = description;
-        throw new Fault('ABORTED', 'A wrapper only asked which registry this is.');
-      };
-      try {
-        await this.callWith(gate, { ...this.nesting(gate, withFinalizerList(terminating, [])), introduce });
-      } catch (err) {
-        // The decorator may throw the result's error. If it failed earlier, the registry is still unknown.
-        if (!(gate.description as Description | undefined)) throw err;
-      }
-      gate.probed = true;
+      if (isKnown(gate)) continue;
+      const probe = { ...this.nesting(gate, withFinalizerList(terminating, [])), probe: true };
+      const result = (await this.callWith(gate, probe)) as FinalizeResult<T> | undefined;
+      gate.probed = !result?.requeue || gate === this.gates.at(-1);
+      if (!isKnown(gate)) return result;
     }
-    this.assertNoClash();
+    return undefined;
   }
 
   private add({ finalizers, steps, applies }: Layer<T>, around: readonly Gate<T>[]): void {
@@ -120,6 +114,7 @@ export class Nest<T extends KubeObject> {
       object,
       liveOnly: !isTerminating(object),
       doubted: false,
+      probe: false,
       introduce: (description) => {
         gate.description = description;
         this.assertNoClash();
@@ -152,6 +147,10 @@ export class Nest<T extends KubeObject> {
   private pauseAround({ around }: Gate<T>): PauseCheck | undefined {
     return around.map(({ description }) => description?.pause).reduce(eitherPause, undefined);
   }
+}
+
+function isKnown<T>({ description, probed }: Gate<T>): boolean {
+  return description !== undefined || probed;
 }
 
 function assertCompatible(earlier: Registrations, later: Registrations): void {

@@ -74,7 +74,8 @@ export class Walker<T extends KubeObject> {
     const { nest, heldUp } = this;
     const uid = terminating.metadata?.uid;
     if (uid && nest.gates.length > 1) heldUp.set(uid, true);
-    await nest.meetDecorated(terminating);
+    const putOff = await nest.meetDecorated(terminating);
+    if (putOff) return putOff;
     this.hidden.assertNoHiddenKey(terminating);
     let [object, result] = [terminating, undefined as FinalizeResult<T> | undefined];
     for (const gate of nest.gates.toReversed()) {

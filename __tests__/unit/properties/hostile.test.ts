@@ -24,6 +24,8 @@ test('hostile reconciles break no guarantee, and leave nothing behind once the f
     'drops the result',
     'throws the error',
     'two registries',
+    'an outer handler',
+    'a queue of names',
     'a reused watch',
     'a term that ends by abort in a reconcile',
     'a term that ends by stop in a reconcile',

@@ -11,10 +11,11 @@ import type { ObjectState } from './object';
 const PATIENCE_MS = 20_000;
 /** Each check goes through every remembered object, so checks are at least this far apart. */
 const CHECK_GAP_MS = 1000;
-const AFTER_FAILED_READ_MS = 300_000;
+/** An object that was still there may yet go while its caller stays away, as one that has lost the lead does. */
+const AGAIN_MS = 900_000;
 const READS_AT_ONCE = 8;
 
-/** Reads an object once if no call has come well after one was due, and forgets it if it is gone. */
+/** Reads an object if no call has come well after one was due, and forgets it if it is gone. */
 export class OverdueCheck {
   private timer: { handle: NodeJS.Timeout; at: number } | undefined;
 
@@ -26,6 +27,13 @@ export class OverdueCheck {
   expectCall(state: ObjectState, delayMs: number): void {
     state.expectedAt = performance.now() + delayMs + PATIENCE_MS;
     this.checkAt(state.expectedAt);
+  }
+
+  /** So that a registry with nothing left to do has no timer. */
+  stopIfIdle(): void {
+    if (!this.timer || this.memory.direct.size > 0) return;
+    clearTimeout(this.timer.handle);
+    this.timer = undefined;
   }
 
   // Bound, so that the timer keeps no caller's trace alive, and its reads join none.
@@ -40,6 +48,7 @@ export class OverdueCheck {
     const now = performance.now();
     const overdue = [...this.memory.direct.values()].filter(({ expectedAt }) => expectedAt <= now);
     await forEachBounded(overdue, READS_AT_ONCE, (state) => this.lookAt(state));
+    clearTimeout(this.timer?.handle);
     this.timer = undefined;
     let next = Infinity;
     for (const { expectedAt } of this.memory.direct.values()) next = Math.min(next, expectedAt);
@@ -50,16 +59,15 @@ export class OverdueCheck {
     const { api, memory } = this;
     // A call may have come meanwhile.
     if (state.expectedAt > performance.now()) return;
-    state.expectedAt = Infinity;
+    const expectedAt = (state.expectedAt = performance.now() + AGAIN_MS);
     try {
       const uid = await uidAt(api, state.ref, { report: true });
-      if (uid === state.ref.uid || state.expectedAt !== Infinity || memory.direct.get(state.id) !== state)
-        return;
+      if (uid === state.ref.uid || state.expectedAt !== expectedAt) return;
       memory.take(state.id);
       // Another replica may have finished it, so no key is reported as skipped.
       memory.forget(state, false);
     } catch (err) {
-      if (!isFault(err, 'CLOSED')) state.expectedAt = performance.now() + AFTER_FAILED_READ_MS;
+      if (isFault(err, 'CLOSED')) state.expectedAt = Infinity;
     }
   }
 }

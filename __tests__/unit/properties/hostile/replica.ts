@@ -1,8 +1,9 @@
 // One operator process with a hostile reconcile. Its registries, pool and perhaps its watch outlive its terms.
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { createFinalizers, reconcileLoop, watch } from 'kube-finalizers';
+import { createFinalizers, reconcileLoop, watch, withFinalizers } from 'kube-finalizers';
 import { batcher, pool } from '../../../support/routes';
 import { RESOURCE } from '../simulation/world';
+import { queueOfNames } from './queue-of-names';
 
 const BATCH_MS = 100;
 const tracing = new AsyncLocalStorage();
@@ -40,10 +41,6 @@ export class Replica {
     return this.term !== undefined && !this.term.signal.aborted;
   }
 
-  private get paced() {
-    return this.stage.scenario.reconcile.ending === 'calls again later';
-  }
-
   lead() {
     const { stage } = this;
     const { reusesWatch, concurrency } = stage.scenario;
@@ -55,10 +52,16 @@ export class Replica {
     term.copies = new Map();
     term.goneBefore = new Set(stage.lives.filter(({ gone }) => gone).map(({ uid }) => uid));
     stage.log(`replica ${this.id} leads`);
-    const onError = (err, object) =>
-      stage.errors.push({ err, name: object?.metadata.name, uid: object?.metadata.uid, at: stage.now });
+    const onError = (err, object) => stage.noteError(err, object);
+    if (stage.scenario.reconcile.nested) term.wrapper = this.nest(term);
     const reconcile = (object) => this.watched(object, term);
-    term.loop = reconcileLoop(informer, reconcile, { signal, concurrency, onError });
+    // The queue's workers must not inherit the span of whichever reconcile made an event.
+    const ownLoop = (...args) => queueOfNames(args[0], (object) => tracing.exit(reconcile, object), args[2]);
+    term.loop = (stage.ownLoop ? ownLoop : reconcileLoop)(informer, reconcile, {
+      signal,
+      concurrency,
+      onError,
+    });
     term.sawGo = new Set();
     const sawGo = ({ metadata }) => term.stopping || term.sawGo.add(metadata.uid);
     informer.on('delete', sawGo);
@@ -93,7 +96,7 @@ export class Replica {
     const finalizers = createFinalizers({
       client: stage.cluster.client,
       observe,
-      ...(this.paced && { paced: true }),
+      ...(stage.ownLoop && { onError: (err, object) => stage.noteError(err, object) }),
     });
     for (const key of keys) {
       const { concurrency, catchUp, timeoutMs, after } = key;
@@ -143,13 +146,14 @@ export class Replica {
     const provision = ({ keys }, { proceed }) =>
       proceed && !term.signal.aborted && stage.provision(object, keys, term);
     await stage.sleep(beforeMs[turn % beforeMs.length]);
+    if (term.wrapper) {
+      const answer = await term.wrapper(object);
+      await stage.sleep(afterMs[turn % afterMs.length]);
+      return [answer ?? {}];
+    }
     for (const registry of this.registries) {
       const copy = (chained && results.at(-1)?.object) || object;
-      const result = await this.route(() => registry.finalizers.finalize(copy));
-      const { state, err, requeueAfterMs } = result;
-      const { name } = object.metadata;
-      stage.log(`${name} is ${state} to replica ${this.id}: ${err?.code}, again in ${requeueAfterMs} ms`);
-      stage.check(err?.code !== 'ABORTED' || term.signal.aborted, 'a call is aborted only by its term', name);
+      const result = await this.call(registry, copy, term);
       results.push(result);
       if (provisionsAtOnce) provision(registry, result);
     }
@@ -158,12 +162,38 @@ export class Replica {
     return results;
   }
 
+  private async call({ finalizers }, copy, term) {
+    const { stage } = this;
+    const options = stage.ownLoop ? { signal: term.signal } : undefined;
+    const result = await this.route(() => finalizers.finalize(copy, options));
+    const { state, err, requeueAfterMs } = result;
+    const { name } = copy.metadata;
+    stage.log(`${name} is ${state} to replica ${this.id}: ${err?.code}, again in ${requeueAfterMs} ms`);
+    stage.check(err?.code !== 'ABORTED' || term.signal.aborted, 'a call is aborted only by its term', name);
+    return result;
+  }
+
+  /** Each registry is behind a decorator that shows nothing of it. */
+  private nest(term) {
+    const { stage } = this;
+    const [applyMs] = stage.scenario.reconcile.afterMs;
+    return this.registries.reduceRight((inner, registry) => {
+      const apply = async (object) => {
+        await stage.sleep(applyMs);
+        if (!term.signal.aborted) stage.provision(object, registry.keys, term);
+      };
+      const finalize = (copy) => this.call(registry, copy, term);
+      return withFinalizers({ finalize }, inner ? [apply, inner] : apply);
+    }, undefined);
+  }
+
   private requeue(metadata, results, term) {
     if (term.signal.aborted || soonest(results) === Infinity) return;
     clearTimeout(this.requeues.get(metadata.uid));
-    const retry = this.paced
-      ? () => this.reconcile(term.copies.get(metadata.uid), term)
-      : () => term.loop.enqueue(metadata);
+    const retry =
+      this.stage.scenario.reconcile.ending === 'calls again later'
+        ? () => this.reconcile(term.copies.get(metadata.uid), term)
+        : () => term.loop.enqueue(metadata);
     this.requeues.set(metadata.uid, setTimeout(retry, soonest(results)));
   }
 }

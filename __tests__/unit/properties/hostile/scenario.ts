@@ -24,7 +24,7 @@ const key = fc.record({
   concurrency: oneOf(undefined, 1, 1, 2),
   /** It comes after the key before it in the same registry. */
   follows: oneOf(false, false, true),
-  catchUp: fc.boolean(),
+  catchUp: oneOf(undefined, false, true),
   timeoutMs: oneOf(30_000, 30_000, 2_000),
   runs: cycleOf(run),
 });
@@ -41,6 +41,8 @@ const reconcile = fc.record({
   ending: oneOf('returns the result', 'drops the result', 'throws the error', ...UNAWAITED),
   /** The second registry is given the copy that the first one returned. */
   chained: fc.boolean(),
+  /** Wrappers call the registries, the second nested in the first, and provision in `apply`. */
+  nested: oneOf(false, false, true),
 });
 
 const name = oneOf(...NAMES);
@@ -63,7 +65,8 @@ const steps = fc.array(
   { minLength: 1, maxLength: 16, size: 'max' },
 );
 
-export const scenarios = fc.record({
+const drawn = fc.record({
+  loop: oneOf('reconcileLoop', 'reconcileLoop', 'reconcileLoop', 'a queue of names'),
   keys: fc.array(key, { minLength: 1, maxLength: 3 }),
   reconcile,
   concurrency: oneOf(undefined, undefined, 1, 2, 4),
@@ -73,3 +76,10 @@ export const scenarios = fc.record({
   objects: fc.integer({ min: 1, max: NAMES.length }),
   steps,
 });
+
+/** A loop of the user's own has one duty, which is to honour the requeue. It makes a new informer for each term. */
+export const scenarios = drawn.map((scenario) =>
+  scenario.loop === 'reconcileLoop'
+    ? scenario
+    : { ...scenario, reusesWatch: false, reconcile: { ...scenario.reconcile, ending: 'returns the result' } },
+);

@@ -8,6 +8,8 @@ import { Stage } from './stage';
  * the longest backoff, 5 minutes, so that an object which only a fallback timer would rescue counts as stuck.
  */
 const PATIENCE_MS = 240_000;
+/** Nobody tells the registry of a former leader's own loop that its objects went, so it looks every 15 minutes. */
+const FORMER_LEADER_MS = 2_000_000;
 /** No watch sees this kind. */
 const PROBE = { ...RESOURCE, kind: 'Probe' };
 const PROBE_MS = 1_500;
@@ -16,8 +18,8 @@ const EXPECTED_ERRORS = ['HANDLER_FAILED', 'HANDLER_TIMEOUT', 'SERVER_ERROR', 'U
 
 export async function simulate(scenario, reached) {
   const stage = new Stage(scenario, reached);
-  const eventually = async (claim, unmet) => {
-    await stage.until(() => unmet().length === 0, PATIENCE_MS);
+  const eventually = async (claim, unmet, patienceMs = PATIENCE_MS) => {
+    await stage.until(() => unmet().length === 0, patienceMs);
     stage.demandSafety();
     stage.demand(unmet().length === 0, claim, { name: unmet()[0]?.name });
   };
@@ -54,7 +56,11 @@ export async function simulate(scenario, reached) {
   );
   await eventually('all work ends', () => unless(stage.working === 0 && stage.leader.leads));
   const pending = () => lives.filter(({ uid }) => replicas.some(({ gauge }) => isIn(gauge, uid)));
-  await eventually('no gauge shows a gone object as pending', pending);
+  await eventually(
+    'no gauge shows a gone object as pending',
+    pending,
+    stage.ownLoop ? FORMER_LEADER_MS : PATIENCE_MS,
+  );
 
   await countSlots(stage, stage.leader);
   stage.leader.resign('abort');
@@ -105,6 +111,7 @@ function noteCases({ scenario, lives, replicas, reached }) {
   const { route, ending } = scenario.reconcile;
   const runs = lives.flatMap((life) => life.runs);
   const cases = {
+    [scenario.loop]: true,
     [route]: true,
     [ending]: true,
     'two registries': replicas[0].registries.length === 2,

@@ -58,6 +58,14 @@ export class Stage extends Timeline {
     void witness.start();
   }
 
+  get ownLoop() {
+    return this.scenario.loop !== 'reconcileLoop';
+  }
+
+  noteError(err, object) {
+    this.errors.push({ err, name: object?.metadata.name, uid: object?.metadata.uid, at: this.now });
+  }
+
   get awaits() {
     return !UNAWAITED.includes(this.scenario.reconcile.ending);
   }
@@ -181,16 +189,21 @@ export class Stage extends Timeline {
     this.check(life.deletedAt !== undefined, 'no handler runs for a live object', name);
     this.check(!life.runs.some(isRival), 'a handler never runs beside itself', name);
     this.check(rivals < (key.concurrency ?? Infinity), "a key's concurrency is never exceeded");
-    for (const earlier of key.after) {
+    const inner = this.scenario.reconcile.nested
+      ? this.keys.filter(({ registry }) => registry > key.registry)
+      : [];
+    if (inner.length > 0) this.reached.add('an outer handler');
+    for (const earlier of [...key.after, ...inner.map((one) => one.key)]) {
       const mayFollow = life.cleaned.has(earlier) || !life.provisioned.has(earlier) || life.forced;
       this.check(mayFollow, 'a handler starts only after those that it follows', name);
     }
   }
 
   private judgeDelay(run, life) {
-    const { term, key } = run;
-    const last = life.runs.findLast((one) => one.key === key);
-    if (!last || last.term !== term) return;
+    const { term, key, replica } = run;
+    const last = life.runs.findLast((one) => one.key === key && one.replica === replica);
+    // A registry forgets its delays when a `reconcileLoop` ends. Of a loop of the user's own it knows nothing.
+    if (!last || (last.term !== term && !this.ownLoop)) return;
     // `enqueue` cuts a delay short.
     if (this.scenario.reconcile.ending === 'enqueues later') return;
     // The last run was shown a copy that had been read a moment before it started.
@@ -228,8 +241,8 @@ export class Stage extends Timeline {
   /** As a DELETE does that found the object free of keys, and was then held up in admission. */
   private pass(object, life) {
     const { term } = this.leader;
-    // Only a leader that sees it go can do anything about it.
-    if (!term?.ready || term.stopping || keysOf(object).length === 0) return;
+    // Only a leader's `reconcileLoop` that sees it go can do anything about it.
+    if (this.ownLoop || !term?.ready || term.stopping || keysOf(object).length === 0) return;
     this.log(`${life.name} is deleted past its keys`);
     Object.assign(life, { passed: true, passedIn: term, deletedAt: this.now });
     apiOf(this.cluster.client).transport.storage.remove(object);
