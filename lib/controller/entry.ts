@@ -32,6 +32,8 @@ export class Entry<T extends KubeObject> implements Host {
   failures = 0;
   /** Since it departed, a reconcile has ended without failing, and so has reached whichever registries it has. */
   shown = false;
+  /** What those reconciles are given. It is made once, since another timestamp would look like a change. */
+  markedCopy: T | undefined = undefined;
   toldOnGone = false;
   /** The registries that have been called for it and not yet released, and those of the current reconcile. */
   guests: readonly Guest[] = [];

@@ -21,11 +21,8 @@ export async function runReconcile<T extends KubeObject>(
   reconcile: Reconcile<T>,
   entry: Entry<T>,
 ): Promise<void> {
-  const { departure, object: newest } = entry;
-  // Nothing is provisioned on a terminating copy.
-  const object = departure
-    ? { ...newest, metadata: { ...newest.metadata, deletionTimestamp: timestamp() } }
-    : newest;
+  const { departure } = entry;
+  const object = departure ? (entry.markedCopy ??= asTerminating(entry.object)) : entry.object;
   const watchdog = setTimeout(() => entry.report(hung(), object), HANG_MS);
   entry.cancelTimer();
   entry.wanted = false;
@@ -69,6 +66,11 @@ function afterDeparted<T extends KubeObject>(
     answer.kind === 'failed' ? !isRegistrys : answer.kind === 'waiting' && entry.called.length === 0;
   entry.shown ||= !stoppedShort && entry.phase === 'running';
   if (stoppedShort && ++entry.failures < MAX_TRIES_AFTER_DELETE) entry.requeue(backoffMs(entry.failures));
+}
+
+/** Nothing is provisioned on such a copy. */
+function asTerminating<T extends KubeObject>(last: T): T {
+  return { ...last, metadata: { ...last.metadata, deletionTimestamp: timestamp() } };
 }
 
 function hung(): Fault {

@@ -18,7 +18,7 @@ import { ObjectState } from './state/object';
 import { OverdueCheck } from './state/overdue';
 import { ClusterStore } from './stores/cluster';
 import { DetachedStore } from './stores/detached';
-import { promptIfNothingIsDue } from './sync/due';
+import { noteEnqueues, promptIfNothingIsDue } from './sync/due';
 import { Sync, type SyncInput } from './sync/sync';
 import type { FinalizeResult } from './types';
 
@@ -95,7 +95,10 @@ export class Turns {
     if (stateOf(registrations, object) === 'finalized' && !mayCatchUp && !state.inFlight)
       return quietResult(object, 'finalized');
     const live = !isTerminating(object);
-    const doubted = live && (input.doubted || memory.wasDeleted(uid));
+    const holdsKeys = stateOf(registrations, object) === 'finalizing';
+    const doubted = live
+      ? input.doubted || memory.wasDeleted(uid)
+      : !!api && holdsKeys && memory.hasEnded(uid);
     // A detached registry has nobody to ask.
     const end = asked ? memory.recentEnd(uid, versionOf(object), !api) : undefined;
     if (live && end === 'finalizing') return lastKnownResult(object, state);
@@ -169,9 +172,7 @@ function begin({ state, host, services }: Call, asked: boolean): (() => void) | 
   state.progressed = false;
   state.expectedAt = Infinity;
   if (!host && !services.options.paced) promptIfNothingIsDue(state);
-  if (host && asked) {
-    if (host.enqueues > (host === state.host ? state.enqueues : 0)) state.changes.prompt();
-    [state.host, state.enqueues] = [host, host.enqueues];
-  }
+  if (host && asked && host !== state.host) [state.host, state.enqueues] = [host, 0];
+  noteEnqueues(state);
   return onProgress;
 }

@@ -89,9 +89,9 @@ async function play({ rules: drafts, steps, resyncMs, wrapped, ...options }, rea
 
 useSimulatedTime();
 
-test('under the loop, each key runs when it is due or on news, and at no other time', () =>
+test('under the loop, each key runs when it is due or on a change, and at no other time', () =>
   holdsFor(scenarios('spec', 'status', 'status', 'enqueue'), 160, play, [
-    ...['early on spec', 'early on status', 'early on enqueue', 'status is no news'],
+    ...['early on spec', 'early on status', 'early on enqueue', 'a status that is not heeded'],
     ...['early failure', 'third backoff', 'rerun beside a slow handler', 'removal beside a slow handler'],
     ...['given up after a wait', 'given up after a fail', 'kept waiting past the deadline'],
   ]));

@@ -93,9 +93,13 @@ export class Memory {
     if (uid) this.deleted.set(uid, { state, version, at: Math.floor(performance.now()) });
   }
 
-  /** The server says that the object is live, as after a restore of etcd. */
-  noteLive(uid: string): void {
+  /** The server's copy may contradict what is remembered, as after a restore of etcd. */
+  forgetEnd(uid: string): void {
     this.deleted.delete(uid);
+  }
+
+  hasEnded(uid: string): boolean {
+    return (this.deleted.get(uid)?.state ?? 'finalizing') !== 'finalizing';
   }
 
   wasDeleted(uid: string): boolean {

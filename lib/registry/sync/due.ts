@@ -57,6 +57,12 @@ function heeds(waiter: Waiter, change: Change): boolean {
   return change === 'more' || change === waiter.heeds;
 }
 
+export function noteEnqueues(state: ObjectState): void {
+  if (!state.host || state.host.enqueues === state.enqueues) return;
+  state.enqueues = state.host.enqueues;
+  state.changes.prompt();
+}
+
 /** With `paced: false`, a call at which nothing is due tries everything, since its caller must have had a reason. */
 export function promptIfNothingIsDue(state: ObjectState): void {
   const anyDue = state.obstacle?.retry.isOver || state.some(({ reason, retry }) => !!reason && retry.isOver);

@@ -10,7 +10,7 @@ import type { Registration } from '../keys/registration';
 import { changesObject } from '../plan/plan';
 import { versionOf } from '../state/fingerprint';
 import type { Store } from '../stores/store';
-import { beginRetries, callerHasSeen, obstacleWaiter, readyKeys, whyDue } from './due';
+import { beginRetries, callerHasSeen, noteEnqueues, obstacleWaiter, readyKeys, whyDue } from './due';
 import { noteObstacle, waitsForOthers } from './obstacle';
 import { View } from './view';
 import { Writer } from './writer';
@@ -162,6 +162,8 @@ export class Sync<T extends KubeObject> {
       for (const { key } of ready) state.of(key).lostTurn = true;
       return;
     }
+    // These runs also answer an `enqueue` that has come since the call began.
+    noteEnqueues(state);
     this.store.handlersStarted();
     const runs: Promise<void>[] = [];
     for (const registration of ready) {

@@ -21,11 +21,11 @@ export class View<T extends KubeObject> {
   private hint: Change | undefined;
   private readonly seen: Seen;
 
-  /** `doubted` says that a live copy is of an object that has been seen terminating. */
+  /** `doubted` says that the object has been seen further on in its deletion than this copy shows. */
   constructor(
     public object: T,
     private readonly call: Call,
-    private readonly doubted: boolean,
+    private doubted: boolean,
   ) {
     const { state } = call;
     this.seen = {
@@ -41,7 +41,7 @@ export class View<T extends KubeObject> {
   get contradicted(): boolean {
     const { state } = this.call;
     if (this.source !== 'given') return false;
-    if (!isTerminating(this.object)) return this.doubted || state.terminating;
+    if (this.doubted || isTerminating(this.object) !== state.terminating) return true;
     for (const [name, key] of state.keys)
       if (key.state.is === 'removed' && this.plan.active.has(name)) return true;
     return false;
@@ -61,9 +61,10 @@ export class View<T extends KubeObject> {
     const revived = isTerminating(this.object) && !isTerminating(copy);
     this.object = copy === this.object ? copy : shareLargeFields(copy, this.object);
     this.askedPause = false;
+    if (revived || this.doubted) services.memory.forgetEnd(state.ref.uid);
+    this.doubted = false;
     if (isTerminating(copy)) this.noteDeletion();
     else state.setTerminating(false);
-    if (revived || (this.doubted && !isTerminating(copy))) services.memory.noteLive(state.ref.uid);
     state.changes.saw(copy, state.obstacle !== undefined || state.some(awaitsChanges));
     this.replan();
     if (!revived) return;

@@ -12,7 +12,13 @@ const wasStored = (world: World, object) => world.history.some((copy) => isDeepS
 export function judgeStart(world: World, scenario, call, rule, object) {
   const { uid, resourceVersion } = object.metadata;
   world.demand(uid === call.uid, 'no handler runs on a namesake');
-  world.demand(isOwed(object, rule), 'a handler runs only for a key that is held, or on record as caught up');
+  // A duplicate can outlast its key's record. A record counts for a held key only if that is the last of ours.
+  const isDuplicate =
+    holds(object, rule) && rulesOf(scenario, call.layer).filter((one) => holds(object, one)).length > 1;
+  world.demand(
+    isOwed(object, rule) || isDuplicate,
+    'a handler runs only for a key that is held, or on record as caught up',
+  );
   world.demand(matches(object, rule) !== 'throw', 'no handler runs while its `when` throws');
   world.demand(!isUnmatched(object, rule, 'drop'), 'the handler of a dropped key never runs');
   world.demand(
@@ -76,7 +82,7 @@ function judgeRerun(world: World, call, previous, object) {
     ({ metadata }) => +metadata.resourceVersion > previous.version && world.writers.get(metadata) !== call,
   );
   world.demand(besideSlow, 'a retried write reruns no handler');
-  world.demand(due || news, 'beside a slow handler, a sibling runs again only when due or on news');
+  world.demand(due || news, 'beside a slow handler, a sibling runs again only when due or on a change');
 }
 
 /** `layers` are the registries whose wrappers enclose this `apply`. */

@@ -89,7 +89,7 @@ export function judgePace(timeline: Timeline, story, rule) {
     const heard = counted.find(({ at }) => at <= nextAt);
     demand(
       heard || nextAt >= soonest.at - SLACK_MS,
-      `without news, no run comes before ${soonest.at} ms`,
+      `without a change, no run comes before ${soonest.at} ms`,
       nextAt,
     );
     // Two slow keys must not keep one call open by turns, so each may wait for twice its own longest run.
@@ -112,14 +112,15 @@ export function judgePace(timeline: Timeline, story, rule) {
       const at = Math.max(sure.at, takenAt);
       demand(
         Math.min(nextAt, timeline.now) <= latestFor(turnAfter(at)),
-        `a key runs on news (${sure.does})`,
+        `a key runs on a change (${sure.does})`,
         at,
       );
     }
 
     if (!next) return;
     if (nextAt < soonest.at - SLACK_MS) timeline.reached.add(`early on ${heard.does}`);
-    else if (unseen.some(({ at }) => at < soonest.at - SIBLING_MS)) timeline.reached.add('status is no news');
+    else if (unseen.some(({ at }) => at < soonest.at - SIBLING_MS))
+      timeline.reached.add('a status that is not heeded');
     if (soonest.failures > 2) timeline.reached.add('third backoff');
     if (all.some((other) => other.startedAt <= run.startedAt && other.endedAt > nextAt + SIBLING_MS))
       timeline.reached.add('rerun beside a slow handler');
