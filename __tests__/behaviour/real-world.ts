@@ -1,6 +1,6 @@
-import { CustomObjectsApi, makeInformer } from '@kubernetes/client-node';
-import { GROUP, WIDGET } from '../support/admin';
+import { WIDGET } from '../support/admin';
 import { loadKubeConfig } from '../support/kubeconfig';
+import { customInformer } from '../support/own-loop';
 import { admin, proxiedClient } from '../support/real';
 
 function callOf({ method, path }) {
@@ -46,12 +46,7 @@ export async function realWorld() {
       return reply.kind === 'Status' ? undefined : reply;
     },
     events: () => admin.list({ apiVersion: 'v1', kind: 'Event' }, namespace),
-    informer() {
-      const kubeConfig = loadKubeConfig(admin.kubeconfig());
-      const where = { group: GROUP, version: 'v1', namespace, plural: 'widgets' };
-      const list = () => kubeConfig.makeApiClient(CustomObjectsApi).listNamespacedCustomObject(where);
-      return makeInformer(kubeConfig, `/apis/${GROUP}/v1/namespaces/${namespace}/widgets`, list);
-    },
+    informer: () => customInformer(loadKubeConfig(admin.kubeconfig()), WIDGET, namespace),
     calls: () => proxy.requests.map(callOf),
     on(call, fault) {
       const entry = { call, times: Infinity, containing: '', ...fault };
