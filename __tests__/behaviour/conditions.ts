@@ -78,21 +78,17 @@ export function conditions(world) {
     expect(await stored(object)).toEqual([is('Ready', 'False')]);
   });
 
-  test("keeps the registry's own condition, and the changes of runs that were not yet stored", async () => {
+  test("keeps the registry's own condition, and another writer's", async () => {
     const object = await holding([A]);
-    stopClocks();
     const handler = (copy, context) => (
       setting(is(`Step${context.attempt}`))(copy, context),
       { requeue: true }
     );
     const finalizers = world.registry({ [A]: handler }, { condition: 'Stuck' });
-    for (let run = 0; run < 7; run++) await finalizers.finalize(object);
-    await world.setStatus(object, { conditions: [...(await stored(object)), is('Theirs')] });
-    skipAhead(5000);
     await finalizers.finalize(object);
-    expect((await stored(object)).map(({ type }) => type).join(' ')).toBe(
-      'Step1 Stuck Step2 Step3 Step4 Step5 Theirs Step6 Step7 Step8',
-    );
+    await world.setStatus(object, { conditions: [...(await stored(object)), is('Theirs')] });
+    await finalizers.finalize(object);
+    expect((await stored(object)).map(({ type }) => type)).toEqual(['Step1', 'Stuck', 'Theirs', 'Step2']);
   });
 
   test("runs a waiting key for another writer's condition that came in with our own write", async () => {

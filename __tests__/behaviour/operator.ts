@@ -1,12 +1,13 @@
 import { reconcileLoop, withFinalizer, withFinalizers } from 'kube-finalizers';
 import { until } from '../support/until';
-import { A, B, C, done, throws, waits } from './world';
+import { A, B, C, done, skipAhead, throws, waits } from './world';
 
 /** The wrappers and the loop together, under an informer. */
 export function operator(world) {
   let loop;
   afterEach(() => loop?.stop());
-  const wrap = (key, apply, cleanup = done) => withFinalizer({ client: world.client, key, apply, cleanup });
+  const wrap = (key, apply, cleanup = done) =>
+    withFinalizer({ client: world.client, key, apply, cleanup, onError: done });
 
   test('applies only once the key is stored, and on the stored copy', async () => {
     const object = await world.create();
@@ -15,6 +16,7 @@ export function operator(world) {
     const heal = world.on('patch', { answer: 403 });
     expect([(await reconcile(object)).err.code, apply.mock.calls]).toEqual(['FORBIDDEN', []]);
     heal();
+    skipAhead(500);
     expect(await reconcile(object)).toBeUndefined();
     expect(apply.mock.calls).toEqual([[await world.get(object)]]);
   });
@@ -44,8 +46,9 @@ export function operator(world) {
     const object = await world.create({ finalizers: [A, B] });
     const terminating = await world.delete(object);
     expect(await reconcile(terminating)).toMatchObject({ requeue: true, requeueAfterMs: 900 });
-    expect(await reconcile(object)).toEqual({ requeue: true, requeueAfterMs: 900 });
+    expect(await reconcile(object)).toMatchObject({ proceed: false, requeue: true });
     expect(outer).not.toHaveBeenCalled();
+    skipAhead(900);
     await reconcile(terminating);
     expect(await reconcile(object)).toMatchObject({ proceed: false, requeue: false });
     expect([apply.mock.calls, outer.mock.calls.length]).toEqual([[], 1]);
@@ -111,7 +114,7 @@ export function operator(world) {
     const cleanup = (_object, { attempt, setStatus }) => {
       started.push(performance.now());
       setStatus({ attempt });
-      throw new Error(`request id ${attempt}`);
+      return { err: 'no', message: `request id ${attempt}` };
     };
     const reconcile = withFinalizer({
       client: world.client,

@@ -42,11 +42,11 @@ export function ordering(world) {
     expect(later).not.toHaveBeenCalled();
   });
 
-  test('orders through an absent key, and counts an absent key as finished', async () => {
+  test('orders through an absent key that is skipped', async () => {
     const last = jest.fn();
     const finalizers = world.registry({
       [A]: waits,
-      [B]: [throws, { after: [A] }],
+      [B]: [throws, { after: [A], catchUp: false }],
       [C]: [last, { after: [B] }],
     });
     const object = await world.terminating([A, C]);
@@ -72,7 +72,7 @@ export function ordering(world) {
     const object = await world.terminating([B, C, X]);
     const handler = jest.fn();
     const finalizers = world.registry({
-      [A]: [throws, { afterExternal: [X] }],
+      [A]: [throws, { afterExternal: [X], catchUp: false }],
       [B]: [handler, { after: [A] }],
       [C]: [handler, { afterExternal: [X] }],
     });
@@ -99,7 +99,7 @@ export function ordering(world) {
     expect(await finalizers.finalize(terminating)).toMatchObject({ ...refused, state: 'finalizing' });
     expect(handler).not.toHaveBeenCalled();
     expect(await world.annotation(object, B)).toMatch(/^failed: .* is not registered/);
-    finalizers.register(A, done);
+    finalizers.register(A, done, { catchUp: false });
     expect((await finalizers.finalize(terminating)).state).toBe('finalized');
   });
 

@@ -1,7 +1,8 @@
 import { gate, until } from '../support/until';
-import { A, B, C, done, skipAhead, stopClocks, throws, waits, X } from './world';
+import { A, B, BOOM, C, done, skipAhead, stopClocks, throws, waits, X } from './world';
 
-const failsDifferently = () => jest.fn((_object, { attempt }) => new Error(`request id ${attempt}`));
+const failsDifferently = () =>
+  jest.fn((_object, { attempt }) => ({ err: 'no', message: `request id ${attempt}` }));
 
 export function reporting(world) {
   test('explains each unfinished key on the object, and removes the explanation with the key', async () => {
@@ -19,10 +20,13 @@ export function reporting(world) {
       theirs: 'kept',
       [`pending.${A}`]: 'waiting: 3 objects left',
       [`pending.${B}`]: `blocked: waits for ${A}`,
-      [`pending.${C}`]: 'failed: boom',
+      [`pending.${C}`]: `failed: ${BOOM}`,
     });
     await finalizers.finalize(object);
-    expect((await world.get(object)).metadata.annotations).toEqual({ theirs: 'kept' });
+    expect((await world.get(object)).metadata.annotations).toEqual({
+      theirs: 'kept',
+      [`catch-up.${A}`]: `done ${object.metadata.uid}`,
+    });
     expect(world.calls()).toEqual(['get', 'patch', 'get', 'patch', 'patch']);
   });
 
@@ -58,47 +62,45 @@ export function reporting(world) {
     expect(world.calls()).toEqual(['get', 'get']);
   });
 
-  test('rewrites a changing message at the pace of the delay, but a new reason at once', async () => {
+  test('stops rewriting a message that changes at every early run, but writes a new reason at once', async () => {
+    stopClocks();
     const object = await world.terminating([A]);
     let answer;
-    const finalizers = world.registry({ [A]: () => answer }, { events: 'off' });
-    const stored = async (next) => (
-      (answer = next),
-      await finalizers.finalize(object),
-      world.annotation(object, A)
-    );
-    const waiting = (message) => ({ requeueAfterMs: 600_000, message });
-    const failing = (message) => ({ requeueAfterMs: 300_000, err: message });
-    expect([await stored(waiting('3')), await stored(waiting('2'))]).toEqual(['waiting: 3', 'waiting: 3']);
-    expect([await stored(failing('a')), await stored(waiting('1')), await stored(failing('b'))]).toEqual(
-      Array(3).fill('failed: a'),
-    );
-    skipAhead(300_000);
-    expect([await stored(failing('c')), await stored(failing('d'))]).toEqual(['failed: c', 'failed: c']);
-    skipAhead(300_000);
-    const made = world.count('patch');
-    expect([await stored(failing('c')), world.count('patch')]).toEqual(['failed: c', made]);
+    const finalizers = world.registry({ [A]: () => answer }, { events: 'off', describeError: String });
+    async function storedAfter(next) {
+      answer = { requeueAfterMs: 60_000, ...next };
+      await finalizers.finalize(object);
+      return world.annotation(object, A);
+    }
+    for (let left = 20; left > 0; left--) await storedAfter({ message: `${left} left` });
+    expect(world.count('patch')).toBeLessThan(10);
+    expect(await storedAfter({ err: 'a' })).toBe('failed: a');
+    skipAhead(60_000);
+    expect(await storedAfter({ err: 'b' })).toBe('failed: b');
   });
 
   test.each([
-    ['in its message', failsDifferently, 2],
+    ['in its message', failsDifferently, { paced: true }, 1],
+    ['in its message, with `paced: false`', failsDifferently, { paced: false }, 8],
     [
       'the name of a status field',
       () => jest.fn((_object, { attempt, setStatus }) => (setStatus({ [attempt]: 1 }), new Error('no'))),
-      8,
+      { paced: true },
+      1,
     ],
     [
       'in its status',
       () => jest.fn((_object, { attempt, setStatus }) => (setStatus({ attempt }), new Error('no'))),
-      8,
+      { paced: true },
+      1,
     ],
   ])(
     'does not spin an informer that reconciles on every change when a request id is %s',
-    async (_name, make, most) => {
+    async (_name, make, options, most) => {
       stopClocks();
       const object = await world.terminating([A]);
       const handler = make();
-      const finalizers = world.registry({ [A]: handler });
+      const finalizers = world.registry({ [A]: handler }, options);
       const informer = world.informer();
       let [busy, version] = [0, ''];
       const reconcile = async (copy) => {
@@ -116,7 +118,7 @@ export function reporting(world) {
           ((await world.get(object)).metadata.resourceVersion === version && busy === 0),
       );
       await informer.stop();
-      expect(handler.mock.calls.length).toBeGreaterThan(1);
+      expect(await world.annotation(object, A)).toMatch(/^failed: /);
       expect(handler.mock.calls.length).toBeLessThanOrEqual(most);
     },
   );
@@ -155,17 +157,19 @@ export function reporting(world) {
     const object = await world.terminating([A, B, X]);
     const release = gate();
     world.on('event', { before: () => release });
-    world.on('patch', { containing: 'boom', before: () => release });
+    world.on('patch', { containing: 'failed: ', before: () => release });
     const finalizers = world.registry({ [A]: jest.fn().mockImplementationOnce(throws), [B]: done });
     expect((await finalizers.finalize(object)).removed).toEqual([B]);
     expect((await finalizers.finalize(object)).removed).toEqual([A]);
     release.open();
   });
 
-  test('cuts a message to one short line without credentials', async () => {
+  test("cuts describeError's text to one short line without credentials", async () => {
     const object = await world.terminating([A]);
     const err = new Error(`denied\n\u001b[31mfor Bearer abc.def-123 ${'x'.repeat(9999)}`);
-    const result = await world.registry({ [A]: () => err }).finalize(object);
+    const result = await world
+      .registry({ [A]: () => err }, { describeError: ({ message }) => message })
+      .finalize(object);
     const [event] = await until(async () => (await world.events()).length > 0 && world.events());
     for (const text of [
       await world.annotation(object, A),
@@ -202,7 +206,7 @@ export function reporting(world) {
       expect(event).toMatchObject({
         type: 'Warning',
         reason: 'CleanupFailed',
-        message: `${A}: request id ${event.count}`,
+        message: expect.stringContaining(`${A}: request id ${event.count}:`),
         source: { component: 'my-operator' },
         involvedObject: { kind: 'Widget', name: 'widget', uid: object.metadata.uid },
       });
@@ -259,7 +263,7 @@ export function reporting(world) {
       );
       expect((await finalizers.finalize(object)).statusUpdated).toBe(true);
       const ours = { type: 'CleanupPending', lastTransitionTime: expect.stringMatching(/:\d\dZ$/) };
-      const message = `${A} failed: boom; ${B} blocked: waits for ${A}`;
+      const message = `${A} failed: ${BOOM}; ${B} blocked: waits for ${A}`;
       expect((await world.get(object)).status).toEqual({
         phase: 'Up',
         conditions: [READY, { ...ours, status: 'True', reason: 'CleanupFailed', message }],

@@ -1,4 +1,4 @@
-import { A, B, codesOf, done, skipAhead, stopClocks, X } from './world';
+import { A, B, codesOf, done, skipAhead, X } from './world';
 
 const setting =
   (patch, then = done) =>
@@ -87,25 +87,6 @@ export function status(world) {
     const handler = setting({ phase: 'Stuck' }, () => new Error('no'));
     const result = await world.registry({ [A]: [handler, { giveUpAfterMs: 0 }] }).finalize(object);
     expect([codesOf(result), await world.keys(object)]).toEqual([['HANDLER_FAILED', 'FORBIDDEN'], [A]]);
-  });
-
-  test('paces a status that differs on every early run, but loses none of it', async () => {
-    const object = await world.terminating([A, X]);
-    stopClocks();
-    let finished = false;
-    function handler({ status: { page = 0 } = {} }, { setStatus }) {
-      setStatus({ page: page + 1, ...(page === 6 && { snapshot: 's1' }) });
-      return { requeue: !finished };
-    }
-    const finalizers = world.registry({ [A]: handler });
-    const stored = async () => (await finalizers.finalize(object), (await world.get(object)).status);
-    const pages = [];
-    for (let run = 0; run < 7; run++) pages.push((await stored()).page);
-    expect(pages).toEqual([1, 2, 3, 4, 5, 5, 5]);
-    skipAhead(5000);
-    expect([await stored(), await stored()]).toEqual(Array(2).fill({ page: 8, snapshot: 's1' }));
-    finished = true;
-    expect((await stored()).page).toBe(10);
   });
 
   test('stores the status of every run that is on time, beside a key with another delay', async () => {

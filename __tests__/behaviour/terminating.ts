@@ -1,6 +1,6 @@
 import { terminating as asTerminating } from 'kube-finalizers/testing';
 import { gate, until } from '../support/until';
-import { A, B, C, codesOf, done, hangs, skipAhead, stopClocks, throws, waits, X, Y } from './world';
+import { A, B, BOOM, C, codesOf, done, hangs, skipAhead, stopClocks, throws, waits, X, Y } from './world';
 
 export function terminating(world) {
   test.each([
@@ -170,7 +170,7 @@ export function terminating(world) {
   });
 
   test.each([
-    ['throws', throws, 'HANDLER_FAILED', 'boom'],
+    ['throws', throws, 'HANDLER_FAILED', BOOM],
     ['hangs', hangs, 'HANDLER_TIMEOUT', 'timed out after 50 ms'],
   ])('removes the other key when one handler %s', async (_name, handler, code, message) => {
     const object = await world.terminating([A, B]);
@@ -214,18 +214,17 @@ export function terminating(world) {
     ]);
   });
 
-  test('keeps the key and names the cause when its removal is refused', async () => {
+  test('keeps only the key whose removal is refused, and names the cause', async () => {
     const object = await world.terminating([A, 'old.example.com/key']);
     const heal = world.on('update', { answer: 403 });
     const finalizers = world.registry({ [A]: done });
     finalizers.retire('old.example.com/key');
-    const result = await finalizers.finalize(object);
-    expect([result.state, codesOf(result), result.removed]).toEqual(['finalizing', ['FORBIDDEN'], []]);
-    const reason = { reason: 'failed', message: expect.stringContaining('"update" on "widgets"') };
-    expect(result.pending).toEqual([
-      { key: A, ...reason },
-      { key: 'old.example.com/key', ...reason },
-    ]);
+    expect(await finalizers.finalize(object)).toMatchObject({
+      state: 'finalizing',
+      err: { errors: [{ code: 'FORBIDDEN' }] },
+      removed: ['old.example.com/key'],
+      pending: [{ key: A, reason: 'failed', message: expect.stringContaining('"update" on "widgets"') }],
+    });
     heal();
     expect((await finalizers.finalize(object)).state).toBe('finalized');
   });

@@ -37,6 +37,9 @@ export function stopClocks() {
   }
 }
 
+/** What others may read of the error of `throws`. */
+export const BOOM = "Error. The controller's log has the rest";
+
 export const codesOf = (result) => result.err?.errors.map(({ code }) => code);
 
 /** Adds what both worlds share to the one that `make` gives, before each test. */

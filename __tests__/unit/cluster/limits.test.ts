@@ -54,7 +54,7 @@ describe('with a heap of 256 MB', () => {
        const kubeConfig = { getCurrentCluster: () => input, applyToHTTPSOptions() {} };
        const client = connect(kubeConfig, { timeoutMs: 100_000 });
        const results = await Promise.all(Array.from({ length: 16 }, () => {
-         const finalizers = createFinalizers({ client, events: 'off' });
+         const finalizers = createFinalizers({ client, events: 'off', onError() {} });
          finalizers.register('test.example.com/key', () => {});
          return finalizers.finalize(input.object);
        }));

@@ -1,13 +1,24 @@
-// What a call still notices, and what it lets pass, while it waits for one slow handler.
+// What a registry still notices, and what it lets pass, while one slow handler runs.
+import { withFinalizers } from 'kube-finalizers';
 import { A, B, C, done, hangs, throws, waits, X } from '../../behaviour/world';
-import { takes, tick, timed, timersSetIn, useLoop } from './loop-support';
+import { inTurn, manualInformer, takes, tick, timed, timersSetIn, useLoop } from './loop-support';
 
 const bed = useLoop();
 const SLOW = takes(25_000);
-const reads = () => bed.requests().filter(({ verb }) => verb === 'get').length;
-const setKeys = (object, finalizers) =>
-  bed.change(object, { metadata: { ...bed.cluster.get(object).metadata, finalizers } });
+const answersAfter = (ms, answer) => () => takes(ms)().then(() => answer);
+const verbs = () => bed.requests().map(({ verb }) => verb);
+const reads = () => verbs().filter((verb) => verb === 'get').length;
+const lastSaidOf = (wanted) =>
+  bed.events.findLast(({ type, key }) => type === 'pending' && key === wanted).message;
 const [WAITING, FAILED] = [{ requeueAfterMs: 60_000 }, { err: 'no', requeueAfterMs: 60_000 }];
+
+async function readsAfter(change) {
+  await tick(2000);
+  const before = reads();
+  change();
+  await tick(1000);
+  return reads() - before;
+}
 
 test.each([
   ['a change of the spec', 'failed', (object) => bed.change(object, { spec: 1 }), { runs: 2, reads: 1 }],
@@ -49,7 +60,7 @@ test('starts a blocked key when someone removes the key before it', async () => 
   const object = bed.deleted('n', [A, B, C]);
   await bed.start(bed.registry({ [A]: SLOW, [B]: () => FAILED, [C]: [done, { after: [B] }] }).finalize);
   await tick(2000);
-  setKeys(object, [A, C]);
+  bed.edit(object, { finalizers: [A, C] });
   await tick(2000);
   expect(bed.keys(object)).toEqual([A]);
 });
@@ -144,98 +155,142 @@ test('gives a key that runs again a new copy, also outside a loop', async () => 
   expect(specs.slice(0, 3)).toEqual([undefined, 1, 2]);
 });
 
-describe('with no slow handler', () => {
-  test('does not run a finished handler again because its status was throttled', async () => {
-    const object = bed.cluster.get(bed.deleted('n', [A, X]));
-    const a = jest.fn((_object, { setStatus }) => setStatus({ phase: 'Deleted' }));
-    const { finalize } = bed.registry({ [A]: a });
-    bed.cluster.inject({ verb: 'patch', answer: 429, retryAfterMs: 60_000, times: 1 });
-    await finalize(object);
-    await tick(60_000);
-    const { status, metadata } = (await finalize(object)).object;
-    expect({ runs: a.mock.calls.length, status, keys: metadata.finalizers }).toEqual({
-      runs: 1,
-      status: { phase: 'Deleted' },
-      keys: [X],
-    });
+test('explains a second slow run after 30 s, however long the first one took', async () => {
+  const object = bed.cluster.get(bed.deleted('n', [A, B]));
+  const a = inTurn(answersAfter(20_000, { requeueAfterMs: 1 }), hangs);
+  void bed.registry({ [A]: [a, { timeoutMs: 100_000 }], [B]: takes(21_000) }).finalize(object);
+  const explained = () => `pending.${A}` in (bed.cluster.get(object).metadata.annotations ?? {});
+  await tick(50_000);
+  const before = explained();
+  await tick(1000);
+  expect({ before, after: explained() }).toEqual({ before: false, after: true });
+});
+
+test('backs off when the read for a change fails', async () => {
+  const object = bed.deleted('n', [A, B]);
+  await bed.start(bed.registry({ [A]: SLOW, [B]: () => WAITING }, { annotate: false }).finalize);
+  bed.cluster.inject({ verb: 'get', answer: 403, times: 10 });
+  expect(await readsAfter(() => bed.change(object, { spec: 1 }))).toBe(2);
+});
+
+test('does not run a given-up handler again because the read for `pause` failed', async () => {
+  const object = bed.cluster.get(bed.deleted('n', [A, B]));
+  const a = jest.fn(() => (bed.cluster.inject({ verb: 'get', answer: 403, times: 1 }), FAILED));
+  void bed.registry({ [A]: [a, { giveUpAfterMs: 0 }], [B]: SLOW }, { pause: done }).finalize(object);
+  await tick(3000);
+  expect({ runs: a.mock.calls.length, keys: bed.keys(object) }).toEqual({ runs: 1, keys: [B] });
+});
+
+test('lets a live cleanup end before it starts the one for the deletion, and reports no failure', async () => {
+  const object = bed.create('n', [A]);
+  const a = timed(takes(5000));
+  await bed.start(bed.registry({ [A]: [a, { when: () => false, unmatched: 'cleanup' }] }).finalize);
+  await tick(2000);
+  bed.cluster.delete(object);
+  await tick(4000);
+  const failures = bed.events.filter(({ reason }) => reason === 'failed');
+  expect({ runs: a.times, failures }).toEqual({ runs: [0, 5000], failures: [] });
+});
+
+test("cleans up an inner wrapper's key first, if the object is deleted during an outer one's live cleanup", async () => {
+  const [object, order] = [bed.create('n', [A, B, C]), []];
+  const cleans = (_object, { key }) => void order.push(key);
+  const outer = bed.registry({ [A]: [SLOW, { when: () => false, unmatched: 'cleanup' }], [B]: cleans });
+  await bed.start(withFinalizers(outer, withFinalizers(bed.registry({ [C]: cleans }), done)));
+  await tick(2000);
+  bed.cluster.delete(object);
+  await tick(60_000);
+  expect({ order, keys: bed.keys(object) }).toEqual({ order: [C, B] });
+});
+
+test('says why a key waits as soon as all its slots are stuck', async () => {
+  bed.deleted('first', [A]);
+  const second = bed.deleted('second', [A, B]);
+  await bed.start(bed.registry({ [A]: [hangs, { concurrency: 1, timeoutMs: 1000 }], [B]: SLOW }).finalize);
+  await tick(2100);
+  expect(bed.cluster.get(second).metadata.annotations).toEqual({
+    [`pending.${A}`]: expect.stringContaining('has ignored its timeout'),
+  });
+});
+
+test('stops blaming a pause once it holds nothing up', async () => {
+  const object = bed.deleted('n', [A, B, C, X]);
+  const pause = ({ spec }) => (spec === 'hold' ? { message: 'held' } : undefined);
+  const keys = { [A]: SLOW, [B]: () => WAITING, [C]: [done, { afterExternal: [X] }] };
+  await bed.start(bed.registry(keys, { pause }).finalize);
+  await tick(2000);
+  bed.change(object, { spec: 'hold' });
+  await tick(1000);
+  const paused = lastSaidOf(C);
+  bed.edit(object, { finalizers: [A, C, X] });
+  await tick(1000);
+  expect({ paused, then: lastSaidOf(C) }).toEqual({ paused: 'held', then: `waits for ${X}` });
+});
+
+test.each([
+  ['without', undefined],
+  ['with', done],
+])('makes no more requests once it has found the object gone, %s `pause`', async (_name, pause) => {
+  const object = bed.cluster.get(bed.deleted('n', [A, B, C]));
+  const keys = { [A]: takes(5000), [B]: () => ({ requeueAfterMs: 2000 }), [C]: answersAfter(3000, WAITING) };
+  const call = bed.registry(keys, { pause }).finalize(object);
+  await tick(1500);
+  bed.edit(object, { finalizers: [] });
+  const before = verbs().length;
+  await tick(4000);
+  expect({ state: (await call).state, requests: verbs().slice(before) }).toEqual({
+    state: 'gone',
+    requests: ['get'],
+  });
+});
+
+describe('reads nothing', () => {
+  test('for an event that is older than its own copy', async () => {
+    const object = bed.deleted('n', [A, B]);
+    const [first, second] = [1, 2, 3].map((spec) => bed.change(object, { spec }));
+    const informer = manualInformer();
+    await bed.start(bed.registry({ [A]: SLOW, [B]: () => WAITING }).finalize, { informer });
+    informer.emit('add', first);
+    expect(await readsAfter(() => informer.emit('update', second))).toBe(0);
   });
 
-  test('lets no early call lengthen the backoff of a request that keeps failing', async () => {
-    const object = bed.create('n');
-    const { finalize } = bed.registry({ [A]: done }, { paced: true });
-    bed.cluster.inject({ verb: 'patch', answer: 403 });
-    for (let call = 0; call < 3; call++) await finalize(object);
-    expect((await finalize(object)).requeueAfterMs).toBe(500);
+  test('when someone only removes an explanation', async () => {
+    const object = bed.deleted('n', [A, B]);
+    await bed.start(bed.registry({ [A]: SLOW, [B]: () => WAITING }).finalize);
+    expect(await readsAfter(() => bed.edit(object, { annotations: {} }))).toBe(0);
   });
 
-  test('stores a status early rather than keep more than 32 runs of it in memory', async () => {
-    const object = bed.cluster.get(bed.deleted('n', [A]));
-    const { finalize } = bed.registry({
-      [A]: (_object, { attempt, setStatus }) => (setStatus({ attempt }), WAITING),
-    });
-    for (let call = 0; call < 40; call++) await finalize(object);
-    expect(bed.cluster.get(object).status).toEqual({ attempt: 5 + 33 });
+  test('for a change of status that only the running key would heed', async () => {
+    const object = bed.deleted('n', [A, B]);
+    const a = inTurn(() => ({ requeueAfterMs: 100 }), SLOW);
+    await bed.start(bed.registry({ [A]: a, [B]: () => FAILED }).finalize);
+    expect(await readsAfter(() => bed.change(object, { status: { n: 1 } }))).toBe(0);
   });
 
-  test('cleans up again for a feature that is switched off a second time', async () => {
-    const object = bed.create('n', [A, B]);
-    const a = jest.fn();
-    const { finalize } = bed.registry({
-      [A]: [a, { when: ({ spec }) => spec === 'on', unmatched: 'cleanup' }],
-      [B]: [waits, { when: () => false, unmatched: 'cleanup' }],
-    });
-    for (const spec of ['off', 'on', 'off']) await finalize(bed.change(object, { spec }));
-    expect({ runs: a.mock.calls.length, keys: bed.keys(object) }).toEqual({ runs: 2, keys: [B] });
+  test('for a change of status while a key waits for its first slot', async () => {
+    bed.deleted('first', [A]);
+    const object = bed.deleted('second', [A, B]);
+    await bed.start(bed.registry({ [A]: [SLOW, { concurrency: 1 }], [B]: SLOW }).finalize);
+    const count = await readsAfter(() => bed.change(object, { status: { n: 1 } }));
+    expect({ count, errors: bed.onError.mock.calls }).toEqual({ count: 0, errors: [] });
   });
+});
 
-  test('backs off from a broken `when`', async () => {
-    const object = bed.cluster.get(bed.deleted('n', [A]));
-    const { finalize } = bed.registry({ [A]: [done, { when: throws, unmatched: 'keep' }] });
-    const delays = [];
-    for (let call = 0; call < 3; call++) {
-      delays.push((await finalize(object)).requeueAfterMs);
-      await tick(delays.at(-1));
-    }
-    expect(delays).toEqual([500, 1000, 2000]);
-  });
+test('reads again for a key that gets its slot while a sibling runs, and so sees a new pause', async () => {
+  const [, object] = [bed.deleted('first', [B]), bed.deleted('second', [A, B])];
+  const b = jest.fn(takes(300));
+  const pause = ({ spec }) => (spec === 'paused' ? { message: 'no' } : undefined);
+  await bed.start(bed.registry({ [A]: SLOW, [B]: [b, { concurrency: 1 }] }, { pause }).finalize);
+  bed.change(object, { spec: 'paused' });
+  await tick(2000);
+  expect(b.mock.calls.map(([{ metadata }]) => metadata.name)).toEqual(['first']);
+});
 
-  test("lets no early call put off the next look at another controller's key", async () => {
-    const object = bed.cluster.get(bed.deleted('n', [A, X]));
-    const { finalize } = bed.registry({ [A]: [done, { afterExternal: [X] }] }, { paced: true });
-    await finalize(object);
-    await tick(2000);
-    expect((await finalize(object)).requeueAfterMs).toBe(3000);
-  });
-
-  test('reads nothing for a key that only waits for one of ours', async () => {
-    const { finalize } = bed.registry({ [A]: () => WAITING, [B]: [done, { after: [A] }] }, { paced: true });
-    const { object } = await finalize(bed.cluster.get(bed.deleted('n', [A, B])));
-    await finalize(object);
-    expect(reads()).toBe(1);
-  });
-
-  test('takes an older copy for no change', async () => {
-    const old = bed.cluster.get(bed.deleted('n', [A]));
-    bed.change(old, { spec: 1 });
-    const { finalize } = bed.registry({ [A]: () => WAITING }, { paced: true });
-    for (let call = 0; call < 2; call++) await finalize(old);
-    expect(reads()).toBe(1);
-  });
-
-  test('blames a failed read only on the key that it kept from running', async () => {
-    const { finalize } = bed.registry({ [A]: waits, [B]: () => WAITING }, { paced: true });
-    const { object } = await finalize(bed.cluster.get(bed.deleted('n', [A, B])));
-    await tick(5000);
-    bed.cluster.inject({ verb: 'get', answer: 403 });
-    expect((await finalize(object)).pending.map(({ reason }) => reason)).toEqual(['failed', 'waiting']);
-  });
-
-  test("keeps a timeout as the reason of a live object's cleanup that still runs", async () => {
-    const { finalize } = bed.registry({
-      [A]: [hangs, { when: () => false, unmatched: 'cleanup', timeoutMs: 100 }],
-    });
-    const call = finalize(bed.create('n', [A]));
-    await tick(100);
-    expect((await call).pending).toMatchObject([{ message: expect.stringContaining('timed out') }]);
-  });
+test('reports a `when` that stays broken beside a slow handler', async () => {
+  const object = bed.cluster.get(bed.deleted('n', [A, B]));
+  const call = bed
+    .registry({ [A]: takes(3000), [B]: [done, { when: throws, unmatched: 'drop' }] })
+    .finalize(object);
+  await tick(3000);
+  expect(await call).toMatchObject({ removed: [A], err: { errors: [{ code: 'WHEN_FAILED', key: B }] } });
 });

@@ -55,7 +55,7 @@ function terminating(name) {
 
 test('a passed delete is repaired ahead of a backlog of deletions', async () => {
   const cleaned = [];
-  finalizers.register(KEY, ({ metadata }) => void cleaned.push(metadata.name), { catchUp: true });
+  finalizers.register(KEY, ({ metadata }) => void cleaned.push(metadata.name));
   const object = await provisioned(undefined, { concurrency: 1 });
   for (let n = 0; n < 100; n++) terminating(`old-${n}`);
   vanish(object);
@@ -64,7 +64,7 @@ test('a passed delete is repaired ahead of a backlog of deletions', async () => 
 });
 
 test('keys that a relist found gone are reported if the loop stops before it can look', async () => {
-  finalizers.register(KEY, () => {}, { catchUp: true });
+  finalizers.register(KEY, () => {});
   const onGone = gate();
   const object = await provisioned(undefined, { onGone: () => onGone.open() });
   cluster.inject({ verb: 'get', answer: 403 });
@@ -99,9 +99,9 @@ test.each([
 ])('a sweep keeps the holds of a passed owner until its repair %s', async (_, end) => {
   const holds = createHolds({ client: cluster.client, owner: WIDGET, kinds: [SECRET], key: IN_USE });
   const cleanup = jest.fn(() => ({ requeueAfterMs: 20 }));
-  finalizers.register(KEY, cleanup, { catchUp: true });
+  finalizers.register(KEY, cleanup);
   // Not the holds' own handler, so that only a sweep can free the Secret.
-  finalizers.register(CREDENTIALS, () => {}, { after: [KEY], catchUp: true });
+  finalizers.register(CREDENTIALS, () => {}, { after: [KEY] });
   const secret = create('admin', {}, SECRET);
   const object = await provisioned((copy) => holds.hold(copy, [{ ...SECRET, name: 'admin' }]));
   cluster.delete(secret);

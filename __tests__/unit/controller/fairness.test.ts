@@ -55,7 +55,8 @@ test('lets a key that was once slow go on polling beside a slow sibling, on thei
   );
   await bed.start(bed.registry({ [A]: takes(5000), [B]: b }).finalize, { concurrency: 1 });
   await tick(4900);
-  expect(b.times).toHaveLength(8);
+  const pollsOf = (name) => b.mock.calls.filter(([{ metadata }]) => metadata.name === name).length;
+  expect(Math.min(pollsOf('a'), pollsOf('b'))).toBeGreaterThanOrEqual(4);
 });
 
 test('takes live and terminating objects in turn', async () => {

@@ -61,6 +61,8 @@ export function useLoop() {
     many: (count, finalizers) =>
       Array.from({ length: count }, (_, index) => bed.deleted(`w${index}`, finalizers)),
     change: (object, fields) => bed.cluster.update({ ...bed.cluster.get(object), ...fields }),
+    edit: (object, fields) =>
+      bed.change(object, { metadata: { ...bed.cluster.get(object).metadata, ...fields } }),
     keys: (object) => bed.cluster.get(object)?.metadata.finalizers,
     holding: (key) =>
       bed.cluster.list(WIDGET).filter(({ metadata }) => metadata.finalizers?.includes(key)).length,
@@ -85,7 +87,9 @@ export function useLoop() {
   beforeEach(() => {
     jest.useFakeTimers();
     jest.spyOn(process, 'emitWarning').mockImplementation(() => undefined);
-    Object.assign(bed, { cluster: fakeCluster(), onError: jest.fn(), events: [], loops: [] });
+    // What a direct call's default `onError` prints.
+    jest.spyOn(console, 'error').mockImplementation((text) => bed.printed.push(text));
+    Object.assign(bed, { cluster: fakeCluster(), onError: jest.fn(), events: [], loops: [], printed: [] });
   });
   afterEach(() => {
     for (const loop of bed.loops) void loop.stop();

@@ -1,6 +1,7 @@
+import debug from 'debug';
 import { createFinalizers, reconcileLoop, withFinalizers } from 'kube-finalizers';
 import { fakeCluster } from 'kube-finalizers/testing';
-import { A, B, C, done, throws } from '../../behaviour/world';
+import { A, B, BOOM, C, done, throws } from '../../behaviour/world';
 import { WIDGET } from '../../support/admin';
 import { gate } from '../../support/until';
 
@@ -113,13 +114,18 @@ test('lets no report of ours shorten a delay, even when the reconcile drops the 
   cluster.delete(create('n', [A]));
   const finalizers = createFinalizers({ client: cluster.client, condition: 'Stuck' });
   const handler = timed(
-    (_object, { attempt, setStatus }) => (setStatus({ attempt }), new Error(`request id ${attempt}`)),
+    (_object, { attempt, setStatus }) => (
+      setStatus({ attempt }),
+      { err: 'no', message: `request id ${attempt}` }
+    ),
   );
   finalizers.register(A, handler);
   await start(async (object) => ({ requeueAfterMs: (await finalizers.finalize(object)).requeueAfterMs }));
   await tick(8000);
   expect(handler.times).toEqual([0, 500, 1500, 3500, 7500]);
-  expect(cluster.list(WIDGET)[0].metadata.annotations).toEqual({ [`pending.${A}`]: 'failed: request id 5' });
+  expect(cluster.list(WIDGET)[0].metadata.annotations).toEqual({
+    [`pending.${A}`]: expect.stringMatching(/^failed: request id 5: /),
+  });
 });
 
 test("lets no removal of one key shorten another's delay", async () => {
@@ -328,6 +334,19 @@ test('prints one clean line for an error when there is no onError', async () => 
     'kube-finalizers: shop/n: no [2J',
     'kube-finalizers: the watch: Forbidden. Grant "list" and "watch" on its resource.',
   ]);
+});
+
+test.each([
+  ['done', undefined],
+  ['waiting', { requeueAfterMs: 700 }],
+  [`failed (${BOOM})`, new Error('private')],
+])('says "%s" in the debug log', async (line, answer) => {
+  const log = jest.spyOn(debug, 'log').mockImplementation(done);
+  create();
+  debug.enable('kube-finalizers:loop');
+  await start(() => answer);
+  debug.disable();
+  expect(log.mock.calls.map(([, text]) => text)).toEqual([`shop/n: ${line}`]);
 });
 
 test('names what is wrong with its arguments', () => {

@@ -1,15 +1,12 @@
 // Where two features meet: nested wrappers and batchers, `pause` and giving up, slots and failures.
-import { EventEmitter } from 'node:events';
 import { withFinalizers } from 'kube-finalizers';
-import { WATCH_HOOKS } from '../../../lib/controller/types';
 import { A, B, C, done, throws } from '../../behaviour/world';
 import { batcher } from '../../support/routes';
-import { takes, tick, useLoop } from './loop-support';
+import { manualInformer, takes, tick, useLoop } from './loop-support';
 
 const bed = useLoop();
 const byLabel = ({ metadata }) => (metadata.labels?.protected ? { message: 'it is protected' } : undefined);
-const label = (object, labels) =>
-  bed.change(object, { metadata: { ...bed.cluster.get(object).metadata, labels } });
+const label = (object, labels) => bed.edit(object, { labels });
 const never = () => new Promise(() => undefined);
 
 describe('nested wrappers whose registries are behind a batcher', () => {
@@ -75,8 +72,7 @@ describe('nested wrappers whose registries are behind a batcher', () => {
   });
 
   test('report a passed delete once, under two wrappers that can pause', async () => {
-    const hooks = { witnessed: () => true, onSynced: (listener) => (listener(), done) };
-    const informer = Object.assign(new EventEmitter(), { start: done, stop: done, [WATCH_HOOKS]: hooks });
+    const informer = manualInformer();
     const inner = withFinalizers(batched(registry(C)), done);
     const middle = withFinalizers(registry(B, { pause: byLabel }), inner);
     await bed.start(withFinalizers(registry(A, { pause: byLabel }), middle), { informer });

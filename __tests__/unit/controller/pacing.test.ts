@@ -30,7 +30,7 @@ test.each([
   expect([a.times, b.times.length, bed.keys(object)]).toEqual([[0, 500, 1500, 3500], 14, undefined]);
 });
 
-test('runs a failed key on news, but not for a status or a resync, and keeps its backoff', async () => {
+test('runs a failed key on a change or an `enqueue`, but not for a status or a resync, and keeps its backoff', async () => {
   const object = bed.deleted('n', [A]);
   const a = timed(throws);
   await bed.start(bed.registry({ [A]: a }).finalize, { resyncMs: 70 });
@@ -44,7 +44,7 @@ test('runs a failed key on news, but not for a status or a resync, and keeps its
   expect(a.times).toEqual([0, 500, 700, 800, 1500, 3500]);
 });
 
-test("takes no other registry's status, annotation or condition for news", async () => {
+test("takes no other registry's status, annotation or condition for a change", async () => {
   bed.deleted('n', [A, B]);
   const a = timed(() => ({ requeueAfterMs: 60_000 }));
   const noisy = (_object, { attempt, setStatus }) => (
@@ -60,7 +60,7 @@ test("takes no other registry's status, annotation or condition for news", async
 test.each([
   ['status', (_object, { setStatus }) => setStatus({ phase: 'Dumping' }), {}],
   ['condition', done, { condition: 'Stuck' }],
-])('takes its own %s for no news when the reply to that write is lost', async (_name, work, options) => {
+])('takes its own %s for no change when the reply to that write is lost', async (_name, work, options) => {
   const object = bed.deleted('n', [A]);
   bed.cluster.inject({ subresource: 'status', answer: 'lost', times: 1 });
   const a = timed((...args) => (work(...args), { requeueAfterMs: 60_000 }));
@@ -146,7 +146,7 @@ test.each([200, 3000])(
 );
 
 describe('beside a slow key', () => {
-  test('its siblings keep their due times, hear news, and go within a second', async () => {
+  test('its siblings keep their due times, heed a change, and go within a second', async () => {
     const object = bed.deleted('n', [A, B, X]);
     const b = timed(({ spec }) => (spec ? undefined : { requeueAfterMs: 10_000 }));
     await bed.start(bed.registry({ [A]: [takes(100_000), { timeoutMs: 3_600_000 }], [B]: b }).finalize);
@@ -197,7 +197,7 @@ test.each([
   expect(a.times).toEqual([0, 200, 400]);
 });
 
-test('counts news once when a cleanup succeeds and its removal is refused', async () => {
+test('never runs a handler again that has succeeded, while its removal is refused', async () => {
   const object = bed.deleted('n', [A, 'x.example.org/rival']);
   const a = timed(({ spec }) => (spec ? undefined : waits()));
   await bed.start(bed.registry({ [A]: a }).finalize, { resyncMs: 100 });
@@ -207,5 +207,5 @@ test('counts news once when a cleanup succeeds and its removal is refused', asyn
     bed.change(object, { spec });
   }
   await tick(2000);
-  expect(a.times).toEqual([0, 100, 200, 600, 1600]);
+  expect(a.times).toEqual([0, 100]);
 });

@@ -23,40 +23,39 @@ function passDelete(informer, name, keys, beforeDeletion = done) {
 describe('a delete that passed a key', () => {
   test("is repaired if it comes before the object's first reconcile, and nothing is provisioned", async () => {
     const [informer, order, apply] = [manualInformer(), [], jest.fn()];
-    const registry = (key) => bed.registry({ [key]: [() => void order.push(key), { catchUp: true }] });
+    const registry = (key) => bed.registry({ [key]: () => void order.push(key) });
     await bed.start(withFinalizers(registry(A), withFinalizers(registry(B), apply)), { informer });
     passDelete(informer, 'n', [A, B]);
     await tick();
     expect({ order, applied: apply.mock.calls }).toEqual({ order: [B, A], applied: [] });
   });
 
-  test('is reported then, also if the reconcile fails at first', async () => {
-    const [informer, lookUp] = [manualInformer(), jest.fn().mockImplementationOnce(throws)];
-    const { finalize } = bed.registry({ [A]: done });
+  test('is repaired also if the reconcile fails at first', async () => {
+    const [informer, lookUp, a] = [manualInformer(), jest.fn().mockImplementationOnce(throws), jest.fn()];
+    const { finalize } = bed.registry({ [A]: a });
     await bed.start((object) => (lookUp(), finalize(object)), { informer });
     passDelete(informer, 'n', [A]);
     await tick(60_000);
-    expect({ skipped: bed.told('skipped'), reconciles: lookUp.mock.calls.length }).toEqual({
-      skipped: [A],
-      reconciles: 2,
-    });
+    expect({ runs: a.mock.calls.length, skipped: bed.told('skipped') }).toEqual({ runs: 1, skipped: [] });
   });
 
-  test('stops a reconcile that is under way from proceeding', async () => {
-    const [informer, states] = [manualInformer(), []];
-    const { finalize } = bed.registry({ [A]: done });
+  test('stops a reconcile that is under way from proceeding, and is then repaired', async () => {
+    const [informer, states, a] = [manualInformer(), [], jest.fn()];
+    const { finalize } = bed.registry({ [A]: a });
     await bed.start(
       (object) => takes(100)().then(async () => void states.push((await finalize(object)).state)),
       { informer },
     );
     await passDelete(informer, 'n', [A], tick);
     await tick(100);
-    expect({ states, skipped: bed.told('skipped') }).toEqual({ states: ['gone'], skipped: [A] });
+    expect({ states, runs: a.mock.calls.length }).toEqual({ states: ['gone'], runs: 0 });
+    await tick(100);
+    expect({ runs: a.mock.calls.length, skipped: bed.told('skipped') }).toEqual({ runs: 1, skipped: [] });
   });
 
   test('leaves no key pending if its name is used again during a slow handler', async () => {
-    const [informer, catchUp] = [manualInformer(), { catchUp: true }];
-    await bed.start(bed.registry({ [A]: [throws, catchUp], [B]: [takes(6000), catchUp] }).finalize, {
+    const informer = manualInformer();
+    await bed.start(bed.registry({ [A]: throws, [B]: takes(6000) }).finalize, {
       informer,
     });
     await passDelete(informer, 'n', [A, B], tick);
@@ -71,7 +70,7 @@ describe('a delete that passed a key', () => {
 
   test('takes its turn for a slot while deletions keep coming', async () => {
     const [informer, a] = [manualInformer(), timed(takes(100))];
-    await bed.start(bed.registry({ [A]: [a, { concurrency: 1, catchUp: true }] }).finalize, { informer });
+    await bed.start(bed.registry({ [A]: [a, { concurrency: 1 }] }).finalize, { informer });
     for (let index = 0; index < 20; index++) {
       if (index === 3) await passDelete(informer, 'passed', [A], tick);
       informer.emit('add', bed.cluster.get(bed.deleted(`w${index}`, [A])));
@@ -86,10 +85,7 @@ describe('a delete that passed a key', () => {
       { [B]: done },
       { pause: () => ({ message: 'no', requeueAfterMs: 3_600_000 }) },
     );
-    await bed.start(
-      withFinalizers(outer, withFinalizers(bed.registry({ [A]: [a, { catchUp: true }] }), done)),
-      { informer },
-    );
+    await bed.start(withFinalizers(outer, withFinalizers(bed.registry({ [A]: a }), done)), { informer });
     await passDelete(informer, 'n', [B, A], tick);
     await tick(59_000);
     expect(bed.told('skipped')).toEqual([]);
@@ -115,7 +111,7 @@ test('a cleanup that the watch missed is not reported as skipped, if the reply t
 
 describe('a registry that no live copy had reached', () => {
   let informer, order;
-  const registry = (key) => bed.registry({ [key]: [() => void order.push(key), { catchUp: true }] });
+  const registry = (key) => bed.registry({ [key]: () => void order.push(key) });
   const nested = (...steps) => withFinalizers(registry(A), [...steps, withFinalizers(registry(B), done)]);
   const after = (lookUp, reconcile) => async (object) => (await lookUp(object), reconcile(object));
   const failsWhenTerminating = ({ metadata }) => metadata.deletionTimestamp && throws();
@@ -125,17 +121,19 @@ describe('a registry that no live copy had reached', () => {
     ['the delete came during a look-up', () => after(takes(100), nested())],
     ['a step before it was waiting', () => nested(waits)],
     ['the first look-up after the delete failed', () => after(inTurn(done, throws, done), nested(waits))],
-    [
-      'the reconcile does not await the wrapper',
-      (reconcile = after(takes(100), nested())) =>
-        (object) =>
-          void reconcile(object),
-    ],
   ])('cleans up before the wrapper around it, if %s', async (_name, reconcileOf) => {
     await bed.start(reconcileOf(), { informer });
     await passDelete(informer, 'n', [A, B], tick);
     await tick(60_000);
     expect({ order, skipped: bed.told('skipped') }).toEqual({ order: [B, A], skipped: [] });
+  });
+
+  test('leaves no key both uncleaned and unreported, if the reconcile does not await the wrapper', async () => {
+    const reconcile = after(takes(100), nested());
+    await bed.start((object) => void reconcile(object), { informer });
+    await passDelete(informer, 'n', [A, B], tick);
+    await tick(60_000);
+    expect([...order, ...bed.told('skipped')]).toEqual([B, A]);
   });
 
   test('keeps the wrapper around it from cleaning up, if it is never reached', async () => {
@@ -144,7 +142,7 @@ describe('a registry that no live copy had reached', () => {
     await tick(600_000);
     expect({ order, messages: skippedMessages(), tries: bed.onError.mock.calls.length }).toEqual({
       order: [],
-      messages: [expect.stringMatching(/an inner wrapper's key may have been skipped$/)],
+      messages: [expect.stringMatching(/did not call `finalize` for its last copy$/)],
       tries: 8,
     });
   });
@@ -153,15 +151,15 @@ describe('a registry that no live copy had reached', () => {
     ['returns', done],
     ['throws', throws],
   ])(
-    "is not assumed behind another controller's key in a known nest, if the reconcile %s",
+    'is reported with the others, and nothing runs, if the reconcile %s before it calls the wrapper',
     async (_name, end) => {
       const reconcile = nested();
       await bed.start((object) => (object.metadata.deletionTimestamp ? end() : reconcile(object)), {
         informer,
       });
       await passDelete(informer, 'n', [A, B, X], tick);
-      await tick();
-      expect({ order, skipped: bed.told('skipped') }).toEqual({ order: [B, A], skipped: [] });
+      await tick(600_000);
+      expect({ order, skipped: bed.told('skipped') }).toEqual({ order: [], skipped: [B, A] });
     },
   );
 
@@ -184,28 +182,15 @@ describe('a registry that no live copy had reached', () => {
     expect(reconcile).toHaveBeenCalledTimes(2);
   });
 
-  test('is found beside another, which does not wait for it', async () => {
+  test('is found beside another, once the reconcile gets that far', async () => {
     const [one, other] = [registry(A), registry(B)];
     const reconcile = async (object) => {
       if (!(await one.finalize(object)).proceed) await other.finalize(object);
     };
     await bed.start(after(inTurn(done, throws, done), reconcile), { informer });
     await passDelete(informer, 'n', [A, B], tick);
-    await tick();
-    expect(order).toEqual([A]);
     await tick(500);
     expect(order).toEqual([A, B]);
-  });
-
-  test.each([
-    [[A, B], 1],
-    [[A, B, X], 2],
-  ])('is looked for only if some key is unknown: %j take %i reconciles', async (keys, count) => {
-    const lookUp = jest.fn();
-    await bed.start(after(lookUp, nested()), { informer });
-    await passDelete(informer, 'n', keys, tick);
-    await tick(60_000);
-    expect({ order, reconciles: lookUp.mock.calls.length }).toEqual({ order: [B, A], reconciles: count });
   });
 
   test.each([
@@ -234,7 +219,7 @@ describe('a repair that was paused', () => {
   test('goes on when the pause is over, although no read succeeded for a minute', async () => {
     const [informer, a] = [manualInformer(), jest.fn()];
     const pause = inTurn(() => ({ message: 'no', requeueAfterMs: 1000 }), done);
-    await bed.start(bed.registry({ [A]: [a, { catchUp: true }] }, { pause }).finalize, { informer });
+    await bed.start(bed.registry({ [A]: a }, { pause }).finalize, { informer });
     await passDelete(informer, 'n', [A], tick);
     await tick();
     bed.cluster.inject({ verb: 'get', answer: 403, times: 8 });
@@ -244,7 +229,7 @@ describe('a repair that was paused', () => {
 
   test('is skipped with the cause, if `pause` keeps failing', async () => {
     const informer = manualInformer();
-    const { finalize } = bed.registry({ [A]: [done, { catchUp: true }] }, { pause: () => false });
+    const { finalize } = bed.registry({ [A]: done }, { pause: () => false });
     await bed.start(finalize, { informer });
     await passDelete(informer, 'n', [A], tick);
     await tick(60_000);

@@ -17,7 +17,7 @@ async function changeStatusOften(object, each = done) {
   }
 }
 
-describe('a job reaches `finalize`', () => {
+describe('the loop reaches `finalize`', () => {
   test.each([
     ['a pool', () => pool(1)],
     ['a batcher', () => batcher(takes(10))],
@@ -73,7 +73,7 @@ describe('a job reaches `finalize`', () => {
     expect({ a: bed.holding(A), b: bed.holding(B) }).toEqual({ a: 0, b: 2 });
   });
 
-  test('but an ended one that a timer has inherited lends nothing', async () => {
+  test('but not through a timer that has outlived its reconcile, for another object', async () => {
     bed.create();
     const [term, { finalize }] = [new AbortController(), bed.registry({ [A]: done })];
     let open, inherited;
@@ -280,20 +280,24 @@ test('backs off from a controller that strips our key, reports it once, and adds
   expect(bed.keys(object)).toEqual([A]);
 });
 
-test('names the cause when a handler awaits `finalize` for its own object', async () => {
-  bed.deleted('n', [A]);
-  const { finalize } = bed.registry({ [A]: [(object) => finalize(object).then(done), { timeoutMs: 100 }] });
-  await bed.start(finalize);
-  await tick(100);
-  expect(bed.onError.mock.calls[0][0].message).toContain('If its own handler awaits that call');
+describe('a handler that awaits `finalize` for its own object', () => {
+  test('times out in a direct call, which names the cause', async () => {
+    const { finalize } = bed.registry({ [A]: (object) => finalize(object).then(done) });
+    const call = finalize(bed.cluster.get(bed.deleted('n', [A])));
+    await tick(30_000);
+    expect((await call).err.message).toContain('If its own handler awaits that call');
+  });
+
+  test('finishes under the loop', async () => {
+    const object = bed.deleted('n', [A]);
+    const { finalize } = bed.registry({ [A]: (copy) => finalize(copy).then(done) });
+    await bed.start(finalize);
+    await tick(1000);
+    expect({ keys: bed.keys(object), errors: bed.onError.mock.calls }).toEqual({ errors: [] });
+  });
 });
 
 describe('the default onError', () => {
-  let printed;
-  beforeEach(() => {
-    printed = [];
-    jest.spyOn(console, 'error').mockImplementation((text) => printed.push(text));
-  });
   const buggy = (object) => object.missing.field;
 
   test.each([
@@ -303,7 +307,7 @@ describe('the default onError', () => {
     bed.many(2, [A]);
     await bed.start(reconcileOf(), { onError: undefined });
     await tick(500);
-    expect(printed.map((text) => /\n +at .*seams\.test\.ts:\d+/.test(text))).toEqual([
+    expect(bed.printed.map((text) => /\n +at .*seams\.test\.ts:\d+/.test(text))).toEqual([
       true,
       false,
       false,
@@ -318,6 +322,8 @@ describe('the default onError', () => {
     await bed.start(() => Promise.reject(proxy), { onError: undefined });
     await tick(500);
     await bed.loop.stop();
-    expect(printed).toEqual(Array(2).fill('kube-finalizers: shop/n: a value that cannot be read was thrown'));
+    expect(bed.printed).toEqual(
+      Array(2).fill('kube-finalizers: shop/n: a value that cannot be read was thrown'),
+    );
   });
 });

@@ -41,26 +41,13 @@ test('keeps a free slot for the first in line, however long its reconcile takes'
   expect(namesOf(a)).toBe('abc');
 });
 
-test('lets an object that is busy elsewhere step aside, and come first once it is back', async () => {
-  for (const name of 'abcdef') bed.deleted(name, name === 'b' ? [A, B] : [A]);
-  const a = timed(takes(1000));
-  const [one, other] = [bed.registry({ [A]: [a, { concurrency: 1 }] }), bed.registry({ [B]: takes(2500) })];
-  await bed.start((object) => one.finalize(object).then(() => other.finalize(object)));
-  await tick(10_000);
-  expect({ order: namesOf(a), times: a.times }).toEqual({
-    order: 'acdbef',
-    times: [0, 1000, 2000, 3000, 4000, 5000],
-  });
-});
-
-test('keeps no slot for an object whose reconcile hangs', async () => {
-  for (const name of 'abc') bed.deleted(name, [A]);
+test('keeps no slot for an object that has changed in line, and whose reconcile hangs', async () => {
+  const [, second] = [...'abc'].map((name) => bed.deleted(name, [A]));
   const a = timed(takes(100));
   const { finalize } = bed.registry({ [A]: [a, { concurrency: 1 }] });
-  let broken = false;
-  await bed.start((object) => (broken && object.metadata.name === 'b' ? hangs() : finalize(object)));
-  broken = true;
-  await tick(61_000);
+  await bed.start((object) => (object.spec ? hangs() : finalize(object)));
+  bed.change(second, { spec: 1 });
+  await tick(1000);
   expect(namesOf(a)).toBe('ac');
 });
 
@@ -72,13 +59,20 @@ test('gives a slot to a key that waits beside a slow one', async () => {
   expect({ a: bed.holding(A), b: bed.holding(B) }).toEqual({ a: 0, b: 2 });
 });
 
-test("runs no more of a key's handlers than the loop has workers, whatever its `concurrency`", async () => {
-  bed.many(100, [A]);
-  const a = timed(takes(2000));
-  await bed.start(bed.registry({ [A]: [a, { concurrency: 100 }] }).finalize);
-  await tick(15_000);
-  expect({ most: a.most, left: bed.holding(A) }).toEqual({ most: 16, left: 0 });
-});
+test.each([
+  [undefined, 4],
+  [2, 2],
+  [10, 10],
+])(
+  "with a `concurrency` of %s, runs %i of a key's handlers at once, under a loop with 4 workers",
+  async (concurrency, most) => {
+    bed.many(20, [A]);
+    const a = timed(takes(5000));
+    await bed.start(bed.registry({ [A]: [a, { concurrency }] }).finalize, { concurrency: 4 });
+    await tick(60_000);
+    expect({ most: a.most, left: bed.holding(A) }).toEqual({ most, left: 0 });
+  },
+);
 
 test('lets no hanging key starve a quick one, when its `concurrency` is that of the loop', async () => {
   bed.many(20, [A, B]);
@@ -124,15 +118,26 @@ test("keeps a running handler's slot from one loop to the next, and none of the 
   });
 });
 
-test('has a direct call ask again, and take no place', async () => {
-  const [first, second, third] = bed.many(3, [A]).map((object) => bed.cluster.get(object));
-  const { finalize } = bed.registry({ [A]: [takes(100), { concurrency: 1 }] });
-  void finalize(first);
-  expect(await finalize(second)).toMatchObject({ requeueAfterMs: 1000 });
-  await tick(100);
-  void finalize(third);
-  await tick(100);
-  expect(bed.keys(third)).toBeUndefined();
+describe('a direct call', () => {
+  function twoCalls(handler) {
+    const { finalize } = bed.registry({ [A]: [handler, { concurrency: 1 }] });
+    return bed.many(2, [A]).map((object) => finalize(bed.cluster.get(object)));
+  }
+
+  test('waits briefly for a slot', async () => {
+    const [, second] = twoCalls(takes(100));
+    await tick(200);
+    expect(await second).toMatchObject({ state: 'finalized' });
+  });
+
+  test('then asks to be called again, and no handler starts once it has returned', async () => {
+    const a = timed(takes(5000));
+    const [, second] = twoCalls(a);
+    await tick(1000);
+    expect(await second).toMatchObject({ requeue: true, pending: [{ key: A, reason: 'waiting' }] });
+    await tick(60_000);
+    expect({ runs: namesOf(a), left: bed.holding(A) }).toEqual({ runs: 'w0', left: 1 });
+  });
 });
 
 test("starts each reconcile in the loop's own context, not in that of the one that freed its slot", async () => {
@@ -151,7 +156,7 @@ test("starts each reconcile in the loop's own context, not in that of the one th
   expect({ inherited: [...inherited], left: bed.holding(A) }).toEqual({ inherited: ['loop'], left: 0 });
 });
 
-test('objects whose reads fail do not invite each other without a pause, through two registries', async () => {
+test('objects whose reads fail do not pass slots to and fro for ever, through two registries', async () => {
   bed.many(3, [A, B]);
   const registries = [A, B].map((key) => bed.registry({ [key]: [done, { concurrency: 1 }] }));
   bed.cluster.inject({ verb: 'get', answer: 403, times: 500 });

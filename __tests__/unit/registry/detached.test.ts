@@ -27,7 +27,7 @@ test('gives back a changed copy, and proceeds only once a stored one comes back'
   expect(second.object).toBe(first.object);
 });
 
-test('moves a chain one link a call, and writes no annotation', async () => {
+test('moves a chain one link a call, and records each end but explains nothing', async () => {
   const finalizers = createFinalizers();
   const later = jest.fn();
   finalizers.register(
@@ -35,7 +35,9 @@ test('moves a chain one link a call, and writes no annotation', async () => {
     (object, { setStatus }) => ((object.status.phase = 'Meddled'), setStatus({ backup: 'done' })),
   );
   finalizers.register(B, later, { after: [A] });
-  const first = await finalizers.finalize(deepFreeze(terminating({ status: { phase: 'Up' } }, [A, B])));
+  const first = await finalizers.finalize(
+    deepFreeze(terminating({ metadata: { uid: 'u' }, status: { phase: 'Up' } }, [A, B])),
+  );
   expect(first).toMatchObject({
     state: 'finalizing',
     requeueAfterMs: 100,
@@ -45,7 +47,7 @@ test('moves a chain one link a call, and writes no annotation', async () => {
   });
   expect([first.object.status, first.object.metadata.annotations, later.mock.calls]).toEqual([
     { phase: 'Up', backup: 'done' },
-    undefined,
+    { [`catch-up.${A}`]: 'done u' },
     [],
   ]);
   expect(await finalizers.finalize(first.object)).toMatchObject({
@@ -67,15 +69,17 @@ test("keeps a waiting handler's delay beside a change to store", async () => {
   });
 });
 
-test('applies every policy at once', async () => {
+test('applies every policy, and has a drop stored before the handler after it starts', async () => {
   const warning = jest.spyOn(process, 'emitWarning').mockImplementation(done);
-  const finalizers = createFinalizers();
+  const finalizers = createFinalizers({ onError: done });
   finalizers.register(A, throws, { when: () => false, unmatched: 'drop' });
-  finalizers.register(B, throws, { after: [A], formerly: ['old'], giveUpAfterMs: 1000 });
+  finalizers.register(B, throws, { after: [A], formerly: ['old'], giveUpAfterMs: 0 });
   finalizers.retire('gone');
-  const result = await finalizers.finalize({
+  const first = await finalizers.finalize({
     metadata: { deletionTimestamp: new Date(0), finalizers: [A, 'old', 'gone', X] },
   });
+  expect(first.object.metadata.finalizers).toEqual(['old', X]);
+  const result = await finalizers.finalize(first.object);
   expect([result.object.metadata.finalizers, result.err, warning.mock.calls.length]).toEqual([
     [X],
     undefined,
@@ -85,7 +89,7 @@ test('applies every policy at once', async () => {
 });
 
 test('sets the condition on the copy', async () => {
-  const finalizers = createFinalizers({ condition: 'Stuck' });
+  const finalizers = createFinalizers({ condition: 'Stuck', paced: false });
   finalizers.register(A, jest.fn().mockImplementationOnce(waits));
   const first = await finalizers.finalize(
     deepFreeze(terminating({ status: { conditions: [{ type: 'Ready' }] } }, [A])),
@@ -101,7 +105,7 @@ test('sets the condition on the copy', async () => {
 });
 
 test('counts attempts by name where there is no uid, but does not take a namesake for the deleted object', async () => {
-  const finalizers = createFinalizers();
+  const finalizers = createFinalizers({ paced: false });
   finalizers.register(A, (_object, { attempt }) => ({ requeueAfterMs: attempt }));
   const attempt = async (metadata) =>
     (await finalizers.finalize(terminating({ metadata }, [A]))).requeueAfterMs;
@@ -116,7 +120,7 @@ test('counts attempts by name where there is no uid, but does not take a namesak
 });
 
 test('ends with an error when a `when` never settles, or the object is none', async () => {
-  const finalizers = createFinalizers();
+  const finalizers = createFinalizers({ onError: done });
   finalizers.register(A, done, {
     when: ({ metadata }) => !metadata.finalizers.includes(A),
     unmatched: 'drop',

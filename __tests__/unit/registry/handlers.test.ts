@@ -5,17 +5,21 @@ import { terminating } from 'kube-finalizers/testing';
 import { A, B, codesOf, done, hangs, throws } from '../../behaviour/world';
 import { gate } from '../../support/until';
 
+const SEE_LOG = ". The controller's log has the rest";
 const object = terminating({ kind: 'Widget', metadata: { name: 'n', uid: 'u' } }, [A]);
 
 function registry(handler, keyOptions?, options?) {
-  const finalizers = createFinalizers(options);
+  const finalizers = createFinalizers({ paced: false, onError: done, ...options });
   finalizers.register(A, handler, keyOptions);
   return finalizers;
 }
 const answering = (answer) => registry(async () => answer).finalize(object);
 
 beforeEach(() => jest.useFakeTimers());
-afterEach(() => jest.useRealTimers());
+afterEach(() => {
+  jest.useRealTimers();
+  jest.restoreAllMocks();
+});
 
 describe("a handler's answer", () => {
   test.each([
@@ -42,17 +46,18 @@ describe("a handler's answer", () => {
   });
 
   test.each([
-    [new Error('no'), 'no', 500],
-    [vm.runInNewContext("new Error('from another realm')"), 'from another realm', 500],
+    [new Error('no'), 'Error', 500],
+    [vm.runInNewContext("new Error('from another realm')"), 'Error', 500],
     [new TypeError(''), 'TypeError', 500],
-    [{ err: 'text' }, 'text', 500],
-    [{ err: { message: 'plain', token: 'hidden' } }, 'plain', 500],
+    [{ err: 'text' }, 'a string was thrown', 500],
+    [{ err: { message: 'plain', token: 'hidden' } }, 'an object was thrown', 500],
     [{ err: { token: 'hidden' } }, 'an object was thrown', 500],
-    [{ err: 0, requeue: false }, '0 was thrown', 500],
-    [{ err: 'no', message: 'emptying' }, 'emptying: no', 500],
-    [{ err: 'throttled', requeueAfterMs: 9000 }, 'throttled', 9000],
-    [{ err: 'too eager', requeueAfterMs: 1 }, 'too eager', 500],
-  ])('%j fails', async (answer, message, requeueAfterMs) => {
+    [{ err: 0, requeue: false }, 'a number was thrown', 500],
+    [{ err: 'no', message: 'emptying' }, 'emptying: a string was thrown', 500],
+    [{ err: 'throttled', requeueAfterMs: 9000 }, 'a string was thrown', 9000],
+    [{ err: 'too eager', requeueAfterMs: 1 }, 'a string was thrown', 500],
+  ])('%j fails', async (answer, outline, requeueAfterMs) => {
+    const message = outline + SEE_LOG;
     const result = await answering(answer);
     expect(result).toMatchObject({ requeueAfterMs, removed: [], pending: [{ reason: 'failed', message }] });
     expect(result.err.errors).toMatchObject([
@@ -94,11 +99,11 @@ describe("a handler's answer", () => {
 
 test('one error covers every fault', async () => {
   const finalizers = registry(throws);
-  finalizers.register(B, () => new Error('bang'));
+  finalizers.register(B, () => new RangeError('bang'));
   const { err } = await finalizers.finalize(terminating(object, [A, B]));
   expect(err).toBeInstanceOf(FinalizeError);
   expect([err.message, err.code, err.errors.map(({ key }) => key)]).toEqual([
-    `${A}: boom; ${B}: bang`,
+    `${A}: Error${SEE_LOG}; ${B}: RangeError${SEE_LOG}`,
     'HANDLER_FAILED',
     [A, B],
   ]);
@@ -177,6 +182,11 @@ test.each([[undefined], [[1]], ['text']])('fails a handler that passes %j to set
 describe('what others may read of an error', () => {
   const shown = async (err, options?) =>
     (await registry(() => ({ err }), {}, options).finalize(object)).err.message.slice(A.length + 2);
+  async function printed(err) {
+    const print = jest.spyOn(console, 'error').mockImplementation(done);
+    await shown(err, { onError: undefined });
+    return print.mock.lastCall[0];
+  }
 
   test.each([
     [
@@ -198,8 +208,9 @@ describe('what others may read of an error', () => {
     ['GET /b?X-Amz-Signature=abc&page=2', 'GET /b?X-Amz-Signature=[redacted]&page=2'],
     ['{"access_token": "abc","n":1}', '{"access_token": "[redacted]","n":1}'],
     ['Basic authentication is off for secret: shop/db', 'Basic authentication is off for secret: shop/db'],
-  ])('%j', async (message, text) => {
-    expect(await shown(new Error(message))).toBe(text);
+  ])('%j is only printed, redacted', async (message, text) => {
+    expect(await shown(new Error(message))).toBe(`Error${SEE_LOG}`);
+    expect(await printed(new Error(message))).toBe(`kube-finalizers: n: ${A}: Error: ${text}`);
   });
 
   test("keeps the reason of client-node's and Node's own errors", async () => {
@@ -211,12 +222,16 @@ describe('what others may read of an error', () => {
     const exception = (fields) =>
       Object.assign(new Error('HTTP-Code: 403\nMessage: Unknown API Status Code!'), { code: 403, ...fields });
     const refused = Object.assign(new Error('connect'), { code: 'ECONNREFUSED' });
-    expect(await shown(exception({ body }))).toBe('the API server answered 403 Forbidden for secrets db');
-    expect(await shown(exception({ body: 'private' }))).toBe('the API server answered 403');
-    expect(await shown(new TypeError('fetch failed', { cause: refused }))).toBe(
-      'fetch failed (ECONNREFUSED)',
+    expect(await shown(exception({ body }))).toBe(
+      `the API server answered 403 Forbidden for secrets db${SEE_LOG}`,
     );
-    expect(await shown(new AggregateError([refused]))).toBe('AggregateError (ECONNREFUSED)');
+    expect(await shown(exception({ body: 'private' }))).toBe(`the API server answered 403${SEE_LOG}`);
+    expect(await shown(new TypeError('fetch failed', { cause: refused }))).toBe(
+      `TypeError, caused by Error (code ECONNREFUSED)${SEE_LOG}`,
+    );
+    expect(await shown(new AggregateError([refused]))).toBe(
+      `AggregateError, caused by Error (code ECONNREFUSED)${SEE_LOG}`,
+    );
   });
 
   test('is up to describeError, and never the raw text if that breaks', async () => {

@@ -16,6 +16,7 @@ test('16 objects of 1.3 MB with three keys each finish at once, with a heap of 2
       name,
       namespace: 'shop',
       uid: name,
+      resourceVersion: '1',
       deletionTimestamp: '2020-01-01T00:00:00Z',
       finalizers,
     };

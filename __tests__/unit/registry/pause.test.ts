@@ -1,13 +1,12 @@
 import { withFinalizer, withFinalizers } from 'kube-finalizers';
-import { A, B, C, codesOf, done, throws } from '../../behaviour/world';
+import { A, B, BOOM, C, codesOf, done, throws } from '../../behaviour/world';
 import { batcher } from '../../support/routes';
 import { takes, tick, timed, useLoop } from '../controller/loop-support';
 
 const bed = useLoop();
 const PAUSED = { message: 'it is protected' };
 const byLabel = ({ metadata }) => (metadata.labels?.protected ? PAUSED : undefined);
-const label = (object, labels) =>
-  bed.change(object, { metadata: { ...bed.cluster.get(object).metadata, labels } });
+const label = (object, labels) => bed.edit(object, { labels });
 const blocked = (key) => ({ key, reason: 'blocked', ...PAUSED });
 
 test('starts no handler and removes no key, says why, and goes on at the next change', async () => {
@@ -30,12 +29,8 @@ test('starts no handler and removes no key, says why, and goes on at the next ch
     runs: [],
     annotations: Object.fromEntries([A, B, C].map((key) => [`pending.${key}`, 'blocked: it is protected'])),
   });
-  expect(bed.events).toEqual(
-    Array(3)
-      .fill([A, B, C])
-      .flat()
-      .map((key) => expect.objectContaining({ ...blocked(key), paused: true })),
-  );
+  expect(new Set(bed.told('pending'))).toEqual(new Set([A, B, C]));
+  for (const event of bed.events) expect(event).toMatchObject({ ...blocked(event.key), paused: true });
   label(object, {});
   await tick();
   expect({ keys: bed.keys(object), skipped: bed.told('skipped') }).toEqual({ keys: undefined, skipped: [] });
@@ -116,7 +111,7 @@ test('leaves the slot to other objects', async () => {
 });
 
 test.each([
-  ['throws', throws, '`pause` failed: boom'],
+  ['throws', throws, `\`pause\` failed: ${BOOM}`],
   ['returns false', () => false, 'returned a boolean'],
   ['returns null', () => null, 'returned null'],
   ['is async', () => Promise.reject(new Error('late')), 'returned a promise'],

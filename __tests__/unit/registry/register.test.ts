@@ -5,7 +5,7 @@ import { A, B, C, codesOf, done, waits } from '../../behaviour/world';
 
 const fault = (code, text) => expect.objectContaining({ code, message: expect.stringContaining(text) });
 let finalizers;
-beforeEach(() => (finalizers = createFinalizers()));
+beforeEach(() => (finalizers = createFinalizers({ onError: done })));
 
 test('lists keys in the order of registration, and its methods work unbound', () => {
   const { register, retire, keys } = finalizers;
@@ -114,8 +114,8 @@ test('lets each name be claimed once, and names both claimants', () => {
     [() => finalizers.retire(A), `${A} is already registered`],
     [() => finalizers.retire('old'), `old is already a former name of ${A}`],
     [
-      () => finalizers.register(B, done, { formerly: ['old'] }),
-      `old, a former name of ${B}, is already a former name of ${A}`,
+      () => finalizers.register(B, done, { formerly: ['new', 'new'] }),
+      `new, a former name of ${B}, is already`,
     ],
     [
       () => finalizers.register(B, done, { formerly: [A] }),
@@ -179,7 +179,7 @@ describe('finalize', () => {
     [{ ...WIDGET, metadata: { ...metadata, name: 'n/status', finalizers: [] } }, 'is not a Kubernetes name'],
   ])('answers %j with an error and no request', async (object, why) => {
     const cluster = fakeCluster();
-    const attached = createFinalizers({ client: cluster.client, resource: WIDGET });
+    const attached = createFinalizers({ client: cluster.client, resource: WIDGET, onError: done });
     attached.register(A, done);
     const result = await attached.finalize(object);
     expect(result).toMatchObject({

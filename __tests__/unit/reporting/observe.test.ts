@@ -4,10 +4,12 @@ import { createFinalizers, reconcileLoop } from 'kube-finalizers';
 import { prometheusObserver } from 'kube-finalizers/prometheus';
 import { fakeCluster, terminating } from 'kube-finalizers/testing';
 import { Registry } from 'prom-client';
-import { A, B, done, throws, waits, X } from '../../behaviour/world';
+import { A, B, BOOM, done, throws, waits, X } from '../../behaviour/world';
 import { WIDGET } from '../../support/admin';
 
 let cluster;
+const registryWith = (options?) =>
+  createFinalizers({ client: cluster.client, paced: false, onError: done, ...options });
 const deleted = (name, keys, fields = {}) =>
   cluster.create(terminating({ ...WIDGET, ...fields, metadata: { namespace: 'shop', name } }, keys));
 const destroy = (object) =>
@@ -21,7 +23,7 @@ afterEach(() => jest.useRealTimers());
 
 test('observe hears of each run, each pending key and its end', async () => {
   const observe = jest.fn();
-  const finalizers = createFinalizers({ client: cluster.client, observe });
+  const finalizers = registryWith({ observe });
   finalizers.register(
     A,
     jest.fn().mockImplementationOnce(() => (jest.advanceTimersByTime(40), throws())),
@@ -31,12 +33,19 @@ test('observe hears of each run, each pending key and its end', async () => {
   await finalizers.finalize(object);
   const about = { key: A, object: { ...WIDGET, namespace: 'shop', name: 'n', uid: object.metadata.uid } };
   expect(observe.mock.calls.flat()).toEqual([
-    { ...about, type: 'handled', outcome: 'failed', attempt: 1, durationMs: 40 },
+    {
+      ...about,
+      type: 'handled',
+      outcome: 'failed',
+      attempt: 1,
+      durationMs: 40,
+      err: expect.objectContaining({ code: 'HANDLER_FAILED', cause: new Error('boom') }),
+    },
     {
       ...about,
       type: 'pending',
       reason: 'failed',
-      message: 'boom',
+      message: BOOM,
       deletedAt: Date.parse('2026-01-01T00:00:00Z'),
     },
     { ...about, type: 'handled', outcome: 'done', attempt: 2, durationMs: 0 },
@@ -47,7 +56,7 @@ test('observe hears of each run, each pending key and its end', async () => {
 test.each([throws, async () => throws(), ({ object }) => (object.name = 'other')])(
   'an observer that misbehaves changes nothing',
   async (observe) => {
-    const finalizers = createFinalizers({ client: cluster.client, observe });
+    const finalizers = registryWith({ observe });
     finalizers.register(A, done);
     const result = await finalizers.finalize(deleted('n', [A]));
     expect([result.removed, result.err]).toEqual([[A], undefined]);
@@ -55,7 +64,7 @@ test.each([throws, async () => throws(), ({ object }) => (object.name = 'other')
 );
 
 test('writes at most 25 Events at once and 5 a second, but a Warning for every key given up', async () => {
-  const finalizers = createFinalizers({ client: cluster.client });
+  const finalizers = registryWith();
   finalizers.register(A, throws);
   finalizers.register(B, throws, { giveUpAfterMs: 0 });
   const reasons = async (batch) => {
@@ -75,9 +84,7 @@ test('writes at most 25 Events at once and 5 a second, but a Warning for every k
 test('writes a new Event when the folded one has expired, and none with `events: "off"`', async () => {
   const EVENT = { apiVersion: 'v1', kind: 'Event' };
   const object = deleted('n', [A]);
-  const [loud, quiet] = ['problems', 'off'].map((events) =>
-    createFinalizers({ client: cluster.client, events }),
-  );
+  const [loud, quiet] = ['problems', 'off'].map((events) => registryWith({ events }));
   const counts = [];
   for (const finalizers of [loud, quiet]) finalizers.register(A, throws);
   for (const finalizers of [loud, loud, quiet]) {
@@ -91,7 +98,7 @@ test('writes a new Event when the folded one has expired, and none with `events:
 
 test('takes an Event whose reply was lost as stored', async () => {
   const warning = jest.spyOn(process, 'emitWarning');
-  const finalizers = createFinalizers({ client: cluster.client });
+  const finalizers = registryWith();
   finalizers.register(A, throws, { giveUpAfterMs: 0 });
   cluster.inject({ kind: 'Event', answer: 'lost', times: 1 });
   await finalizers.finalize(deleted('n', [A]));
@@ -105,7 +112,7 @@ test('the debug log tells decisions as text, and holds no contents', async () =>
   const { log } = debug;
   debug.log = (...args) => lines.push(format(...args));
   debug.enable('kube-finalizers:*');
-  const finalizers = createFinalizers({ client: cluster.client });
+  const finalizers = registryWith();
   finalizers.register(A, ({ data }) => new Error(data));
   finalizers.register(B, done);
   await finalizers.finalize(deleted('odd\u001b[2J', [A, B], { data: 'private' }));
@@ -123,8 +130,11 @@ test.each([true, false])(
     const { log } = debug;
     debug.log = (...args) => lines.push(format(...args));
     debug.enable('kube-finalizers:decision');
-    const finalizers = createFinalizers({ client: attached ? cluster.client : undefined });
-    finalizers.register(A, ({ spec }) => new Error(`no quota for ${spec.users[1]} on n, token=s3cret`));
+    const finalizers = registryWith({ client: attached ? cluster.client : undefined });
+    finalizers.register(A, ({ spec }) => ({
+      err: 'no',
+      message: `no quota for ${spec.users[1]} on n, token=s3cret`,
+    }));
     await finalizers.finalize(deleted('n', [A], { spec: { users: ['anna', 'anna-maria'], mode: 'on' } }));
     debug.disable();
     debug.log = log;
@@ -152,7 +162,7 @@ describe('Prometheus metrics', () => {
 
   beforeEach(() => {
     registry = new Registry();
-    finalizers = createFinalizers({ client: cluster.client, observe: prometheusObserver({ registry }) });
+    finalizers = registryWith({ observe: prometheusObserver({ registry }) });
     finalizers.register(A, throws);
   });
 
@@ -172,7 +182,7 @@ describe('Prometheus metrics', () => {
   });
 
   test("count a Pod's age from its delete, though its deadline counts from the end of its grace period", async () => {
-    const other = createFinalizers({ observe: prometheusObserver({ registry }) });
+    const other = registryWith({ client: undefined, observe: prometheusObserver({ registry }) });
     other.register(A, throws, { giveUpAfterMs: 0 });
     const deletionTimestamp = new Date(Date.now() + 3_540_000);
     const metadata = {
@@ -200,7 +210,7 @@ describe('Prometheus metrics', () => {
   });
 
   test('count durations by outcome and keys given up, across registries', async () => {
-    const other = createFinalizers({ client: cluster.client, observe: prometheusObserver({ registry }) });
+    const other = registryWith({ observe: prometheusObserver({ registry }) });
     other.register(B, () => (jest.advanceTimersByTime(2000), waits()), { giveUpAfterMs: 3000 });
     const object = deleted('n', [A, B]);
     await finalizers.finalize(object);

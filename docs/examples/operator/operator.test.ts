@@ -192,12 +192,12 @@ describe('with resources that outlive an object', () => {
     const operator = createOperator(createFinalizers({ client }), { client, kube, folder });
     /** Reconciles until the Database is provisioned, or gone. */
     async function settle(database: Database) {
-      for (
-        let now = cluster.get(database), round = 0;
-        now && round < 10;
-        now = cluster.get(database), round++
-      )
-        await operator(now, shutdown.signal);
+      for (let now = cluster.get(database); now; now = cluster.get(database)) {
+        const { requeueAfterMs, err } = await operator(now, shutdown.signal);
+        if (err) throw err;
+        if (requeueAfterMs === undefined) break;
+        await jest.advanceTimersByTimeAsync(requeueAfterMs);
+      }
       return database;
     }
     /** As when someone forces the keys, or the cluster is lost. */
