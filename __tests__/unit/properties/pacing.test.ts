@@ -42,7 +42,7 @@ async function play({ rules: drafts, steps, resyncMs, wrapped, ...options }, rea
     id: IDS[index],
     script: (_, count) => script[count] ?? last,
   }));
-  const [news, throttles] = [[], []];
+  const [changes, throttles] = [[], []];
   timeline.create(
     NAME,
     rules.map(({ id }) => keyOf(id)),
@@ -55,10 +55,10 @@ async function play({ rules: drafts, steps, resyncMs, wrapped, ...options }, rea
     if (does === 'enqueue') {
       timeline.log(`${NAME} is enqueued`);
       timeline.loop.enqueue(refOf(NAME));
-      news.push({ does, at });
+      changes.push({ does, at });
     } else if (does === 'spec' || does === 'status') {
       const version = timeline.change(NAME, does, { rival: at });
-      if (version) news.push({ does, at, version });
+      if (version) changes.push({ does, at, version });
     } else {
       const retryAfterMs = 32_000;
       const before = () => {
@@ -82,7 +82,9 @@ async function play({ rules: drafts, steps, resyncMs, wrapped, ...options }, rea
     timeline.demand(!early, 'no request is made before Retry-After has passed', early);
   }
   for (const one of rules) {
-    judgePace(timeline, { name: NAME, news, throttles, deadlineAt: one.giveUpAfterMs ?? Infinity }, one);
+    const firstRunAt = timeline.runs.find(({ id }) => id === one.id)?.startedAt ?? 0;
+    const deadlineAt = firstRunAt + (one.giveUpAfterMs ?? Infinity);
+    judgePace(timeline, { name: NAME, changes, throttles, deadlineAt }, one);
   }
   timeline.demand(!timeline.get(NAME), 'the object goes in the end');
 }

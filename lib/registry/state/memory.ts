@@ -70,8 +70,9 @@ export class Memory {
   /** For a key that the object no longer holds. Whoever forced it off meant to, so this is no warning. */
   reportIfForced(state: ObjectState, name: string): void {
     const key = state.of(name);
-    if (!key.isOwed) return;
-    key.loss = 'reported';
+    const { isOwed } = key;
+    if (key.loss === 'owed') key.loss = isOwed ? 'reported' : undefined;
+    if (!isOwed) return;
     this.announcer.emit({ type: 'skipped', object: state.ref, key: name, message: FORCED });
   }
 

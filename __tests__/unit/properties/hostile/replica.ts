@@ -91,7 +91,7 @@ export class Replica {
       const id = `${event.object.uid} ${event.key}`;
       if (event.type === 'pending') this.gauge.add(id);
       if (event.type === 'cleared' || event.type === 'skipped') this.gauge.delete(id);
-      if (event.type === 'skipped') stage.noteSkipped(event);
+      if (event.type === 'skipped') stage.noteSkipped(event, this);
     };
     const finalizers = createFinalizers({
       client: stage.cluster.client,

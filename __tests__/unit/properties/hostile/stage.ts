@@ -146,11 +146,19 @@ export class Stage extends Timeline {
     return this.busy(this.runHandler(replica, key, this.lifeOf(object.metadata), context));
   }
 
-  noteSkipped({ object, key, message }) {
+  noteSkipped({ object, key, message }, replica) {
     const life = this.lifeOf(object);
     this.log(`${life.name} has ${key} skipped: ${message}`);
     life.skipped.add(key);
-    this.check(life.forced || life.passed, 'only a key that was forced or passed is skipped', life.name);
+    // Outside `reconcileLoop`, a registry does not know that it lost the lead for a while.
+    const byOther =
+      this.ownLoop &&
+      life.runs.some((run) => run.key.key === key && run.replica !== replica && run.does === 'succeed');
+    this.check(
+      life.forced || life.passed || byOther,
+      'only a key that was forced or passed is skipped',
+      life.name,
+    );
   }
 
   private async runHandler(replica, key, life, { signal }) {

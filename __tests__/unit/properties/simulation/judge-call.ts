@@ -78,11 +78,11 @@ function judgeRerun(world: World, call, previous, object) {
   const due =
     Date.now() >= previous.startedAt + previous.leastDelayMs - TIMER_SLACK_MS ||
     Date.now() >= deadlineAt - TIMER_SLACK_MS;
-  const news = world.history.some(
+  const changed = world.history.some(
     ({ metadata }) => +metadata.resourceVersion > previous.version && world.writers.get(metadata) !== call,
   );
   world.demand(besideSlow, 'a retried write reruns no handler');
-  world.demand(due || news, 'beside a slow handler, a sibling runs again only when due or on a change');
+  world.demand(due || changed, 'beside a slow handler, a sibling runs again only when due or on a change');
 }
 
 /** `layers` are the registries whose wrappers enclose this `apply`. */

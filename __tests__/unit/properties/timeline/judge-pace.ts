@@ -7,9 +7,9 @@ const SLACK_MS = 10;
 
 const backoffMs = (failures: number) => Math.min(500 * 2 ** (failures - 1), 300_000);
 
-/** `story` has the object's `name`, its `news` and `throttles`, and the key's `deadlineAt`. */
+/** `story` has the object's `name`, its `changes` and `throttles`, and the key's `deadlineAt`. */
 export function judgePace(timeline: Timeline, story, rule) {
-  const { name, news, deadlineAt } = story;
+  const { name, changes, deadlineAt } = story;
   const all = timeline.runs.filter((run) => run.name === name);
   const runs = all.filter(({ id }) => id === rule.id);
   /** A sibling that has only just started is waited for, so that the two can share a patch. */
@@ -84,7 +84,9 @@ export function judgePace(timeline: Timeline, story, rule) {
     if (mayGiveUp) soonest.at = Math.min(soonest.at, deadlineAt);
     if (mayGiveUp && takenAt < deadlineAt) latest.at = Math.min(latest.at, deadlineAt);
 
-    const unseen = news.filter(({ version, at }) => (version ? version > run.version : at >= run.startedAt));
+    const unseen = changes.filter(({ version, at }) =>
+      version ? version > run.version : at >= run.startedAt,
+    );
     const counted = unseen.filter(({ does: what }) => what !== 'status' || does !== 'fail');
     const heard = counted.find(({ at }) => at <= nextAt);
     demand(
