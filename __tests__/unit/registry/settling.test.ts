@@ -64,6 +64,17 @@ test('no explanation is taken back from an object that has gone', async () => {
   expect({ state, requests: verbs().slice(before) }).toEqual({ state: 'gone', requests: ['get'] });
 });
 
+test('a stale copy whose read fails does not make a finished key pending, or get it reported as skipped', async () => {
+  const [stale, { finalize }] = [terminating([A]), bed.registry({ [A]: done })];
+  await finalize(stale);
+  bed.cluster.inject({ verb: 'get', answer: 403, times: 1 });
+  await tick((await finalize(stale)).requeueAfterMs);
+  expect({ state: (await finalize(stale)).state, told: bed.events.map(({ type }) => type) }).toEqual({
+    state: 'gone',
+    told: ['handled'],
+  });
+});
+
 test('a call whose requests go through ends the backoff of those that failed', async () => {
   const object = terminating([A]);
   const { finalize } = bed.registry({ [A]: waits }, { paced: false });
