@@ -76,7 +76,7 @@ export function catchingUp(world) {
     expect({ log, skipped, state }).toEqual({ log: [], skipped: [BACKUP], state: 'finalized' });
   });
 
-  test('is off by default', async () => {
+  test('is off with `catchUp: false`', async () => {
     await operator({ catchUp: false }).finalize(await world.terminating([DROP], ON));
     expect(log).toEqual([DROP]);
   });

@@ -1,5 +1,5 @@
 import { reconcileLoop, withFinalizer, withFinalizers } from 'kube-finalizers';
-import { until } from '../support/until';
+import { gate, until } from '../support/until';
 import { A, B, C, done, skipAhead, throws, waits } from './world';
 
 /** The wrappers and the loop together, under an informer. */
@@ -79,6 +79,110 @@ export function operator(world) {
       message: expect.stringContaining('List it'),
     });
     expect([await world.keys(object), await world.keys(other)]).toEqual([[A], [B]]);
+  });
+
+  test('names the key of a registry that is called only inside a plain apply, when the object is deleted', async () => {
+    const [hidden, onError, cleanup] = [world.registry({ [B]: done }), jest.fn(), jest.fn()];
+    const reconcile = withFinalizers(world.registry({ [A]: cleanup }, { onError }), hidden.finalize);
+    const object = await world.create();
+    await reconcile(object);
+    const deleted = await world.delete(object);
+    const named = { code: 'HIDDEN_WRAPPER', message: expect.stringContaining(B) };
+    for (let call = 0; call < 2; call++) expect((await reconcile(deleted)).err).toMatchObject(named);
+    expect({ told: onError.mock.calls.map(([err]) => err), runs: cleanup.mock.calls }).toMatchObject({
+      told: [named],
+      runs: [],
+    });
+
+    await hidden.finalize(deleted);
+    expect(await reconcile(deleted)).toMatchObject({ state: 'finalized' });
+  });
+
+  test.each([
+    ['cleanup', []],
+    ['keep', []],
+    ['drop', ['plain']],
+  ])(
+    "with `unmatched: '%s'`, an object that gets no key gets the plain steps %j",
+    async (unmatched, steps) => {
+      const applied = [];
+      const apply = [() => void applied.push('plain'), wrap(B, () => void applied.push('inner'))];
+      const object = await world.create();
+      await withFinalizer({
+        client: world.client,
+        key: A,
+        when: () => false,
+        unmatched,
+        apply,
+        cleanup: done,
+      })(object);
+      expect({ applied, keys: await world.keys(object) }).toEqual({
+        applied: [...steps, 'inner'],
+        keys: [B],
+      });
+    },
+  );
+
+  test('refuses two registries of one reconcile that share a key, before the second provisions', async () => {
+    const [second, cleanup, onError] = [jest.fn(), jest.fn(), jest.fn()];
+    const [one, other] = [0, 1].map(() => world.registry({ [A]: cleanup }, { onError }));
+    let last;
+    loop = reconcileLoop(world.informer(), async (copy) => {
+      const first = await one.finalize(copy);
+      const result = await other.finalize(first.object);
+      if (result.proceed) second();
+      last = { state: first.state, code: result.err?.code };
+    });
+    const object = await world.create();
+    await until(() => last);
+    await world.delete(object);
+    await until(() => last.state !== 'live');
+    expect({ last, provisioned: second.mock.calls, cleaned: cleanup.mock.calls }).toEqual({
+      last: { state: 'finalizing', code: 'DUPLICATE_KEY' },
+      provisioned: [],
+      cleaned: [],
+    });
+    expect(onError.mock.calls[0][0].message).toContain(`${A} is claimed by two registries in one reconcile`);
+  });
+
+  test('aborts a handler whose key is forced away, and serves a new object of that name', async () => {
+    const [started, applied] = [gate(), gate()];
+    // It ignores its signal.
+    const cleanup = (_object, { signal }) => (started.open(signal), applied);
+    const object = await world.terminating([A]);
+    loop = reconcileLoop(
+      world.informer(),
+      withFinalizers(world.registry({ [A]: [cleanup, { timeoutMs: 600_000 }] }), () => applied.open()),
+    );
+    const signal = await started;
+    await world.destroy(object);
+    await world.create();
+    await applied;
+    expect(signal.reason).toMatchObject({ code: 'ABORTED' });
+  });
+
+  test("does not clean up an object that the reconcile's own check puts on hold while it waits in line", async () => {
+    const objects = {};
+    for (const name of 'abc')
+      objects[name] = await world.delete(await world.create({ name, finalizers: [A] }));
+    const [release, cleaned, queued] = [gate(), [], new Set()];
+    const handler = ({ metadata }) => (cleaned.push(metadata.name), release);
+    const { finalize } = world.registry({ [A]: [handler, { concurrency: 1 }] });
+    loop = reconcileLoop(world.informer(), async (copy) => {
+      if (copy.metadata.labels?.hold) return;
+      const { pending } = await finalize(copy);
+      if (pending[0]?.message.startsWith('waits for a slot')) queued.add(copy.metadata.name);
+    });
+    await until(() => queued.size === 2);
+    const [held, free] = queued;
+    await world.edit(objects[held], { metadata: { labels: { hold: 'yes' } } });
+    release.open();
+    await until(() => cleaned.includes(free));
+    await loop.stop();
+    expect({ cleaned: cleaned.includes(held), keys: await world.keys(objects[held]) }).toEqual({
+      cleaned: false,
+      keys: [A],
+    });
   });
 
   test('finishes, from the first list, every object that was deleted while the controller was down', async () => {

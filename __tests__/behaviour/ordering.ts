@@ -1,3 +1,4 @@
+import { withFinalizers } from 'kube-finalizers';
 import { until } from '../support/until';
 import { A, B, C, codesOf, done, hangs, skipAhead, throws, waits, X } from './world';
 
@@ -20,6 +21,18 @@ export function ordering(world) {
       [C, B, A],
       ['get', 'patch', 'patch', 'update'],
     ]);
+  });
+
+  test('lets the earlier key declare the order, with `before`', async () => {
+    const order = [];
+    const logs = (_object, { key }) => void order.push(key);
+    const finalizers = world.registry({
+      [A]: [logs, { after: [B] }],
+      [B]: logs,
+      [C]: [logs, { before: [B] }],
+    });
+    await finalizers.finalize(await world.terminating([A, B, C]));
+    expect(order).toEqual([C, B, A]);
   });
 
   test.each([
@@ -104,7 +117,7 @@ export function ordering(world) {
   });
 
   describe('when cleanup can never succeed', () => {
-    const DAY = 86_400_000;
+    const [MINUTE, HOUR, DAY] = [60_000, 3_600_000, 86_400_000];
 
     test('keeps the key by default', async () => {
       const object = await world.terminating([A]);
@@ -147,6 +160,54 @@ export function ordering(world) {
         1,
         ['handled'],
       ]);
+    });
+
+    test.each([
+      ['waits', waits, DAY],
+      ['fails', throws, HOUR],
+    ])('after an outage, a key that %s gets its time from its first run', async (_name, handler, ms) => {
+      const object = await world.terminating([A]);
+      skipAhead(2 * DAY);
+      const finalizers = world.registry({ [A]: [handler, { giveUpAfterMs: DAY }] });
+      const removed = [];
+      for (const passed of [0, ms - MINUTE, MINUTE]) {
+        skipAhead(passed);
+        removed.push((await finalizers.finalize(object)).removed);
+      }
+      expect(removed).toEqual([[], [], [A]]);
+      await until(async () => (await world.events()).some(({ reason }) => reason === 'CleanupAbandoned'));
+    });
+
+    test('does not give up a failing key after an hour, if its time since the deletion is not over', async () => {
+      const object = await world.terminating([A]);
+      const finalizers = world.registry({ [A]: [throws, { giveUpAfterMs: DAY }] });
+      await finalizers.finalize(object);
+      skipAhead(2 * HOUR);
+      expect((await finalizers.finalize(object)).removed).toEqual([]);
+    });
+
+    test.each([
+      [
+        'another key',
+        (first, late) => world.registry({ [A]: first, [B]: [waits, { ...late, after: [A] }] }).finalize,
+      ],
+      [
+        "an inner wrapper's `pause`",
+        (first, late) =>
+          withFinalizers(
+            world.registry({ [B]: [waits, late] }),
+            withFinalizers(
+              world.registry({ [A]: done }, { pause: () => first() && { message: 'no' } }),
+              done,
+            ),
+          ),
+      ],
+    ])('does not count the time for which a key waited behind %s', async (_name, reconcileOf) => {
+      const object = await world.terminating([A, B]);
+      const reconcile = reconcileOf(jest.fn().mockImplementationOnce(waits), { giveUpAfterMs: DAY });
+      await reconcile(object);
+      skipAhead(2 * DAY);
+      expect((await reconcile(object)).pending).toMatchObject([{ key: B, reason: 'waiting' }]);
     });
 
     test('never gives up on a blocked key', async () => {

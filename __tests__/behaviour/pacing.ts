@@ -5,6 +5,43 @@ const polls = (requeueAfterMs) => jest.fn(() => ({ requeueAfterMs }));
 const runsOf = (...handlers) => handlers.map(({ mock }) => mock.calls.length);
 
 export function pacing(world) {
+  describe('by default', () => {
+    const registry = (keys) => world.registry(keys, { paced: undefined });
+
+    test('a call that comes early runs nothing, makes no request, and says what is left of the delay', async () => {
+      stopClocks();
+      const [a, b] = [jest.fn(throws), polls(60_000)];
+      const { finalize } = registry({ [A]: a, [B]: b });
+      const { object } = await finalize(await world.terminating([A, B]));
+      skipAhead(200);
+      const early = await finalize(object);
+      expect({ runs: runsOf(a, b), reads: world.count('get'), early }).toMatchObject({
+        runs: [1, 1],
+        reads: 1,
+        early: { requeueAfterMs: 300, err: { code: 'HANDLER_FAILED' } },
+      });
+      skipAhead(300);
+      await finalize(object);
+      expect(runsOf(a, b)).toEqual([2, 1]);
+    });
+
+    test("someone else's change of the status runs a waiting key early, but only so often", async () => {
+      stopClocks();
+      const [object, a] = [await world.terminating([A]), polls(60_000)];
+      const { finalize } = registry({ [A]: a });
+      let result;
+      for (let count = 0; count < 12; count++)
+        result = await finalize(await world.setStatus(object, { count }));
+      expect({ runs: runsOf(a), requeueAfterMs: result.requeueAfterMs }).toEqual({
+        runs: [1 + 6],
+        requeueAfterMs: 5000,
+      });
+      skipAhead(5000);
+      await finalize(await world.get(object));
+      expect(runsOf(a)).toEqual([1 + 7]);
+    });
+  });
+
   test("runs a failed key at its own time, not at its sibling's", async () => {
     stopClocks();
     const object = await world.terminating([A, B]);
@@ -52,7 +89,7 @@ export function pacing(world) {
     expect(runsOf(failed, waiting)).toEqual(runs);
   });
 
-  test('runs every key when none is due, and lets no early failure lengthen a backoff', async () => {
+  test('with `paced: false`, runs every key when none is due, and lets no early failure lengthen a backoff', async () => {
     stopClocks();
     const object = await world.terminating([A, B]);
     const [a, b] = [jest.fn(throws), polls(60_000)];

@@ -1,0 +1,61 @@
+// An operator splits its one finalizer into three keys, which all name the old one in `formerly`.
+import { A, B, C, done, waits, X } from './world';
+
+const OLD = 'old.example.com/key';
+
+export function splitting(world) {
+  let ran;
+  beforeEach(() => void (ran = []));
+  const logged =
+    (handler) =>
+    (_object, { key }) => (ran.push(key), handler());
+  /** A new registry each time, as after a restart. */
+  const operator = (second = done) =>
+    world.registry({
+      [C]: [logged(done), { formerly: [OLD], after: [B] }],
+      [B]: [logged(second), { formerly: [OLD], after: [A] }],
+      [A]: [logged(done), { formerly: [OLD] }],
+    });
+
+  test('gives a live object all three in its place, in one patch', async () => {
+    const object = await world.create({ finalizers: [OLD, X] });
+    await operator().finalize(object);
+    expect({ keys: (await world.keys(object)).sort(), calls: world.calls() }).toEqual({
+      keys: [A, B, C, X],
+      calls: ['patch'],
+    });
+  });
+
+  test('runs all three, in order, for an object that is deleted during the rollout', async () => {
+    const object = await world.terminating([OLD]);
+    await operator().finalize(object);
+    expect({ ran, left: await world.get(object) }).toEqual({ ran: [A, B, C] });
+  });
+
+  test('keeps the old name until the last has finished, and runs no finished one again after a restart', async () => {
+    const object = await world.terminating([OLD, X]);
+    const { pending } = await operator(waits).finalize(object);
+    expect({ pending: pending.map(({ key }) => key), keys: await world.keys(object) }).toEqual({
+      pending: [C, B],
+      keys: [OLD, X],
+    });
+    await operator().finalize(await world.get(object));
+    expect({ ran, keys: await world.keys(object) }).toEqual({ ran: [A, B, B, C], keys: [X] });
+  });
+
+  test('keeps the old name while any of them waits, also if they have no order', async () => {
+    const object = await world.terminating([OLD]);
+    await world
+      .registry({ [A]: [done, { formerly: [OLD] }], [B]: [waits, { formerly: [OLD] }] })
+      .finalize(object);
+    expect(await world.keys(object)).toEqual([OLD]);
+  });
+
+  test('cleans up for a key that a live object no longer wants, though the others take the old name', async () => {
+    const object = await world.create({ finalizers: [OLD] });
+    const off = { formerly: [OLD], when: () => false, unmatched: 'cleanup' };
+    const keys = () => ({ [A]: [done, { formerly: [OLD] }], [B]: [logged(waits), off] });
+    await world.registry(keys()).finalize(object);
+    expect({ ran, keys: (await world.keys(object)).sort() }).toEqual({ ran: [B], keys: [A, B] });
+  });
+}
