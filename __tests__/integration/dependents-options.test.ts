@@ -28,7 +28,7 @@ describeReal("dependents' options", () => {
 
   async function setUp({ client = realClient(), ...options } = {}) {
     const dependents = createDependents({ client, owner: BUCKET, kinds: [SECRET], ...options });
-    const finalizers = createFinalizers({ client, events: 'off' });
+    const finalizers = createFinalizers({ client, events: 'off', paced: false, onError() {} });
     finalizers.register(KEY, dependents);
     const newOwner = () => store(draft(options.owner ?? BUCKET, home, { finalizers: [KEY] }));
     const owner = await newOwner();

@@ -28,7 +28,7 @@ describeReal('dependents.finalize', () => {
   async function setUp({ kinds = [SECRET], kind = BUCKET, user, metadata } = {}) {
     const { client, proxy } = await proxiedClient({ user });
     const dependents = createDependents({ client, owner: kind, kinds });
-    const finalizers = createFinalizers({ client, events: 'off' });
+    const finalizers = createFinalizers({ client, events: 'off', paced: false, onError() {} });
     finalizers.register(KEY, dependents);
     const namespace = kind === CLUSTER_ROLE ? undefined : home;
     const owner = await store(draft(kind, namespace, { finalizers: [KEY], ...metadata }));

@@ -90,7 +90,7 @@ describeReal('the example operator', () => {
 
   it('reports an outage in an Event, updates it when the reason changes, and finishes after it', async () => {
     const { namespace, start, create, ids, down, up, setToken } = await stage(token, UNBUNDLED);
-    start();
+    const operator = start();
     const orders = await create('orders', 1);
     await provisioned(orders);
     down('records');
@@ -98,10 +98,11 @@ describeReal('the example operator', () => {
     const reported = (reason) =>
       until(async () => (await admin.list(EVENT, namespace)).find(({ message }) => message.includes(reason)));
 
-    await reported(`${DNS}: the records service is down`);
+    await reported(`${DNS}: Error (code ServiceUnavailable)`);
+    await until(() => operator.stderr.includes('the records service is down'));
     await holds(orders, [CREDENTIALS, DNS]);
     await setToken('');
-    expect((await reported(`${DNS}: the cloud needs a token`)).count).toBeGreaterThan(1);
+    expect((await reported(`${DNS}: Error (code MissingToken)`)).count).toBeGreaterThan(1);
     await setToken('new');
     up('records');
     await gone(orders);
@@ -348,7 +349,7 @@ describeReal('the example operator', () => {
         effect: 'cleans up, but updates no Event',
         check: async (staged) =>
           expect(await eventsOnceRefused(staged, 'PATCH')).toMatchObject([
-            { message: `${DNS}: the records service is down` },
+            { message: expect.stringContaining(`${DNS}: Error (code ServiceUnavailable)`) },
           ]),
       },
       refused('create leases', 'never leads', { left: nothingMade }),

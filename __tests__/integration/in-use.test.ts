@@ -12,7 +12,7 @@ describeReal('whileInUse', () => {
     const namespace = await admin.namespace();
     const core = loadKubeConfig(admin.kubeconfig()).makeApiClient(CoreV1Api);
     const cleanup = jest.fn();
-    const finalizers = createFinalizers({ client: realClient() });
+    const finalizers = createFinalizers({ client: realClient(), paced: false });
     const findUsers = async ({ metadata }) =>
       (await core.listNamespacedConfigMap({ namespace, labelSelector: `uses=${metadata.name}` })).items;
     finalizers.register(IN_USE, whileInUse(findUsers));
@@ -46,7 +46,7 @@ describeReal('whileInUse', () => {
     /** One reconcile by an operator that has copied the example, with this plural. */
     async function reconcileWith(plural) {
       const client = realClient();
-      const finalizers = createFinalizers({ client, events: 'off' });
+      const finalizers = createFinalizers({ client, events: 'off', onError() {} });
       const customObjects = {
         listNamespacedCustomObject: (request) =>
           api.listNamespacedCustomObject({ ...request, group, plural }),

@@ -5,19 +5,27 @@ import os from 'node:os';
 import path from 'node:path';
 import { promisify } from 'node:util';
 import { CoreV1Api, makeInformer } from '@kubernetes/client-node';
-import { createFinalizers, reconcileLoop } from 'kube-finalizers';
+import { createFinalizers, reconcileLoop, watch } from 'kube-finalizers';
 import { findBinary } from '../../lib/testing/binaries';
-import { A, B, codesOf, done, throws, waits, X } from '../behaviour/world';
+import { A, B, BOOM, codesOf, done, throws, waits, X } from '../behaviour/world';
 import { GADGET, GROUP, unique, WIDGET } from '../support/admin';
 import { loadKubeConfig } from '../support/kubeconfig';
+import { customInformer, ownLoop } from '../support/own-loop';
 import { admin, afterTest, describeReal, kubeconfigPath, proxiedClient, realClient } from '../support/real';
 import { until } from '../support/until';
 
 const CONFIG_MAP = { apiVersion: 'v1', kind: 'ConfigMap' };
+const POD = { apiVersion: 'v1', kind: 'Pod' };
+const ON_A_NODE = { nodeName: 'none', containers: [{ name: 'c', image: 'none' }] };
 const NAMESPACE = { apiVersion: 'v1', kind: 'Namespace' };
 
 function registry(keys, options = {}) {
-  const finalizers = createFinalizers({ client: options.client ?? realClient(), ...options });
+  const finalizers = createFinalizers({
+    client: options.client ?? realClient(),
+    paced: false,
+    onError: done,
+    ...options,
+  });
   for (const [key, entry] of Object.entries(keys)) finalizers.register(key, ...[entry].flat());
   return finalizers;
 }
@@ -61,8 +69,7 @@ describeReal('on a real server', () => {
   });
 
   test('a Pod in its grace period is finalized, though it still exists', async () => {
-    const spec = { nodeName: 'none', containers: [{ name: 'c', image: 'none' }] };
-    const pod = await deleted({ apiVersion: 'v1', kind: 'Pod' }, [A], { spec });
+    const pod = await deleted(POD, [A], { spec: ON_A_NODE });
     const finalizers = registry(
       { [A]: jest.fn().mockImplementationOnce(waits) },
       { condition: 'example.com/Cleanup' },
@@ -73,6 +80,19 @@ describeReal('on a real server', () => {
     await until(async () => (await ours().catch(done)) === 'True');
     expect([(await finalizers.finalize(pod)).state, await admin.keys(pod)]).toEqual(['finalized', []]);
     await until(async () => (await ours()) === 'False');
+  });
+
+  test('a handler that waits out the grace period of a Pod runs again when that is cut to 0', async () => {
+    const pod = await deleted(POD, [A], { spec: { ...ON_A_NODE, terminationGracePeriodSeconds: 3600 } });
+    const handler = ({ metadata }) => {
+      const leftMs = Date.parse(metadata.deletionTimestamp) - Date.now();
+      return leftMs > 0 ? { requeueAfterMs: leftMs } : undefined;
+    };
+    const loop = reconcileLoop(watch(realClient(), POD, { namespace }), registry({ [A]: handler }).finalize);
+    afterTest(() => loop.stop());
+    await until(async () => (await admin.get(pod)).metadata.annotations);
+    await admin.delete(pod, { gracePeriodSeconds: 0 });
+    await until(async () => !(await admin.get(pod)));
   });
 
   test('a Namespace can hold a key of ours', async () => {
@@ -147,7 +167,7 @@ describeReal('on a real server', () => {
     expect(codesOf(await finalizers.finalize(await admin.get(object)))).toEqual(['HANDLER_FAILED']);
     await until(() => proxy.requests.some(({ method, status }) => method === 'POST' && status === 403));
     await until(
-      async () => (await admin.get(object)).metadata.annotations?.[`pending.${A}`] === 'failed: boom',
+      async () => (await admin.get(object)).metadata.annotations?.[`pending.${A}`] === `failed: ${BOOM}`,
     );
     const result = await finalizers.finalize(await admin.get(object));
     expect([result.state, result.err]).toEqual(['finalized', undefined]);
@@ -184,7 +204,7 @@ describeReal('on a real server', () => {
         ...view,
       ]);
     const shown = await until(async () => (await kubectl()).stdout.match(/Warning +CleanupFailed.*/));
-    expect(shown[0]).toContain(`${A}: boom`);
+    expect(shown[0]).toContain(`${A}: ${BOOM}`);
   });
 
   test('`get`, `patch` and `update` are enough for keys and annotations, and `name` is their field manager', async () => {
@@ -201,6 +221,28 @@ describeReal('on a real server', () => {
     await finalizers.finalize(terminating);
     await until(async () => (await admin.get(object)).metadata.annotations);
     expect((await finalizers.finalize(terminating)).state).toBe('finalized');
+  });
+
+  test("a Role without `patch` gets a reconcile of the user's own one printed error, which names the grant", async () => {
+    const print = jest.spyOn(console, 'error').mockImplementation(done);
+    afterTest(() => print.mockRestore());
+    const token = await admin.tokenWith([
+      { apiGroups: [GROUP], resources: ['widgets'], verbs: ['get', 'list', 'watch'] },
+    ]);
+    await Promise.all([create(WIDGET), create(WIDGET)]);
+    const [finalizers, results] = [createFinalizers({ client: realClient({ user: { token } }) }), []];
+    finalizers.register(A, done);
+    const informer = customInformer(loadKubeConfig(admin.kubeconfig({ user: { token } })), WIDGET, namespace);
+    const loop = ownLoop(informer, async (object) => {
+      results.push(await finalizers.finalize(object));
+      return results.at(-1);
+    });
+    afterTest(() => loop.stop());
+    await until(() => results.length >= 4);
+    expect({ proceeded: results.some(({ proceed }) => proceed), printed: print.mock.calls.flat() }).toEqual({
+      proceeded: false,
+      printed: [expect.stringContaining('Grant the verb "patch" on "widgets"')],
+    });
   });
 
   test('stalled Events, more than the client has connections, hold up no removal', async () => {
@@ -244,7 +286,7 @@ describeReal('on a real server', () => {
     proxy.once(({ path }) => path.includes('watch=true'), 'reset');
 
     const [cleanup, onError] = [jest.fn(), jest.fn()];
-    const finalizers = registry({ [A]: cleanup }, { resource: CONFIG_MAP });
+    const finalizers = registry({ [A]: cleanup }, { resource: CONFIG_MAP, onError: undefined });
     const reconcile = jest.fn(finalizers.finalize);
     const loop = reconcileLoop(informer, reconcile, { onError });
     afterTest(() => loop.stop());

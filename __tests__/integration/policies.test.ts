@@ -16,6 +16,7 @@ import { until } from '../support/until';
 const EXAMPLE = path.resolve(__dirname, '../../docs/examples/operator');
 const DATABASE = { apiVersion: 'db.example.com/v1', kind: 'Database' };
 const OPERATOR = 'database-operator';
+const BACKUP = 'backup.example.com/final-snapshot';
 const DNS = 'dns.example.com/record';
 const RIVAL = 'rival.example.com/key';
 const PROTECTED = { 'db.example.com/protected': 'true' };
@@ -78,13 +79,19 @@ describeReal("the example's policies", () => {
     await plane?.stop();
   });
 
-  test("name exactly the operator's keys, and give birth with the unconditional ones", async () => {
-    const client = await clientFor();
-    const finalizers = createFinalizers();
+  test("name exactly the operator's keys, which drops at once one that an object does not want", async () => {
+    const client = await clientFor(OPERATOR);
+    const finalizers = createFinalizers({ client });
     createOperator(finalizers, { client, kube: {}, folder: '' });
-    expect(keysIn('guard-keys.yaml').sort()).toEqual([...finalizers.keys()].sort());
-    const { added } = await finalizers.finalize(manifest({ uid: 'u' }));
-    expect((await admin.create(manifest())).metadata.finalizers).toEqual(added);
+    const keys = finalizers.keys().sort();
+    expect(keysIn('guard-keys.yaml').sort()).toEqual(keys);
+    const database = await admin.create(manifest());
+    expect([...database.metadata.finalizers].sort()).toEqual(keys);
+    expect(await finalizers.finalize(database)).toMatchObject({
+      proceed: true,
+      added: [],
+      removed: [BACKUP],
+    });
   });
 
   test("an object is born with a rival's key as well, and with none twice", async () => {

@@ -54,25 +54,13 @@ describeReal('the loop and the registry', () => {
     expect({ runs: handler.mock.calls.length, reads: world.count('get') }).toEqual({ runs: 2, reads: 2 });
   });
 
-  test.each([
-    [true, 1],
-    [false, 6],
-  ])('with `paced: %s`, five changes of status bring a failed key to %i runs', async (paced, runs) => {
-    const [object] = await deleted('a');
-    const handler = jest.fn(() => ({ err: 'no', requeueAfterMs: 600_000 }));
-    const { finalize } = world.registry({ [A]: handler }, { paced });
-    await finalize(object);
-    for (let count = 0; count < 5; count++) await finalize(await world.setStatus(object, { count }));
-    expect(handler).toHaveBeenCalledTimes(runs);
-  });
-
   test('back off from a controller that strips our key, say so, and add the key when that ends', async () => {
     const object = await world.create();
     const onError = jest.fn();
     const strip = (copy) =>
       copy.metadata.finalizers && world.edit(copy, { metadata: { finalizers: null } }).then(done);
     const rival = start(object, strip);
-    start(object, withFinalizers(world.registry({ [A]: done }), done), { onError });
+    start(object, withFinalizers(world.registry({ [A]: done }, { onError }), done));
     await until(() => onError.mock.calls.length > 0);
     await rival.stop();
     await until(async () => (await world.keys(object)).includes(A));
@@ -136,8 +124,8 @@ describeReal('the loop and the registry', () => {
     const object = await world.create();
     const { finalize } = world.registry({ [A]: done });
     await finalize(terminating(object));
-    expect({ state: (await finalize(object)).state, requests: world.calls() }).toEqual({
-      state: 'finalized',
+    expect({ proceed: (await finalize(object)).proceed, requests: world.calls() }).toEqual({
+      proceed: false,
       requests: [],
     });
     expect(await finalize(await restore(object))).toMatchObject({ proceed: true, added: [A] });

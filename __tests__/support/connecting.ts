@@ -14,7 +14,7 @@ afterEach(() => cleanups.splice(0).forEach((cleanup) => cleanup()));
 
 /** One call on a new registry, so that nothing is answered from memory. */
 export function finalize(client, object, { signal, handler = () => undefined } = {}) {
-  const finalizers = createFinalizers({ client, events: 'off', annotate: false });
+  const finalizers = createFinalizers({ client, events: 'off', annotate: false, onError() {} });
   finalizers.register(KEY, handler);
   return finalizers.finalize(object, { signal });
 }

@@ -31,11 +31,13 @@ export interface Cloud {
  * operator. Any token will do. A service fails while the file `<folder>/<service>.down` exists.
  */
 export function fileCloud(folder: string, token: string, signal?: AbortSignal): Cloud {
-  if (!token) throw new Error('the cloud needs a token: add the field `token` to the Secret');
+  if (!token)
+    throw cloudError('MissingToken', 'the cloud needs a token: add the field `token` to the Secret');
 
   function folderOf(service: Service): string {
     if (signal?.aborted) throw signal.reason;
-    if (existsSync(path.join(folder, `${service}.down`))) throw new Error(`the ${service} service is down`);
+    if (existsSync(path.join(folder, `${service}.down`)))
+      throw cloudError('ServiceUnavailable', `the ${service} service is down`);
     return path.join(folder, service);
   }
 
@@ -66,4 +68,9 @@ export function fileCloud(folder: string, token: string, signal?: AbortSignal): 
       rmSync(fileOf(service, id), { force: true });
     },
   };
+}
+
+/** A Database shows only the code of an error that a handler throws. Its text goes to the operator's log. */
+function cloudError(code: string, message: string): Error {
+  return Object.assign(new Error(message), { code });
 }

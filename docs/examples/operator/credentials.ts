@@ -28,7 +28,7 @@ export function setUpCredentials(
   neededBy: string[],
 ): Credentials {
   const holds = createHolds({ client, owner: DATABASE, kinds: [SECRET], key: HOLD_KEY });
-  finalizers.register(CREDENTIALS_KEY, holds, { after: neededBy, catchUp: true });
+  finalizers.register(CREDENTIALS_KEY, holds, { after: neededBy });
 
   const logIn = async (database: Database, signal: AbortSignal) =>
     fileCloud(folder, await kube.readToken(database, signal), signal);

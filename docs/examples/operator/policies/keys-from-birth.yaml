@@ -1,4 +1,4 @@
-# Adds the operator's unconditional keys to a Database as it is created, so that it never exists without them.
+# Adds the operator's keys to a Database as it is created, so that it never exists without them.
 # From Kubernetes 1.36, write admissionregistration.k8s.io/v1 in both places.
 apiVersion: admissionregistration.k8s.io/v1beta1
 kind: MutatingAdmissionPolicy
@@ -12,11 +12,12 @@ spec:
   # A later webhook may replace the list of keys.
   reinvocationPolicy: IfNeeded
   variables:
-    # The backup key depends on `spec.backup`, so the operator adds that one.
+    # Every key that others come after must be here, or an object that is deleted before its first reconcile may
+    # wait for a person. So the backup key is too, and the operator drops it unless `spec.backup` is set.
     - name: ours
       expression: >-
-        ['db.example.com/credentials', 'storage.example.com/volume',
-         'dns.example.com/record', 'catalog.example.com/entry']
+        ['db.example.com/credentials', 'storage.example.com/volume', 'dns.example.com/record',
+         'catalog.example.com/entry', 'backup.example.com/final-snapshot']
     - name: present
       expression: object.metadata.?finalizers.orValue([])
   mutations:

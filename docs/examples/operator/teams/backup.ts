@@ -30,7 +30,8 @@ export function setUpBackup(finalizers: Registerer<Database>, credentials: Crede
   finalizers.register(BACKUP_KEY, takeSnapshot, {
     when: ({ spec }) => spec.backup === true,
     unmatched: 'drop',
-    // Someone may turn `backup` on and delete the Database before this key has been added.
+    // Someone may turn `backup` on and delete the Database before this key has been added. Without
+    // `catchUp`, the volume would then wait for a person to decide.
     catchUp: true,
   });
 }

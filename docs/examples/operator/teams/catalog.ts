@@ -15,7 +15,7 @@ export function setUpCatalog(finalizers: Registerer<Database>, client: KubeClien
     namespaces: [CATALOG],
     retain: isRetained,
   });
-  finalizers.register(CATALOG_KEY, dependents, { catchUp: true });
+  finalizers.register(CATALOG_KEY, dependents);
   return {
     publish(database: Database, id: string, signal: AbortSignal) {
       const entry = {

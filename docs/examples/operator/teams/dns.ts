@@ -14,7 +14,7 @@ export function setUpDns(finalizers: Registerer<Database>, credentials: Credenti
     if (!cloud) return;
     for (const id of await ownIds(cloud, 'records', database)) await cloud.remove('records', id);
   };
-  finalizers.register(DNS_KEY, removeRecord, { catchUp: true });
+  finalizers.register(DNS_KEY, removeRecord);
   return (database: Database, cloud: Cloud, id: string) =>
     cloud.put('records', id, { host: hostOf(database) }, tagsFor(database));
 }

@@ -17,8 +17,7 @@ export function setUpStorage(finalizers: Registerer<Database>, credentials: Cred
       else await cloud.remove('volumes', id);
     }
   };
-  // With `catchUp`, the handler runs even if a deletion overtakes the key.
-  finalizers.register(STORAGE_KEY, removeVolume, { after: [BACKUP_KEY], catchUp: true });
+  finalizers.register(STORAGE_KEY, removeVolume, { after: [BACKUP_KEY] });
   return (database: Database, cloud: Cloud, id: string) =>
     cloud.put('volumes', id, { sizeGb: database.spec.sizeGb }, tagsFor(database));
 }
