@@ -68,6 +68,67 @@ describe('a delete that passed a key', () => {
     });
   });
 
+  test('is not cut short by the deletion, and a new object of its name waits for the running handler', async () => {
+    const [informer, a, b, apply] = [manualInformer(), timed(takes(5000)), jest.fn(), timed(done)];
+    await bed.start(withFinalizers(bed.registry({ [A]: a, [B]: [b, { after: [A] }] }), apply), { informer });
+    passDelete(informer, 'n', [A, B]);
+    await tick(2000);
+    informer.emit('add', bed.create('n'));
+    await tick(60_000);
+    expect({
+      aborted: a.mock.calls[0][1].signal.aborted,
+      applied: apply.times,
+      later: b.mock.calls,
+      skipped: bed.told('skipped'),
+    }).toEqual({
+      aborted: false,
+      applied: [5000],
+      later: [],
+      skipped: [B],
+    });
+  });
+
+  test('is not repaired if its name is in use again, which the informer has yet to show', async () => {
+    const [informer, a] = [manualInformer(), jest.fn()];
+    await bed.start(bed.registry({ [A]: a }).finalize, { informer });
+    passDelete(informer, 'n', [A]);
+    bed.create('n');
+    await tick(60_000);
+    expect({ runs: a.mock.calls, messages: skippedMessages() }).toEqual({
+      runs: [],
+      messages: [expect.stringMatching(/its name is in use again$/)],
+    });
+  });
+
+  test.each([
+    [undefined, [], [B]],
+    [true, [A, B], []],
+    [false, [B], []],
+  ])(
+    'cannot wait for a missing key: with `catchUp: %s` it runs %j and reports %j',
+    async (catchUp, ran, skipped) => {
+      const informer = manualInformer();
+      await bed.start(bed.registry({ [A]: [done, { catchUp }], [B]: [done, { after: [A] }] }).finalize, {
+        informer,
+      });
+      passDelete(informer, 'n', [B]);
+      await tick(60_000);
+      expect({ ran: bed.told('handled'), skipped: bed.told('skipped') }).toEqual({ ran, skipped });
+    },
+  );
+
+  test('is not repaired for a key that a person had just taken off', async () => {
+    const [informer, object] = [manualInformer(), bed.create('n', [A, B])];
+    await bed.start(bed.registry({ [A]: done, [B]: done }).finalize, { informer });
+    informer.emit('add', object);
+    await tick();
+    const last = bed.edit(object, { finalizers: [] });
+    bed.cluster.delete(last);
+    informer.emit('delete', { ...last, metadata: { ...last.metadata, finalizers: [B] } });
+    await tick(60_000);
+    expect({ ran: bed.told('handled'), skipped: bed.told('skipped') }).toEqual({ ran: [B], skipped: [A] });
+  });
+
   test('takes its turn for a slot while deletions keep coming', async () => {
     const [informer, a] = [manualInformer(), timed(takes(100))];
     await bed.start(bed.registry({ [A]: [a, { concurrency: 1 }] }).finalize, { informer });

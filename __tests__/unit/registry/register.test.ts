@@ -52,7 +52,7 @@ test.each([
   expect(finalizers.keys()).toEqual([]);
 });
 
-test.each(['after', 'afterExternal', 'formerly'])(
+test.each(['after', 'before', 'afterExternal', 'formerly'])(
   'refuses an illegal key in `%s`, and in retire',
   (option) => {
     expect(() => finalizers.register(A, done, { [option]: ['not legal'] })).toThrow(
@@ -138,6 +138,40 @@ test('names every key of a cycle, and is left as it was', () => {
   );
   finalizers.register(C, done, { formerly: ['old'] });
   expect(finalizers.keys()).toEqual([A, B, C]);
+});
+
+test('finds a cycle that runs through `before`', () => {
+  finalizers.register(A, done, { before: [B] });
+  expect(() => finalizers.register(B, done, { before: [A] })).toThrow(
+    fault('KEY_CYCLE', `${B} after ${A} after ${B}.`),
+  );
+});
+
+test('refuses a shared former name for a key whose end could not be recorded', () => {
+  const long = `${['d', 'e', 'f'].map((letter) => letter.repeat(60)).join('.')}.${'g'.repeat(63)}/key`;
+  finalizers.register(A, done, { formerly: ['old'] });
+  expect(() => finalizers.register(long, done, { formerly: ['old'] })).toThrow(
+    fault('INVALID_OPTION', 'cannot share a former name'),
+  );
+});
+
+test.each(['after', 'before', 'afterExternal', 'formerly'])(
+  'refuses 100,000 names in `%s` briefly, without reading one',
+  (option) => {
+    const read = jest.fn(() => B);
+    const names = Object.defineProperty(Array(100_000).fill(B), 0, { get: read });
+    const refusal = new RegExp(`^.{0,100}\`${option}\` can name at most 256 keys.{0,100}$`);
+    expect(() => finalizers.register(A, done, { [option]: names })).toThrow(refusal);
+    expect(read).not.toHaveBeenCalled();
+  },
+);
+
+test('names only a few of many unknown keys', async () => {
+  for (const key of [A, B, C])
+    finalizers.register(key, done, { after: Array.from({ length: 256 }, (_, index) => `a.io/k${index}`) });
+  const { err } = await finalizers.finalize({ metadata: { name: 'n' } });
+  expect(err.code).toBe('UNKNOWN_KEY');
+  expect(err.message.length).toBeLessThan(2000);
 });
 
 test('refuses a key of its own in `afterExternal`, whichever comes first', () => {
