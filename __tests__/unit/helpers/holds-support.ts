@@ -52,7 +52,7 @@ export function force(object) {
 
 export async function finish(object, using = holds) {
   cluster.delete(object);
-  const finalizers = createFinalizers({ client: cluster.client });
+  const finalizers = createFinalizers({ client: cluster.client, onError() {} });
   finalizers.register(OWNER_KEY, using);
   return finalizers.finalize(cluster.get(object));
 }

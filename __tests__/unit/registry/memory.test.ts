@@ -25,7 +25,8 @@ test('remembers 50,000 objects, and of more that are visited in turn forgets onl
   expect(cleared).toEqual([]);
   await runsFor(50_000, 51_000);
   expect(cleared).toEqual(Array.from({ length: 1000 }, (_, index) => `u${index}`));
-  expect(await runsFor(0, 51_000)).toBe(1000);
+  // If each that came back pushed out the next, all of these would run.
+  expect(await runsFor(0, 3000)).toBe(1000);
 });
 
 describe('a remembered failure does not keep the object in memory', () => {

@@ -126,7 +126,7 @@ describe('fakeCluster', () => {
   let cluster, finalizers;
   beforeEach(() => {
     cluster = fakeCluster();
-    finalizers = createFinalizers({ client: cluster.client });
+    finalizers = createFinalizers({ client: cluster.client, onError: done });
     finalizers.register(A, done);
   });
 

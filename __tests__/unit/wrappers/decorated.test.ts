@@ -11,7 +11,7 @@ beforeEach(() => void (cluster = fakeCluster()));
 const { withFinalizers } = ours;
 const create = (finalizers?) => cluster.create({ ...WIDGET, metadata: { name: 'n', finalizers } });
 function registry(keys, from = ours) {
-  const finalizers = from.createFinalizers({ client: cluster.client });
+  const finalizers = from.createFinalizers({ client: cluster.client, onError: done });
   for (const [key, handler] of Object.entries(keys)) finalizers.register(key, handler);
   return finalizers;
 }

@@ -98,7 +98,7 @@ describe('nested wrappers', () => {
     expect(() => wrap(C, [wrap(A, done), wrap(B, done, { formerly: [A] })])).toThrow(
       `${A} is claimed by two`,
     );
-    const outer = createFinalizers();
+    const outer = createFinalizers({ onError: done });
     const reconcile = withFinalizers(outer, wrap(A, done));
     outer.register(A, done);
     expect((await reconcile(object)).err.code).toBe('DUPLICATE_KEY');
