@@ -56,6 +56,13 @@ test('never applies to a terminating object, and stops at an inner error', async
   expect([[last, first, outer].map(({ calls }) => calls.length), apply.mock.calls]).toEqual([[2, 1, 1], []]);
 });
 
+test("prints none of a mock's scripted failures", async () => {
+  const print = jest.spyOn(console, 'error');
+  const { err } = await withFinalizers(mockFinalizers([{ err: boom }]), done)(object);
+  expect({ message: err.message, printed: print.mock.calls }).toEqual({ message: 'boom', printed: [] });
+  print.mockRestore();
+});
+
 test('detached, the outer cleanup waits until the inner removal is stored', async () => {
   const [outer, inner, cleanup] = [createFinalizers(), createFinalizers(), jest.fn()];
   outer.register(A, cleanup);
