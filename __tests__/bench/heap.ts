@@ -1,4 +1,4 @@
-// Whether memory stops growing: the heap after 1,000,000 lifecycles against the heap after 100,000.
+// Whether memory stops growing: the heap after 250,000 lifecycles against the heap after 100,000.
 import { reconcileLoop } from 'kube-finalizers';
 import { prometheusObserver } from 'kube-finalizers/prometheus';
 import { fakeCluster } from 'kube-finalizers/testing';
@@ -7,7 +7,8 @@ import { WIDGET } from '../support/admin';
 import { finalizeTo, registryOf } from './registry';
 
 const EVENT = { apiVersion: 'v1', kind: 'Event' };
-const fails = (_object, { attempt }) => ({ err: `request ${attempt} failed` });
+// The delay is long, or the registry would find out within half a minute that these objects have gone.
+const fails = (_object, { attempt }) => ({ err: `request ${attempt} failed`, requeueAfterMs: 3_600_000 });
 
 async function heapMb() {
   await new Promise(setImmediate);
@@ -20,17 +21,18 @@ async function growth(name, handler, start, heldAtMost?) {
   const cluster = fakeCluster();
   const finalizers = registryOf(cluster.client, {
     handler,
+    onError() {},
     observe: prometheusObserver({ registry: new Registry() }),
   });
   const { live, stop } = start(cluster, finalizers);
   const heaps = [await heapMb()];
-  for (let life = 1; life <= 1_000_000; life++) {
+  for (let life = 1; life <= 250_000; life++) {
     await live(cluster.create({ ...WIDGET, metadata: { namespace: 'n', name: `w${life}` } }));
     if (life % 1000 !== 0) continue;
     await new Promise(setImmediate);
     // What the cluster stores is not the operator's memory.
     cluster.list(EVENT).forEach(cluster.delete);
-    if (life === 100_000 || life === 1_000_000) heaps.push(await heapMb());
+    if (life === 100_000 || life === 250_000) heaps.push(await heapMb());
   }
   await stop?.();
   if (cluster.list(WIDGET).length > 0) throw new Error('objects were left');

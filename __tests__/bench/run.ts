@@ -13,6 +13,7 @@ const BENCHMARKS = [
   'throughput',
   'requests',
   'loop',
+  'own-loop',
   'keys',
   'chain',
   'heap',

@@ -2,14 +2,12 @@
 import { BoundedMap } from './bounded-map';
 import { Fault } from './fault';
 import { releaseFrames } from './frames';
-import { backoffMs } from './time';
+import { backoffMs, SLACK_MS } from './time';
 
 /** A write is made this often without delay, since people and `kubectl replace` undo things too. */
 const PROMPT_WRITES = 4;
 /** A write that stays for this long is not being fought over. */
 const SETTLED_MS = 10_000;
-/** A timer can fire a little before the clock says so. */
-const SLACK_MS = 5;
 
 interface Writes {
   /** What was written, such as finalizer keys. */

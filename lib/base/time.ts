@@ -2,6 +2,8 @@ import { abortedBy } from './fault';
 
 /** Node fires a longer timer at once. */
 export const MAX_TIMER_MS = 2 ** 31 - 1;
+/** A timer can fire a little before the clock says so. */
+export const SLACK_MS = 5;
 
 /** The pause after the nth failure in a row: 0.5 s, 1 s, 2 s and so on, up to 5 minutes. */
 export function backoffMs(failures: number): number {

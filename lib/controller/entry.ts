@@ -30,6 +30,7 @@ export class Entry<T extends KubeObject> implements Host {
   wanted = false;
   /** The tries in a row that have ended in a backoff. */
   failures = 0;
+  lastFault: WeakRef<Error> | undefined = undefined;
   /** Since it departed, a reconcile has ended without failing, and so has reached whichever registries it has. */
   shown = false;
   /** What those reconciles are given. It is made once, since another timestamp would look like a change. */

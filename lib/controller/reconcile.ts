@@ -1,6 +1,6 @@
 // One run of the user's function, and what its answer means for the next.
 import { outlineOf } from '../base/describe-error';
-import { Fault } from '../base/fault';
+import { Fault, isFault } from '../base/fault';
 import { hosts } from '../base/host';
 import { logger } from '../base/log';
 import type { KubeObject } from '../base/object';
@@ -42,7 +42,11 @@ export async function runReconcile<T extends KubeObject>(
 
   // A registry tells and paces its own failures, also when the reconcile throws its `err` and so drops the delay.
   const isRegistrys = answer.kind === 'failed' && wasTold(answer.cause);
-  if (answer.kind === 'failed' && !isRegistrys && !entry.signal?.aborted) entry.report(answer.cause, object);
+  // One of our own faults that lasts, such as a fight over a hold, is thrown again and again.
+  const fault = answer.kind === 'failed' && isFault(answer.cause) ? answer.cause : undefined;
+  const isTold = isRegistrys || (fault !== undefined && fault === entry.lastFault?.deref());
+  entry.lastFault = fault && new WeakRef(fault);
+  if (answer.kind === 'failed' && !isTold && !entry.signal?.aborted) entry.report(answer.cause, object);
   if (departure) afterDeparted(entry, answer, isRegistrys);
   else if (!entry.departure) afterWatched(entry, answer, isRegistrys && entry.wanted);
 }

@@ -2,7 +2,7 @@
 import * as z from 'zod/mini';
 import { ignoreRejection } from '../base/callback';
 import { currentSignal } from '../base/host';
-import { outlineOf } from '../base/describe-error';
+import { outlineOf, SEE_LOG } from '../base/describe-error';
 import { Fault, toFault } from '../base/fault';
 import { isRecord } from '../base/json';
 import type { ObjectMeta, Resource } from '../base/object';
@@ -139,7 +139,7 @@ function readTag(ask: (index: number) => unknown, index: number): Tag | Doubt | 
       return unclear('no usable `namespace`');
     return { index, namespace: namespace || undefined, name, uid };
   } catch (cause) {
-    return { problem: `threw: ${outlineOf(cause)}.`, cause };
+    return { problem: `threw: ${outlineOf(cause).replace(SEE_LOG, '')}. The rest is in \`cause\`.`, cause };
   }
 }
 

@@ -1,13 +1,11 @@
 // Due times, on the monotonic clock.
 import { BoundedMap } from '../../base/bounded-map';
-import { backoffMs, MAX_TIMER_MS } from '../../base/time';
+import { backoffMs, MAX_TIMER_MS, SLACK_MS } from '../../base/time';
 
 /** What "at once" means, so that a delay of 0 cannot spin. */
 export const SOON_MS = 100;
 /** The delay for a handler or a pause that names none, and between looks at what another party must do. */
 export const WAIT_MS = 5_000;
-/** A timer can fire a little before the clock says so. */
-const SLACK_MS = 5;
 /** So many tries may go ahead of their time at once. After that, one may every WAIT_MS. */
 const EARLY_TRIES = 6;
 
