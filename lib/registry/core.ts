@@ -49,11 +49,9 @@ export class RegistryCore implements Description {
 
       // A call for another object, as for a child, stops with the loop too.
       const loop = host ?? hosts.current();
-      const signals = [...new Set([signalOf(options), loop?.signal])].filter(
-        (signal) => signal !== undefined,
-      );
+      const own = signalOf(options);
       const doubted = nesting?.doubted === true;
-      const mayBeQuick = !doubted && host?.departure !== 'deleted' && !signals.some(({ aborted }) => aborted);
+      const mayBeQuick = !doubted && host?.departure !== 'deleted' && !own?.aborted && !loop?.signal?.aborted;
       if (mayBeQuick && this.needsNothing(object)) {
         const result = quietResult(object, 'live');
         if (host) this.guest.noteResult(host, result);
@@ -68,7 +66,7 @@ export class RegistryCore implements Description {
       const caller: Caller = {
         registrations: this.registrations,
         host,
-        signals,
+        signals: [...new Set([own, loop?.signal])].filter((signal) => signal !== undefined),
         pause: eitherPause(nesting?.pause(), this.pause),
         nested: nesting?.keys(),
         liveOnly: nesting?.liveOnly === true,

@@ -4,7 +4,7 @@ import type { KubeObject } from '../base/object';
 import { orAbort, orTimeout } from '../base/time';
 import type { Call } from './call';
 import { conclude } from './results/report';
-import { WAIT_MS } from './state/retry';
+import { moment, WAIT_MS } from './state/retry';
 import { BRIEF_MS, type Sync } from './sync/sync';
 import type { FinalizeResult } from './types';
 
@@ -23,9 +23,8 @@ export async function runDirectly<T extends KubeObject>(sync: Sync<T>): Promise<
       const result = await conclude(sync);
       if (!(state.progressed || isRunning()) || result.state === 'gone' || call.signal?.aborted)
         return result;
-      const waitedFrom = performance.now();
-      const progressed = await nextProgress(call, (mayRetry() && result.requeueAfterMs) || WAIT_MS);
-      sync.since = progressed ? waitedFrom + 1 : performance.now();
+      sync.since = moment();
+      await nextProgress(call, (mayRetry() && result.requeueAfterMs) || WAIT_MS);
       sync.mayRetry = mayRetry();
     }
     view.age();

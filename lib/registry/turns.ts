@@ -116,7 +116,7 @@ export class Turns {
 
   /** Keeps the state if it is still needed. `listen` gives whoever is to hear of its handlers and slots. */
   private end(
-    { state, services: { memory } }: Call,
+    { state, services: { memory, api } }: Call,
     result: FinalizeResult<KubeObject>,
     listen: () => (() => void) | undefined,
   ): void {
@@ -125,6 +125,8 @@ export class Turns {
       this.overdue?.stopIfIdle();
       return;
     }
+    // The caller of a detached registry may fail to store a handler's status, so its success counts only for this call.
+    for (const key of api ? [] : state.keys.values()) if (key.finished) key.startAfresh();
     state.onProgress = state.inFlight || state.progressed ? listen() : undefined;
     if (!state.onProgress) for (const key of state.keys.values()) key.leaveLine();
     if (result.requeue || state.onProgress || state.some(({ reason }) => reason !== undefined))

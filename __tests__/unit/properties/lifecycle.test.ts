@@ -9,7 +9,6 @@ const EVERYWHERE = [
     (why) => `removed: ${why}`,
   ),
   ...['duplicates removed', 'status before removal', 'ordered handler', 'ordered handler after a crash'],
-  'a missing key that was skipped',
 ];
 const WITH_REQUESTS = [
   ...['gone', 'annotation', 'failed test', 'lost reply to a stored write', 'patch meets a namesake'],
@@ -22,7 +21,13 @@ const NESTED = ['apply', 'outer handler'];
 useSimulatedTime();
 
 test.each([
-  ['a registry with a client', 'attached', 1, 600, [...WITH_REQUESTS, ...BY_HAND]],
+  [
+    'a registry with a client',
+    'attached',
+    1,
+    600,
+    ['a missing key that was skipped', ...WITH_REQUESTS, ...BY_HAND],
+  ],
   ['a detached registry', 'detached', 1, 300, BY_HAND],
   ['nested wrappers', 'nested', 3, 300, [...WITH_REQUESTS, ...BY_HAND, ...NESTED]],
   ['a registry in reconcileLoop', 'loop', 1, 250, WITH_REQUESTS],

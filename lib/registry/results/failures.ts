@@ -68,7 +68,7 @@ export class Failures {
       told.push(id);
       return !state?.told.includes(id) && !this.told.has(fault);
     });
-    if (state) state.told = told;
+    if (state && state.told.length + told.length > 0) state.told = told;
     for (const fault of news) this.told.add(fault);
     if (news.length > 0) this.tell(new FinalizeError(news), object ?? {}, host);
   }

@@ -1,6 +1,7 @@
 // What a registry remembers of all its objects between calls.
 import { BoundedMap, MAX_REMEMBERED } from '../../base/bounded-map';
 import { Fault } from '../../base/fault';
+import { interned } from '../../base/interned';
 import type { Announcer } from '../../reporting/announcer';
 import type { ObjectState, Reported } from './object';
 
@@ -78,8 +79,9 @@ export class Memory {
 
   /** Tells observers which keys are no longer pending. */
   setReported(state: ObjectState, reported: readonly Reported[]): void {
+    if (state.reported.length + reported.length === 0) return;
     const cleared = state.reported.filter((old) => !reported.some(({ key }) => key === old.key));
-    state.reported = reported;
+    state.reported = interned(reported);
     for (const { key } of cleared) this.announcer.emit({ type: 'cleared', object: state.ref, key });
   }
 

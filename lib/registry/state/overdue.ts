@@ -25,7 +25,7 @@ export class OverdueCheck {
   ) {}
 
   expectCall(state: ObjectState, delayMs: number): void {
-    state.expectedAt = performance.now() + delayMs + PATIENCE_MS;
+    state.expectedAt = Math.ceil(performance.now() + delayMs + PATIENCE_MS);
     this.checkAt(state.expectedAt);
   }
 

@@ -1,5 +1,6 @@
 import { type ErrorCode, Fault } from '../../base/fault';
 import { releaseFrames } from '../../base/frames';
+import { interned } from '../../base/interned';
 import { publicText } from '../../base/text';
 import type { PendingKey } from '../../reporting/types';
 
@@ -12,15 +13,10 @@ export interface Reason {
 
 export const NO_FAULTS: readonly Fault[] = [];
 
-/**
- * A key's own failure. It is remembered until the key runs again, so it keeps little: an error costs several times
- * its message, and is made only when someone asks. While anyone holds that error, they are given the same one.
- */
-export class Failure implements Reason, PendingKey {
-  private made: WeakRef<Fault> | undefined;
-
+/** A key's own failure. An error costs several times its message, so it is made only when someone asks. */
+class Failure implements Reason {
   constructor(
-    readonly key: string,
+    private readonly key: string,
     private readonly code: ErrorCode,
     readonly message: string,
     private readonly cause: unknown,
@@ -34,19 +30,15 @@ export class Failure implements Reason, PendingKey {
 
   get faults(): readonly Fault[] {
     const { key, code, message, cause } = this;
-    let fault = this.made?.deref();
-    if (!fault) {
-      fault = new Fault(code, `${key}: ${message}`, { key, cause });
-      // It is made long after the handler has ended. The stack that helps is its cause's.
-      fault.stack = `${fault.name}: ${fault.message}`;
-      this.made = new WeakRef(fault);
-    }
+    const fault = new Fault(code, `${key}: ${message}`, { key, cause });
+    // It is made long after the handler has ended. The stack that helps is its cause's.
+    fault.stack = `${fault.name}: ${fault.message}`;
     return [fault];
   }
 }
 
 export function failedReason(key: string, code: ErrorCode, text: string, cause?: unknown): Reason {
-  return new Failure(key, code, publicText(text), cause);
+  return new Failure(key, code, interned(publicText(text)), cause);
 }
 
 /** A failure that is told in these faults. They are remembered, so they must not keep their frames alive. */

@@ -14,13 +14,21 @@ export function toDelay(ms: number): number {
   return ms < 1 ? SOON_MS : Math.min(ms, MAX_TIMER_MS);
 }
 
+let delaysSet = 0;
+
+/** Stands for this moment, to tell which delays are set after it. */
+export function moment(): number {
+  return delaysSet;
+}
+
 /** When something is tried again. A new one is over. */
 export class Retry {
   /** The `Changes.mark` of the object as the last try saw it. */
   mark = 0;
   /** The last try went ahead of its time although `earlyInMs` forbade it, because the caller insisted. */
   wasOverRation = false;
-  private setAt = 0;
+  private dueAt = 0;
+  private setAfter = -1;
   private delayMs = 0;
   /** In a row. */
   private failures = 0;
@@ -31,9 +39,9 @@ export class Retry {
     return this.leftMs() <= SLACK_MS;
   }
 
-  /** A delay that has been set since that time is given whole, so that a caller gets the very number that was named. */
+  /** A delay that has been set since that `moment` is given whole, so that a caller gets the very number that was named. */
   leftMs(since = Infinity): number {
-    const leftMs = this.setAt >= since ? this.delayMs : this.setAt + this.delayMs - performance.now();
+    const leftMs = this.setAfter >= since ? this.delayMs : this.dueAt - performance.now();
     return Math.max(1, Math.ceil(leftMs));
   }
 
@@ -72,7 +80,8 @@ export class Retry {
   }
 
   private set(delayMs: number): void {
-    this.setAt = performance.now();
+    this.dueAt = Math.floor(performance.now() + delayMs);
+    this.setAfter = delaysSet++;
     this.delayMs = delayMs;
   }
 }

@@ -9,6 +9,7 @@ import { giveUpMissingKeys } from '../handlers/settle';
 import type { Registration } from '../keys/registration';
 import { changesObject } from '../plan/plan';
 import { versionOf } from '../state/fingerprint';
+import { moment } from '../state/retry';
 import type { Store } from '../stores/store';
 import { beginRetries, callerHasSeen, noteEnqueues, obstacleWaiter, readyKeys, whyDue } from './due';
 import { noteObstacle, waitsForOthers } from './obstacle';
@@ -36,7 +37,7 @@ export class Sync<T extends KubeObject> {
   readonly started = new Set<string>();
   slowStarts = 0;
   /** A delay that has been set since then is given to the caller whole. */
-  since = performance.now();
+  since = moment();
   /** Handlers were ready, but the caller must look at the object first. */
   heldBack = false;
   /** Each key is tried once in an `advance`. */
@@ -180,7 +181,7 @@ export class Sync<T extends KubeObject> {
     view.age();
     if (answered) return;
     this.slowStarts++;
-    this.since = performance.now();
+    this.since = moment();
   }
 
   /** A slot that will not be used goes on to the next in line. */

@@ -139,6 +139,7 @@ export class View<T extends KubeObject> {
     const { state, services, registrations } = this.call;
     const list = finalizersOf(this.object);
     state.setTerminating(true);
+    services.rewrites.forget(state.id);
     services.memory.noteDeleted(state.ref.uid, versionOf(this.object));
     for (const { key, names } of registrations.all) {
       if (names.some((name) => list.includes(name))) state.of(key).wasHeld = true;

@@ -133,7 +133,8 @@ export function judgeResult(world: World, scenario, call, result) {
   if (proceed) {
     // What the caller now provisions, no earlier run has cleaned up.
     const wanted = rulesOf(scenario, call.layer).filter((rule) => matches(object, rule) === true);
-    for (const run of call.process.runs) if (wanted.includes(run.rule)) run.undone = true;
+    for (const run of call.process.runs)
+      if (run.uid === call.uid && wanted.includes(run.rule)) run.undone = true;
     const undoing = call.process.runs.filter((run) => run.uid === call.uid && !run.endedAt);
     world.demand(
       !undoing.some((run) => run.rule.layer === call.layer),

@@ -7,7 +7,7 @@ const versionsOf = (world: World, uid: string) =>
 const runsOf = (world: World, uid: string, rules) =>
   world.runs.filter((run) => run.uid === uid && rules.includes(run.rule));
 
-const isUnset = (rule, { catchesUp }) => !catchesUp || rule.catchUp === undefined;
+const isUnset = (rule, { catchesUp }) => catchesUp && rule.catchUp === undefined;
 
 /** A handler is about to start. An earlier key that the deletion overtook must have been decided on by someone. */
 export function judgeMissingKeys(world: World, scenario, call, rule, stored) {
@@ -135,7 +135,10 @@ export function judgeCatchUpWrite(world: World, scenario, call, before, after) {
       (!isOwed(before, other) &&
         (ending.some((copy) => holds(copy, other)) ||
           (!other.catchUp && ending.some((copy) => matches(copy, other) !== false))));
-    const inDoubt = later.some(mayHaveStarted) || (later.length > 0 && scenario.upgrades);
+    const outerRan = scenario.rules.some(
+      (other) => other.layer < rule.layer && runsOf(world, call.uid, [other]).length > 0,
+    );
+    const inDoubt = outerRan || later.some(mayHaveStarted) || (later.length > 0 && scenario.upgrades);
     world.demand(inDoubt, 'a key that can safely be caught up is never lost');
     world.reached.add('too late to catch up');
   }

@@ -82,7 +82,7 @@ export class Operator {
         giveUpAfterMs,
         giveUpOn: giveUpAfterMs === undefined ? undefined : rule.giveUpOn,
         timeoutMs,
-        catchUp: (this.catchesUp || undefined) && rule.catchUp,
+        catchUp: this.catchesUp && rule.catchUp,
       });
     }
     if (retires && layer === 0) registry.retire(RETIRED);

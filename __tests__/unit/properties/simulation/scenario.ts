@@ -97,7 +97,7 @@ export function scenarios(layers: number) {
 /** Lives in which a deletion overtakes keys. With `upgrades`, the first process does not have `catchUp` yet. */
 export function catchUpScenarios(layers: number) {
   const additions = record({
-    catchUp: listOf(oneOf(true, true, true, false, undefined), IDS.length, IDS.length),
+    catchUp: listOf(oneOf(true, true, true, true, false, false, undefined), IDS.length, IDS.length),
     held: fc.subarray(IDS.map(keyOf), { minLength: 1, maxLength: 3 }),
     deletedAt: oneOf(0, 0, 0, 0, 1, 3),
     upgrades: oneOf(false, false, false, true),
