@@ -86,6 +86,15 @@ export function records(world) {
       expect({ log, skipped, state }).toEqual({ log: runs, skipped: [], state: 'finalized' });
     });
 
+    test('`done` for a held key is not believed once an unrelated key has recorded its end', async () => {
+      const object = await world.terminating([A, B, C]);
+      await record(object, C, 'done');
+      const finalizers = operator({ [A]: {}, [B]: { after: [A] }, [C]: { waits: 1 } });
+      await finalizers.finalize(object);
+      await finalizers.finalize(object);
+      expect({ log, skipped, left: await world.get(object) }).toEqual({ log: [A, C, B, C], skipped: [] });
+    });
+
     test('`pending` for a held key does not run it twice', async () => {
       const object = await world.terminating([A, B]);
       await record(object, A, 'pending');

@@ -93,10 +93,18 @@ export class Evidence {
     return !registration.catchUp || this.registrations.all.some((other) => this.hasRun(other));
   }
 
-  /** The keys for which this one could be the anchor. It cannot finish before those that it waits for. */
+  /**
+   * The keys for which this one could be the anchor. It cannot finish before those that it waits for. A key that is
+   * not caught up needs none, so the record of its end lends no weight to a forged one.
+   */
   mayBeKeptFor(anchor: Registration): Registration[] {
     const earlier = anchor.unmatched === 'drop' ? [] : this.registrations.allBefore(anchor);
-    return this.registrations.all.filter((other) => !this.isHeld(other) && !earlier.includes(other));
+    return this.registrations.all.filter(
+      (other) =>
+        (other.catchUp === true || this.claimOf(other) === 'pending') &&
+        !this.isHeld(other) &&
+        !earlier.includes(other),
+    );
   }
 
   private isUnfinished(registration: Registration): boolean {
