@@ -2,6 +2,7 @@
 import { A, B, C, done, waits, X } from './world';
 
 const OLD = 'old.example.com/key';
+const NEW = 'new.example.com/key';
 
 export function splitting(world) {
   let ran;
@@ -30,6 +31,21 @@ export function splitting(world) {
     const object = await world.terminating([OLD]);
     await operator().finalize(object);
     expect({ ran, left: await world.get(object) }).toEqual({ ran: [A, B, C] });
+  });
+
+  test.each([
+    ['renamed', [A], [NEW, A]],
+    ['renamed and rolled back', [NEW, A], [A]],
+  ])('does not run a finished key again, after a later one, once it is %s', async (_name, ...releases) => {
+    const object = await world.terminating([OLD]);
+    for (const [first, ...formerly] of releases) {
+      const keys = {
+        [first]: [logged(done), { formerly: [...formerly, OLD] }],
+        [B]: [logged(waits), { formerly: [OLD], after: [first] }],
+      };
+      await world.registry(keys).finalize(object);
+    }
+    expect(ran).toEqual([releases[0][0], B, B]);
   });
 
   test('keeps the old name until the last has finished, and runs no finished one again after a restart', async () => {

@@ -1,7 +1,7 @@
 // One former name can stand for several keys, after an operator has split its one finalizer. The name stays until
 // the last of them no longer needs it. On a terminating object, each that ends sooner has a record instead.
 import { finalizersOf, isTerminating, type KubeObject } from '../../base/object';
-import { recordOf } from '../../reporting/catch-up';
+import { canRecord, recordOf } from '../../reporting/catch-up';
 import type { Registration } from '../keys/registration';
 import type { Registrations } from '../keys/registrations';
 import type { Plan } from './types';
@@ -9,16 +9,21 @@ import type { Plan } from './types';
 /** The names in the list that stand for this key. */
 export function heldNames(
   registrations: Registrations,
-  { key, names }: Registration,
+  registration: Registration,
   object: KubeObject,
   list: ReadonlySet<string>,
 ): string[] {
-  const held = names.filter((name) => list.has(name));
+  const held = registration.names.filter((name) => list.has(name));
   if (!registrations.sharesNames || !isTerminating(object)) return held;
-  const record = recordOf(object, key);
-  return record === 'done' || record === 'skipped'
-    ? held.filter((name) => !registrations.isShared(name))
-    : held;
+  const hasEnded = recordNames(registrations, registration)
+    .map((name) => recordOf(object, name))
+    .some((record) => record === 'done' || record === 'skipped');
+  return hasEnded ? held.filter((name) => !registrations.isShared(name)) : held;
+}
+
+/** Every name that is the key's alone. A release on the other side of a rename would otherwise run it again. */
+function recordNames(registrations: Registrations, { names }: Registration): string[] {
+  return names.filter((name) => !registrations.isShared(name) && canRecord(name));
 }
 
 /** Amends a plan that has been made for each key on its own. */
@@ -32,13 +37,14 @@ export function keepSharedNames(
   const terminating = isTerminating(object);
   const getsOwnName = (key: string): boolean => !terminating && (list.has(key) || plan.add.includes(key));
   for (const name of [...list].filter((one) => registrations.isShared(one))) {
-    const holders = registrations.all
-      .filter((registration) => heldNames(registrations, registration, object, list).includes(name))
-      .map(({ key }) => key);
-    if (holders.some((key) => !plan.leaving.includes(key) && !getsOwnName(key))) {
+    const holders = registrations.all.filter((one) =>
+      heldNames(registrations, one, object, list).includes(name),
+    );
+    if (holders.some(({ key }) => !plan.leaving.includes(key) && !getsOwnName(key))) {
       plan.remove = plan.remove.filter((other) => other !== name);
-      for (const key of terminating ? holders : [])
-        if (plan.leaving.includes(key)) plan.records.set(key, 'done');
+      const ended = holders.filter(({ key }) => terminating && plan.leaving.includes(key));
+      for (const own of ended.flatMap((one) => recordNames(registrations, one)))
+        plan.records.set(own, 'done');
     } else if (holders.length === 0) {
       (keepKeys ? plan.kept : plan.remove).push(name);
     }
