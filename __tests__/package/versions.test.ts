@@ -1,4 +1,4 @@
-// docs/compatibility.md lists what this file runs.
+// "Compatibility" in docs/api.md lists what this file runs.
 import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import ts from 'typescript';
