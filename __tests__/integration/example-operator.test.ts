@@ -140,7 +140,7 @@ describeReal('the example operator', () => {
 
   describe("by the manual's steps", () => {
     const CONFIG_MAP = { apiVersion: 'v1', kind: 'ConfigMap' };
-    const check = async () => (await runSnippet('docs/restoring.md', 'dryRun', realClient())).printed;
+    const check = async () => (await runSnippet('docs/accidents.md', 'dryRun', realClient())).printed;
     const force = async (object) => {
       await admin.setKeys(object, []);
       await admin.delete(object);

@@ -1,22 +1,24 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
-import { runInNewContext } from 'node:vm';
-import { createFinalizers } from 'kube-finalizers';
-import { fakeCluster } from 'kube-finalizers/testing';
-import ts from 'typescript';
-import { compileSnippets, filesUnder, parseMarkdown, ROOT, snippetsOf } from '../support/snippets';
+import {
+  compileSnippets,
+  fileNameOf,
+  filesUnder,
+  parseMarkdown,
+  ROOT,
+  snippetsOf,
+  usesFramework,
+} from '../support/snippets';
 
-// docs/frameworks.md imports other packages, so frameworks.test.ts compiles it.
-const pages = [
-  ...readdirSync(ROOT).filter((file) => file.endsWith('.md')),
-  ...filesUnder('docs', '.md').filter((page) => page !== 'docs/frameworks.md'),
-];
+const pages = [...readdirSync(ROOT).filter((file) => file.endsWith('.md')), ...filesUnder('docs', '.md')];
 
 /** A reader copies these whole, so they may assume no name. */
 const isProgram = ({ page, code }) =>
-  ['README.md', 'docs/tutorial.md', 'docs/testing.md'].includes(page) ||
+  ['README.md', 'docs/testing.md'].includes(page) ||
+  fileNameOf(code) !== undefined ||
   /new KubeConfig\(\)|loadKubeConfig\(/.test(code);
-const snippets = pages.flatMap((page) => snippetsOf(page));
+// Those that import another framework are compiled by frameworks.test.ts, which installs it.
+const snippets = pages.flatMap((page) => snippetsOf(page)).filter((snippet) => !usesFramework(snippet));
 
 test("the manual's whole programs and examples compile", () => {
   const files = filesUnder('docs/examples', '.ts');
@@ -39,27 +41,6 @@ test('a page says which names its examples assume', () => {
       : [`${page}: ${name}`];
   });
   expect([...new Set(unsaid)]).toEqual([]);
-});
-
-test('the backup example takes its backup even when the deletion overtakes the key', async () => {
-  const { code } = snippetsOf('docs/keys.md').find(({ code }) => code.includes('catchUp: true'));
-  const cluster = fakeCluster();
-  const finalizers = createFinalizers({ client: cluster.client });
-  const calls = [];
-  const handler = (name) => () => void calls.push(name);
-  runInNewContext(ts.transpile(code, { module: ts.ModuleKind.CommonJS }), {
-    exports: {},
-    databases: finalizers,
-    takeBackup: handler('backup'),
-    dropDatabase: handler('drop'),
-  });
-
-  const manifest = { apiVersion: 'db.example.com/v1', kind: 'Database', metadata: { name: 'n' }, spec: {} };
-  const { object } = await finalizers.finalize(cluster.create(manifest));
-  cluster.delete(cluster.update({ ...object, spec: { backup: true } }));
-  await finalizers.finalize(cluster.get(object));
-  expect(calls).toEqual(['backup', 'drop']);
-  expect(cluster.get(object)).toBeUndefined();
 });
 
 test('the reference names every export, option and error code', () => {
@@ -117,6 +98,11 @@ npm test
     "docs/page.md:13: TS2304 Cannot find name 'finalizers'.",
     expect.stringMatching(/^docs\/page.md:14: TS7006 /),
   ]);
+});
+
+test('two blocks with one file name are an error, or only one would be compiled', () => {
+  const [snippet] = snippetsOf('docs/page.md', '```ts\n// main.ts\n```\n');
+  expect(() => compileSnippets([snippet, snippet])).toThrow('same file name');
 });
 
 test('a block that is never closed is an error', () => {

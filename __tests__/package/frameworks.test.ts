@@ -1,9 +1,10 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import { compileSnippets, ROOT, snippetsOf } from '../support/snippets';
+import { compileSnippets, ROOT, snippetsOf, usesFramework } from '../support/snippets';
 
 const PAGE = 'docs/frameworks.md';
+const examples = snippetsOf(PAGE).filter(usesFramework);
 const FOLDER = path.join(ROOT, '.cache/frameworks');
 const FRAMEWORKS = { pepr: '1.1.4', '@dot-i/k8s-operator': '1.3.9' };
 // Named too, or @dot-i/k8s-operator's older client-node would take its place at the top.
@@ -22,19 +23,19 @@ beforeAll(() => {
 }, 600_000);
 
 test("the page's examples compile against the frameworks' published types", () => {
-  expect(compileSnippets(snippetsOf(PAGE), { from: FOLDER })).toEqual([]);
+  expect(compileSnippets(examples, { from: FOLDER })).toEqual([]);
 });
 
 test.each(Object.entries(FRAMEWORKS))(
   'the page has an example for %s, and names version %s',
   (name, version) => {
-    expect(snippetsOf(PAGE).filter(({ code }) => code.includes(`from '${name}'`))).toHaveLength(1);
+    expect(examples.filter(({ code }) => code.includes(`from '${name}'`))).toHaveLength(1);
     expect(readFileSync(path.join(ROOT, PAGE), 'utf8')).toContain(`${name} ${version}`);
   },
 );
 
 test("a call that a framework's types do not have is an error", () => {
-  const misspelt = snippetsOf(PAGE).map((snippet) => ({
+  const misspelt = examples.map((snippet) => ({
     ...snippet,
     code: snippet.code.replace('.IsDeleted(', '.IsRemoved(').replace('this.watchResource(', 'this.observe('),
   }));

@@ -10,7 +10,7 @@ declare global {
   const customObjects: CustomObjectsApi;
   const finalizers: ReturnType<typeof kf.createFinalizers<kf.KubeObject>>;
   const dependents: kf.Dependents;
-  const loop: kf.RunningLoop;
+  const loop: kf.ReconcileLoop;
   const reconcile: kf.Reconcile<kf.KubeObject>;
   const database: kf.KubeObject;
   const DATABASE: kf.Resource, SECRET: kf.Resource;

@@ -48,6 +48,8 @@ export function blocksUnder(page, heading) {
 /** The name that a block's first line, a comment, tells the reader to save it under. */
 export const fileNameOf = (code) => /^(?:\/\/|#) ([\w.-]+\.(?:m?ts|js|yaml))\n/.exec(code)?.[1];
 
+export const usesFramework = ({ code }) => /from '(pepr|@dot-i\/k8s-operator)'/.test(code);
+
 function strictOptions() {
   const manifest = JSON.parse(readFileSync(path.join(ROOT, 'package.json'), 'utf8'));
   const entries = Object.entries(manifest.exports).filter(([, target]) => target.types);
@@ -78,6 +80,7 @@ export function compileSnippets(snippets, { files = [], from, options = {} } = {
       return [path.join(folder, fileNameOf(snippet.code) ?? `snippet-${index}.mts`), snippet];
     }),
   );
+  if (modules.size < snippets.length) throw new Error('Two blocks have the same file name.');
   const all = { ...strictOptions(), ...options, noEmit: true };
   const host = ts.createCompilerHost(all);
   host.readFile = (file) => modules.get(file)?.code ?? ts.sys.readFile(file);
@@ -93,4 +96,16 @@ export function compileSnippets(snippets, { files = [], from, options = {} } = {
     };
     return `${page}:${line + file.getLineAndCharacterOfPosition(start).line}: ${text}`;
   });
+}
+
+/**
+ * Runs the first TypeScript block under a heading, and gives its exports. `names` are those that it assumes,
+ * and `modules` what it may import.
+ */
+export function runBlock(page, heading, names = {}, modules = {}) {
+  const { code } = blocksUnder(page, heading).find(({ language }) => language === 'ts');
+  const options = { module: ts.ModuleKind.CommonJS, target: ts.ScriptTarget.ES2023, esModuleInterop: true };
+  const all = { ...names, exports: {}, require: (name) => modules[name] };
+  new Function(...Object.keys(all), ts.transpile(code, options))(...Object.values(all));
+  return all.exports;
 }
