@@ -63,7 +63,8 @@ describeReal('stored formats', () => {
   /** An operator whose three keys are failed, waiting and blocked, unless they are named in `done`. */
   function operator(version, done = []) {
     const { createFinalizers, finalizerKey, client } = load(version);
-    const finalizers = createFinalizers({ client, condition: 'Finalizing', events: 'off' });
+    const options = { client, condition: 'Finalizing', events: 'off', describeError: (err) => err.message };
+    const finalizers = createFinalizers({ ...options, ...(version === 'today' && { onError() {} }) });
     const keys = ['dns', 'data', 'last'].map((purpose) => finalizerKey(BUCKET, purpose));
     const unless = (purpose, answer) => () => (done.includes(purpose) ? undefined : answer);
     finalizers.register(keys[0], unless('dns', { err: new Error('DNS is <down>') }));
@@ -176,6 +177,60 @@ describeReal('stored formats', () => {
       await admin.setKeys(slow, []);
       expect((await reconcile(reader)).removed).toEqual([CHILDREN]);
       expect(await admin.list(SECRET, namespace)).toEqual([]);
+    });
+  });
+
+  describe.each(VERSIONS)('a drop that comes after a backup, and release %s', (version) => {
+    const [backup, drop] = ['db.example.com/backup', 'db.example.com/drop'];
+
+    /** `reconcile` is a process that has just started, and whose handler for `unfinished` asks for time. */
+    async function deleted() {
+      const bucket = await store(draft(BUCKET, await admin.namespace(), { finalizers: [backup, drop] }));
+      await admin.delete(bucket);
+      const runs = [];
+      async function reconcile(by, unfinished?) {
+        const { createFinalizers, client } = load(by);
+        const finalizers = createFinalizers({ client, events: 'off' });
+        const handler = (_, { key }) => (runs.push(key), key === unfinished ? { requeue: true } : undefined);
+        finalizers.register(backup, handler);
+        finalizers.register(drop, handler, { after: [backup] });
+        return finalizers.finalize(await admin.get(bucket));
+      }
+      return { bucket, reconcile, outcome: async () => ({ runs, left: await admin.get(bucket) }) };
+    }
+
+    describe.each(bothWays(version))('from %s to %s', (before, after) => {
+      test('a backup that had begun is finished first', async () => {
+        const { reconcile, outcome } = await deleted();
+        await reconcile(before, backup);
+        await reconcile(after);
+        expect(await outcome()).toEqual({ runs: [backup, backup, drop], left: undefined });
+      });
+
+      test('a drop that had begun goes on, with no wait and no second backup', async () => {
+        const { reconcile, outcome } = await deleted();
+        await reconcile(before, drop);
+        await reconcile(after);
+        expect(await outcome()).toEqual({ runs: [backup, drop, drop], left: undefined });
+      });
+    });
+
+    test('a deletion that the release left between the two waits, until a person skips the backup', async () => {
+      const { bucket, reconcile, outcome } = await deleted();
+      await reconcile(version, drop);
+      // As if the release had stopped before it reported on the drop.
+      await admin.patch(bucket, { metadata: { annotations: { [`pending.${drop}`]: null } } });
+      expect((await reconcile('today')).pending).toMatchObject([
+        { key: drop, reason: 'blocked', message: expect.stringContaining(`--key ${backup}`) },
+      ]);
+      expect((await outcome()).runs).toEqual([backup, drop]);
+
+      const { namespace, name } = bucket.metadata;
+      const target = [`${BUCKET.kind}.${BUCKET.apiVersion.split('/')[0]}/${name}`, '-n', namespace];
+      const command = [path.join(ROOT, 'dist/cli/main.js'), 'remove', ...target, '--key', backup, '--yes'];
+      await run(process.execPath, command, { env: { KUBECONFIG: kubeconfigPath } });
+      await reconcile('today');
+      expect(await outcome()).toEqual({ runs: [backup, drop, drop], left: undefined });
     });
   });
 

@@ -137,12 +137,8 @@ const nothing = { updated: false, statusUpdated: false, added: [], removed: [], 
   object: bucket,
   ...nothing,
 }) satisfies FinalizeResult<Bucket>;
-declare function informerOf<T>(): FakeInformer<T>;
-({
-  ...fakeCluster(),
-  get: <T extends KubeObject>(object: T) => object,
-  informer: <T extends KubeObject>() => informerOf<T>(),
-}) satisfies FakeCluster;
+cluster satisfies FakeCluster;
+typeOf(cluster.informer<Bucket>(resource)).is<FakeInformer<Bucket>>(true);
 const mock = mockFinalizers<Bucket>([{ err: new Error('down') }, { state: 'gone' }]);
 mock satisfies Finalizers<Bucket>;
 typeOf(mock.calls).is<Bucket[]>(true);
