@@ -2,7 +2,7 @@
 // metadata, so only our writes of the status need bookkeeping.
 import { BoundedMap } from '../../base/bounded-map';
 import { builtin } from '../../base/builtin';
-import { field, isRecord, sameJson } from '../../base/json';
+import { field, sameJson } from '../../base/json';
 import { finalizersOf, graceEndsAt, type KubeObject } from '../../base/object';
 import { processWide, VERSION } from '../../base/versions';
 import { usersAnnotations } from '../../reporting/own-annotations';
@@ -58,14 +58,16 @@ export function changeBetween(before: Fingerprint, after: Fingerprint): Change {
   return after.content === undefined && sameGeneration ? 'status' : 'more';
 }
 
-/** Notes a write of these status fields as our own, unless its reply carries someone else's change too. */
-export function noteOwnStatus(before: KubeObject, after: KubeObject, fields: readonly string[]): void {
-  const others = (object: KubeObject): unknown => {
-    const status = field(object, 'status');
-    return Object.fromEntries(
-      Object.entries(isRecord(status) ? status : {}).filter(([name]) => !fields.includes(name)),
-    );
-  };
+/**
+ * Notes a write of the status as our own, unless its reply carries someone else's change too. `overwrite` sets
+ * all that we wrote in a status, so that only what others wrote can differ.
+ */
+export function noteOwnStatus(
+  before: KubeObject,
+  after: KubeObject,
+  overwrite: (status: unknown) => unknown,
+): void {
+  const others = (object: KubeObject): unknown => overwrite(field(object, 'status'));
   const [from, to] = [statusDigest(before), statusDigest(after)];
   if (from !== to && sameJson(others(before), others(after))) ownStatuses.set(to, from);
 }
