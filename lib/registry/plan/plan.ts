@@ -54,6 +54,8 @@ export function makePlan(registrations: Registrations, object: KubeObject, progr
     } else if (step === 'hold') {
       if (!list.has(key)) next.add.push(key);
       for (const old of names.filter((name) => name !== key)) swaps.set(old, key);
+    } else if (step === 'drop' && progress.running?.has(key)) {
+      continue;
     } else if (step === 'drop' && keepKeys) {
       next.kept.push(...names);
     } else if ((step === 'drop' && !keepDropped) || (step === 'clean' && finished.has(key))) {

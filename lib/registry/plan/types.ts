@@ -52,6 +52,8 @@ export interface Plan {
 export interface Progress {
   /** The keys whose cleanup has finished, or has been given up. */
   finished: ReadonlySet<string>;
+  /** The keys whose handlers are at work. None is dropped meanwhile, or a later one would start beside it. */
+  running?: ReadonlySet<string> | undefined;
   /** Leave former and retired names on a live object for now. */
   keepOutdated: boolean;
   /** Leave the keys that `when` would drop for now. */

@@ -116,20 +116,16 @@ export class View<T extends KubeObject> {
     // Until `pause` has allowed it for this very copy, only a key whose handler has succeeded may go.
     const keepKeys = pause !== undefined && (!this.askedPause || this.paused !== undefined);
     const finished = new Set<string>();
-    for (const [
-      name,
-      {
-        state: { is },
-        reason,
-        status,
-      },
-    ] of state.keys) {
+    const running = new Set<string>();
+    for (const [name, key] of state.keys) {
+      const { is } = key.state;
+      if (is === 'running') running.add(name);
       const mayGo = is === 'succeeded' || (is === 'given up' && !keepKeys);
-      if (mayGo && !reason && status.length === 0) finished.add(name);
+      if (mayGo && !key.reason && key.status.length === 0) finished.add(name);
     }
     const { seen, keepDropped } = this;
     const keepOutdated = services.rewrites.migrationDelay(state.id) > 0;
-    const progress = { finished, seen, nested, keepOutdated, keepDropped, keepKeys };
+    const progress = { finished, running, seen, nested, keepOutdated, keepDropped, keepKeys };
     this.plan = makePlan(registrations, this.object, progress);
     if (!this.contradicted) this.updateKeys();
     return this.plan;
