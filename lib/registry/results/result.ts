@@ -3,7 +3,7 @@ import type { Fault } from '../../base/fault';
 import type { KubeObject } from '../../base/object';
 import { backoffMs } from '../../base/time';
 import type { PendingKey } from '../../reporting/types';
-import { stateOf } from '../plan/plan';
+import { hasExplanations, stateOf } from '../plan/plan';
 import type { ObjectState } from '../state/object';
 import { SOON_MS, WAIT_MS } from '../state/retry';
 import type { Sync } from '../sync/sync';
@@ -24,7 +24,14 @@ export function resultOf<T extends KubeObject>(
   const keysStored = plan.add.length === 0 && (store.storesAtOnce || !writer.updated);
 
   const delays = keys.flatMap(({ delayMs }) => delayMs ?? []);
-  if (plan.outdated.length > 0) delays.push(services.rewrites.migrationDelay(known.id) || SOON_MS);
+  // An old explanation that is still there would be misread once the object is deleted.
+  const misleads =
+    state === 'live' &&
+    store.storesAtOnce &&
+    keys.length === 0 &&
+    hasExplanations(call.registrations, object);
+  if (plan.outdated.length > 0 || misleads)
+    delays.push(services.rewrites.migrationDelay(known.id) || SOON_MS);
   if (state === 'live' && plan.add.length > 0) delays.push(SOON_MS);
   if (delays.length === 0 && (state === 'finalizing' || unstored)) delays.push(SOON_MS);
   const delayMs = state === 'gone' ? undefined : withBackoff(sync, Math.min(...delays));
