@@ -22,6 +22,9 @@ export interface Host {
   /** Two registries of one reconcile have a key in common. All then refuse the object, so that no cleanup is lost. */
   clash: Fault | undefined;
 
+  /** The registries that have been called for it, by any reconcile. */
+  readonly guests: readonly Guest[];
+
   /** Notes that the registry is being called. Gives every registry that this reconcile has called. */
   join(guest: Guest): readonly Guest[];
   /** Has the object reconciled within this time. */
@@ -36,6 +39,8 @@ export interface Host {
 export interface Guest {
   /** Every name that is its own, and those of them that are retired. */
   readonly keys: { names: readonly string[]; retired: readonly string[] };
+  /** Whether one of its handlers is running or in line for the object. */
+  isAtWork(host: Host): boolean;
   /** The loop's care for the object has ended. If this rejects, it is called again later. */
   release(host: Host): Promise<void>;
 }

@@ -1,5 +1,5 @@
 // A registry's dealings with the loops that call it, other than the work on keys.
-import { toFault } from '../base/fault';
+import { Fault, toFault } from '../base/fault';
 import type { Guest, Host } from '../base/host';
 import { identify } from '../base/identity';
 import { finalizersOf, isTerminating, type KubeObject } from '../base/object';
@@ -47,6 +47,19 @@ export class LoopGuest implements Guest {
         host.clash ??= duplicateKey(this.keys, other.keys, 'two registries in one reconcile');
     }
     if (host.clash) throw host.clash;
+    // A handler outlasts its reconcile, and a registry that the next one makes would start it again beside it.
+    for (const other of host.guests) {
+      const key = other !== this && other.isAtWork(host) && duplicateKey(this.keys, other.keys, '')?.key;
+      if (!key) continue;
+      const fix = 'Make each registry and wrapper once, outside the reconcile';
+      throw new Fault('DUPLICATE_KEY', `Another registry is still at work on ${key}. ${fix}.`, { key });
+    }
+  }
+
+  isAtWork({ object }: Host): boolean {
+    const { mutex, memory } = this.services;
+    const uid = object.metadata?.uid ?? '';
+    return mutex.isBusy(uid) || memory.peek(uid)?.inFlight === true;
   }
 
   /** So that the loop keeps our due times, whatever the reconcile makes of the result. */
