@@ -18,7 +18,8 @@ interface Runner {
   stop(): void;
 }
 
-const supervised = new WeakSet<object>();
+/** How many loops use each informer. The last one stops it. */
+const users = new WeakMap<object, number>();
 
 /** Starts an informer, and starts it again whenever it fails. Returns the function that stops it. */
 export function supervise<T>(
@@ -30,7 +31,7 @@ export function supervise<T>(
   const runner = hooks ? selfRetrying(informer, hooks, failed, synced) : restarting(informer, failed, synced);
   const onDelete = (object: T): void => deleted(object, hooks?.witnessed(object) ?? false);
 
-  supervised.add(informer);
+  users.set(informer, (users.get(informer) ?? 0) + 1);
   informer.on('add', changed);
   informer.on('update', changed);
   informer.on('delete', onDelete);
@@ -38,10 +39,10 @@ export function supervise<T>(
   runner.start();
 
   return async () => {
-    supervised.delete(informer);
+    users.set(informer, (users.get(informer) ?? 1) - 1);
     runner.stop();
     try {
-      await orTimeout(Promise.resolve(informer.stop()), STOP_DEADLINE_MS);
+      if (!users.get(informer)) await orTimeout(Promise.resolve(informer.stop()), STOP_DEADLINE_MS);
     } catch (err) {
       failed(err);
     }
@@ -114,7 +115,7 @@ function restarting<T>(
     clearTimeout(mine);
     if (stopped) {
       // An informer that is stopped while it lists still goes on to watch. A later loop may want just that.
-      if (!supervised.has(informer)) notify(() => informer.stop());
+      if (!users.get(informer)) notify(() => informer.stop());
     } else if (errors === errorsBefore && deadline === mine) {
       // client-node's start() resolves after a failure too.
       health.opened();
