@@ -75,6 +75,8 @@ export function makePlan(registrations: Registrations, object: KubeObject, progr
   }
   (keepKeys && next.leaving.length === 0 ? next.kept : next.remove).push(...ended);
   if (registrations.sharesNames) keepSharedNames(next, registrations, object, keepKeys);
+  // A name that a pause or another key keeps has that one's delay.
+  if (!keepOutdated) next.outdated = next.outdated.filter((name) => next.remove.includes(name));
   if (cleaning.length > 0) next.missing = catchUp?.awaitedBy(cleaning) ?? [];
   if (cleaning.length > 0) order(next, cleaning, registrations, holding, terminating ? list : new Set());
   for (const { key } of [...holding.keys(), ...next.missing]) next.active.add(key);
