@@ -12,6 +12,7 @@ import type { Unfinished } from './types';
 export const PENDING_PREFIX = 'pending.';
 const PATH = '/metadata/annotations';
 const FORMAT = /^(waiting|blocked|failed)(:|$)/;
+const TELLING = { blocked: 0, waiting: 1, failed: 2 };
 /** What this package says, in every release, of a key that it may never have started. */
 const BEFORE_ANY_RUN =
   /^blocked|^waiting: waits for a (slot|worker)|^failed: (`when` |`pause` |\S+ comes `(after|before)` )/;
@@ -56,7 +57,9 @@ export function annotationOps(
   if (!current && explained.length === 0) return [];
   const changes: Record<string, string | null> = {};
   for (const key of keys) if (explanationOf(object, key)) changes[explanationName(key)] = null;
-  for (const { heldAs, reason, message } of explained) {
+  // Keys that share a name share its annotation, and the last one written stands.
+  const leastTellingFirst = explained.toSorted((a, b) => TELLING[a.reason] - TELLING[b.reason]);
+  for (const { heldAs, reason, message } of leastTellingFirst) {
     changes[explanationName(heldAs)] = cutMessage(`${reason}: ${message}`);
   }
   const ops = changeOps(PATH, current, merge(current, changes) as Record<string, string>);

@@ -217,10 +217,13 @@ export class CatchUp {
   }
 
   /** A key that still holds up later ones cannot: nothing else would say when those may start. */
-  private canDoWithoutRecord(key: string, { records, anchor }: Plan): boolean {
+  private canDoWithoutRecord(key: string, { records, anchor, remove }: Plan): boolean {
     // A record that replaces another takes no more room.
     if (recordOf(this.object, key)) return false;
     const registration = this.registrations.get(key);
+    const stays = (name: string): boolean => this.list.has(name) && !remove.includes(name);
+    // Under a shared name, only its record says that it has ended.
+    if (registration?.names.some((name) => this.registrations.isShared(name) && stays(name))) return false;
     const holdsUp = key === anchor || records.get(key) === 'pending';
     return !holdsUp || !registration || this.registrations.allAfter([registration]).size === 0;
   }

@@ -47,7 +47,8 @@ export function makePlan(registrations: Registrations, object: KubeObject, progr
     // The other keys are about to take the name that they share, so this one needs its own first.
     if (step === 'clean' && !terminating && names.every((name) => registrations.isShared(name)))
       step = 'hold';
-    if (held && step !== 'hold') holding.set(registration, names.length > 0 ? names : [key]);
+    const own = names.filter((name) => !registrations.isShared(name));
+    if (held && step !== 'hold') holding.set(registration, own.length > 0 ? own : [key]);
 
     if (typeof matching !== 'boolean') {
       next.undecided.push({ registration, cause: matching.cause });
