@@ -64,7 +64,7 @@ export class Nest<T extends KubeObject> {
 
   /** Calls one registry. Its place in the nest travels with a copy, since a decorator may drop arguments. */
   async call(gate: Gate<T>, object: T, doubted = false): Promise<FinalizeResult<T>> {
-    if (this.gates.length === 1) return gate.finalizers.finalize(object);
+    if (this.gates.length === 1 && gate.description) return gate.finalizers.finalize(object);
     // A mock knows nothing of `pause`, so it is not called while one answers.
     const paused = !gate.description && isTerminating(object) && this.pauseAround(gate)?.(object);
     if (paused) {
@@ -112,7 +112,7 @@ export class Nest<T extends KubeObject> {
       );
     return {
       object,
-      liveOnly: !isTerminating(object),
+      liveOnly: gates.length > 1 && !isTerminating(object),
       doubted: false,
       probe: false,
       introduce: (description) => {

@@ -2,7 +2,7 @@
 import { BoundedMap } from '../../base/bounded-map';
 import { notify } from '../../base/callback';
 import { messageOf } from '../../base/describe-error';
-import type { Fault } from '../../base/fault';
+import { type Fault, isFault } from '../../base/fault';
 import { type Host, hosts } from '../../base/host';
 import type { KubeObject } from '../../base/object';
 import { errorPrinter } from '../../base/print-error';
@@ -82,7 +82,7 @@ export class Failures {
 
 /** Undefined if the fault is one object's. Otherwise it would be told for every object, with the same fix. */
 function causeInRegistry(
-  { code, message, details }: Fault,
+  { code, message, cause, details = isFault(cause) ? cause.details : undefined }: Fault,
   state: ObjectState | undefined,
 ): string | undefined {
   if (!state || code === 'UNKNOWN_KEY') return message;

@@ -78,7 +78,9 @@ export class Writer<T extends KubeObject> {
   private refused(fault: Fault): void {
     const { view } = this;
     const { state, services } = this.call;
-    const finished = view.plan.leaving.filter((name) => state.of(name).finished);
+    // A missing key has nowhere to show a failure, so that is the whole object's.
+    const isMissing = (name: string): boolean => view.plan.missing.some(({ key }) => key === name);
+    const finished = view.plan.leaving.filter((name) => state.of(name).finished && !isMissing(name));
     for (const name of finished) {
       const key = state.of(name);
       key.reason = reasonOfFaults(fault.message, [fault]);
