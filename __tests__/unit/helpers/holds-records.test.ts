@@ -40,7 +40,7 @@ const annotate = (object, name, text) => edit(object, { annotations: { [name]: t
 const namesOn = (object) => holdersOf(object).map(({ name }) => name);
 const wipe = (object) => edit(object, { annotations: {} });
 const lists = () => cluster.requests.filter(({ verb, kind }) => verb === 'list' && kind === 'Database');
-const forbidList = () => cluster.inject({ verb: 'list', kind: 'Database', answer: 403 });
+const withoutList = () => cluster.inject({ verb: 'list', kind: 'Database', answer: 405 });
 const warnings = () =>
   jest.mocked(process.emitWarning).mock.calls.map(([text, { code }]) => ({ code, text }));
 const warning = (code, text) => ({ code: `KUBE_FINALIZERS_${code}`, text: expect.stringContaining(text) });
@@ -329,9 +329,19 @@ describe('the list before a key goes', () => {
     expect([isHeld(a), namesOn(a)]).toEqual([true, ['users']]);
   });
 
-  it.each([403, 405])('is done without where it gets a %d', async (answer) => {
+  it('keeps the object while the grant is missing, since its own record may be an older one', async () => {
     await holds.hold(db, [need(a)]);
-    cluster.inject({ verb: 'list', answer });
+    const grant = cluster.inject({ verb: 'list', answer: 403 });
+    await expect(holds.finalize(cluster.get(db))).rejects.toMatchObject({ code: 'FORBIDDEN' });
+    expect(isHeld(a)).toBe(true);
+    grant();
+    await finish(db);
+    expect([cluster.get(db), isHeld(a)]).toEqual([undefined, false]);
+  });
+
+  it('is done without where the API has no list', async () => {
+    await holds.hold(db, [need(a)]);
+    cluster.inject({ verb: 'list', answer: 405 });
     await finish(db);
     expect([cluster.get(db), isHeld(a)]).toEqual([undefined, false]);
   });
@@ -395,7 +405,7 @@ describe('a forged claim', () => {
 
   it.each([
     ['may', () => undefined, { released: [], errors: [fault('INVALID_HOLD', 'Secret tenant/z')] }],
-    ['may not', forbidList, { released: [{ name: 'z' }], errors: [] }],
+    ['may not', withoutList, { released: [{ name: 'z' }], errors: [] }],
   ])("with a live owner's uid frees nothing else, where owners %s be listed", async (_, setUp, expected) => {
     setUp();
     forgeClaims(secret('z', { namespace: 'tenant' }), `${db.metadata.uid} 1 tenant/nobody`);
@@ -404,7 +414,7 @@ describe('a forged claim', () => {
   });
 
   it('that cannot be looked up is one error, which names its object', async () => {
-    forbidList();
+    withoutList();
     forgeClaims(b, 'u1 1 shop/..', 'u2 1 shop/%');
     expect((await holds.sweep()).errors).toMatchObject([fault('INVALID_HOLD', 'Secret shop/b')]);
   });
@@ -526,7 +536,7 @@ describe('namespaces', () => {
   });
 
   it('keep a sweep inside them, which reports a claim from outside', async () => {
-    forbidList();
+    withoutList();
     forgeClaims(a, 'u 1 tenant/far');
     const result = await holds.sweep();
     expect([codesOf(result), isHeld(a)]).toEqual([['INVALID_HOLD'], true]);

@@ -259,7 +259,7 @@ describe('copies and re-creation', () => {
   it('keeps a needed object whose record was overwritten by a copy', async () => {
     await holds.hold(owner('users'), [need(b)]);
     edit(b, copyOf(a));
-    const heal = cluster.inject({ verb: 'list', kind: 'Database', answer: 403 });
+    const heal = cluster.inject({ verb: 'list', kind: 'Database', answer: 405 });
     expect(codesOf(await holds.sweep())).toEqual(['INVALID_HOLD']);
     expect(isHeld(b)).toBe(true);
     heal();
@@ -388,23 +388,20 @@ describe('bad input', () => {
     ['is from a later release', (text) => text.replace('"v":1', '"v":2')],
     ['has a broken claim', (text) => text.replace(' 1 ', ' one ')],
     ['is missing', () => undefined],
-  ])(
-    'without the right to list owners, lets nothing go when the record on a held object %s',
-    async (_, damage) => {
-      cluster.inject({ verb: 'list', kind: 'Database', answer: 403 });
-      await holds.hold(db, [need(a)]);
-      const before = edit(a, {
-        annotations: { [HOLDERS]: damage(cluster.get(a).metadata.annotations[HOLDERS]) },
-      });
-      await expect(start().hold(owner('users'), [need(a)])).rejects.toMatchObject(
-        fault('INVALID_HOLD', HOLDERS),
-      );
-      await expect(holds.finalize(db)).rejects.toMatchObject(fault('INVALID_HOLD'));
-      force(db);
-      expect(codesOf(await holds.sweep())).toEqual(['INVALID_HOLD']);
-      expect(cluster.get(a)).toEqual(before);
-    },
-  );
+  ])('where owners have no list, lets nothing go when the record on a held object %s', async (_, damage) => {
+    cluster.inject({ verb: 'list', kind: 'Database', answer: 405 });
+    await holds.hold(db, [need(a)]);
+    const before = edit(a, {
+      annotations: { [HOLDERS]: damage(cluster.get(a).metadata.annotations[HOLDERS]) },
+    });
+    await expect(start().hold(owner('users'), [need(a)])).rejects.toMatchObject(
+      fault('INVALID_HOLD', HOLDERS),
+    );
+    await expect(holds.finalize(db)).rejects.toMatchObject(fault('INVALID_HOLD'));
+    force(db);
+    expect(codesOf(await holds.sweep())).toEqual(['INVALID_HOLD']);
+    expect(cluster.get(a)).toEqual(before);
+  });
 
   it("lets nothing go when the owner's record is damaged", async () => {
     await holds.hold(db, [need(a)]);

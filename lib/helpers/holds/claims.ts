@@ -35,7 +35,7 @@ export type Change =
   /** Adds the claims and the key that have been lost. With no owner left, it removes the key. */
   | { type: 'rebuild' };
 
-/** The owners that need an object, found without its record, or `unlisted` if they may not be listed. */
+/** The owners that need an object, found without its record, or `unlisted` if their kind has no list. */
 export type Needers = readonly Holder[] | 'unlisted';
 
 export interface Plan {

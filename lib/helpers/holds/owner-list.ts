@@ -18,7 +18,7 @@ export interface Owner {
 }
 
 export interface OwnerList {
-  /** Why the owners may not be listed. The list is empty then, and shows nothing. */
+  /** Why the owners cannot be listed. The list is empty then, and shows nothing. */
   refusal?: Fault;
   /** By uid. */
   owners: Map<string, Owner>;
@@ -69,8 +69,9 @@ export async function listOwners(
     for await (const object of listMetadata(scope.api, scope.owner, { namespace, signal }))
       add(list, toOwner(scope, object, earlier));
   } catch (err) {
-    // 405 comes from an aggregated API that has no list.
-    if (!isFault(err) || (err.code !== 'FORBIDDEN' && err.details?.status !== 405)) throw err;
+    // 405 comes from an aggregated API that has no list. A missing grant is an error, since without the owners'
+    // records an older `holders.` that was put back would free the object too early.
+    if (!isFault(err) || err.details?.status !== 405) throw err;
     return { ...emptyList(), refusal: err };
   }
   return list;
