@@ -18,6 +18,7 @@ import type { FinalizeResult } from './types';
 
 export class RegistryCore implements Description {
   registrations = new Registrations();
+  inUse = false;
   calledOutsideApply = false;
   readonly pause: PauseCheck | undefined;
   private readonly services: Services;
@@ -42,6 +43,7 @@ export class RegistryCore implements Description {
       const nesting = nestingOf(object);
       nesting?.introduce(this);
       if (nesting?.probe) return Promise.resolve(postponedResult(object));
+      this.inUse = true;
       const applying = applyingTo(object);
       if (applying) applying.calledRegistry(this);
       else this.calledOutsideApply = true;

@@ -112,8 +112,7 @@ function observerOf(metric: object): Observer {
   if (OBSERVER in metric) return metric[OBSERVER] as Observer;
   throw new Fault(
     'INVALID_OPTION',
-    `prometheusObserver: the registry already has ${DURATION}, perhaps from kube-finalizers 0.1. ` +
-      'Upgrade that copy, or pass another `registry`.',
+    `prometheusObserver: the registry already has another metric named ${DURATION}. Pass another \`registry\`.`,
   );
 }
 

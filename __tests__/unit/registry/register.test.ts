@@ -1,5 +1,5 @@
 import { createFinalizers, withFinalizers } from 'kube-finalizers';
-import { fakeCluster, terminating } from 'kube-finalizers/testing';
+import { fakeCluster, mockFinalizers, terminating } from 'kube-finalizers/testing';
 import { WIDGET } from '../../support/admin';
 import { A, B, C, codesOf, done, waits } from '../../behaviour/world';
 
@@ -145,6 +145,19 @@ test('finds a cycle that runs through `before`', () => {
   expect(() => finalizers.register(B, done, { before: [A] })).toThrow(
     fault('KEY_CYCLE', `${B} after ${A} after ${B}.`),
   );
+});
+
+test.each([
+  ['a registry', () => finalizers],
+  ['the mock', mockFinalizers],
+])('%s refuses a `before` that comes when the later key may have run', async (_, make) => {
+  const registry = make();
+  registry.register(B, done);
+  await registry.finalize({ ...WIDGET, metadata: { name: 'n', uid: 'u' } });
+  expect(() => registry.register(A, done, { before: [B] })).toThrow(
+    fault('INVALID_OPTION', 'before the first reconcile'),
+  );
+  expect(registry.keys()).toEqual([B]);
 });
 
 test('refuses a shared former name for a key whose end could not be recorded', () => {

@@ -37,7 +37,7 @@ test('a second installed copy shares the metrics', async () => {
 test("a metric of the same name that is not this observer's gives the fix", () => {
   const registry = new Registry();
   new Counter({ name: 'kube_finalizers_handler_duration_seconds', help: 'x', registers: [registry] });
-  expect(() => prometheusObserver({ registry })).toThrow('pass another `registry`');
+  expect(() => prometheusObserver({ registry })).toThrow('Pass another `registry`');
 });
 
 test("a Node cluster's age is its workers' greatest, and its counts are their sums", async () => {
