@@ -107,6 +107,7 @@ export class RegistryCore implements Description {
     if (!uid || !object.metadata?.name || isTerminating(object)) return false;
     if (!Array.isArray(finalizersOf(object)) || registrations.unknown.length > 0) return false;
     if (api && !resourceOf(object, options.resource)) return false;
+    if (memory.predatesRelease(uid, object)) return false;
     return (
       !memory.knows(uid) && !mutex.isBusy(uid) && !stragglers.has(uid) && isSteady(registrations, object)
     );

@@ -2,7 +2,9 @@
 import { BoundedMap, MAX_REMEMBERED } from '../../base/bounded-map';
 import { Fault } from '../../base/fault';
 import { interned } from '../../base/interned';
+import type { KubeObject } from '../../base/object';
 import type { Announcer } from '../../reporting/announcer';
+import { versionOf } from './fingerprint';
 import type { ObjectState, Reported } from './object';
 
 export const FORCED = 'someone else removed the key before its cleanup had finished';
@@ -25,6 +27,8 @@ export class Memory {
   private readonly evicted = new BoundedMap<string, true>();
   /** The uids that have been seen terminating. */
   private readonly deleted = new BoundedMap<string, End>();
+  /** For a live object, the version from which a key was last removed. */
+  private readonly released = new BoundedMap<string, number>();
 
   constructor(private readonly announcer: Announcer) {}
 
@@ -83,6 +87,16 @@ export class Memory {
     const cleared = state.reported.filter((old) => !reported.some(({ key }) => key === old.key));
     state.reported = interned(reported);
     for (const { key } of cleared) this.announcer.emit({ type: 'cleared', object: state.ref, key });
+  }
+
+  noteRelease(uid: string, version: number): void {
+    if (uid) this.released.set(uid, version);
+  }
+
+  /** Such a copy may still show the key, and whatever was provisioned on its word would leak. */
+  predatesRelease(uid: string, copy: KubeObject): boolean {
+    const version = this.released.get(uid);
+    return version !== undefined && versionOf(copy) < version;
   }
 
   /** Takes in a terminating copy. An older one than has been seen says nothing new. */

@@ -2,6 +2,7 @@ import { type Fault, isFault, toFault } from '../../base/fault';
 import type { KubeObject } from '../../base/object';
 import type { Call } from '../call';
 import type { Plan } from '../plan/types';
+import { versionOf } from '../state/fingerprint';
 import { NO_STATUS, WAITING } from '../state/key';
 import { failedReason, reasonOfFaults } from '../state/reason';
 import type { Store } from '../stores/store';
@@ -63,6 +64,8 @@ export class Writer<T extends KubeObject> {
       if (copy !== view.object) view.see(copy);
       if (view.source === 'fresh' && view.mustAskPause(false)) view.askPause();
       this.reportLosses(view.plan);
+      if (!state.terminating && view.plan.leaving.length > 0)
+        services.memory.noteRelease(state.ref.uid, versionOf(view.object));
       return view.plan;
     };
     try {
