@@ -45,6 +45,14 @@ export function matching(world) {
     expect([result.proceed, handler.mock.calls, world.calls()]).toEqual([true, [], ['get']]);
   });
 
+  test('reads afresh for a stale copy that shows a key which has since been cleaned up', async () => {
+    const stale = await world.create({ finalizers: [A] }, ON);
+    const finalizers = world.registry({ [A]: [done, { when, unmatched: 'cleanup' }] });
+    expect((await finalizers.finalize(await world.edit(stale, OFF))).removed).toEqual([A]);
+    const results = [await finalizers.finalize(stale), await finalizers.finalize(stale)];
+    expect(results.map(({ object }) => object.spec)).toEqual([OFF.spec, OFF.spec]);
+  });
+
   test('does not drop on the word of a copy that the caller has edited', async () => {
     const object = await world.create({ finalizers: [A] }, ON);
     await world.registry({ [A]: [done, { when, unmatched: 'drop' }] }).finalize({ ...object, ...OFF });

@@ -229,6 +229,14 @@ export function missingKeys(world) {
     });
   });
 
+  test('is an error if it is given up, and the record of that is refused', async () => {
+    const object = await world.terminating([DROP]);
+    world.on('patch', { containing: 'catch-up.', answer: 403 });
+    skipAhead(HOUR);
+    const { err } = await operator({ giveUpAfterMs: 0 }).finalize(object);
+    expect({ ran, code: err?.code }).toEqual({ ran: [], code: 'FORBIDDEN' });
+  });
+
   describe('with `catchUp`, runs first', () => {
     test.each([
       ['lacks its keys', undefined],

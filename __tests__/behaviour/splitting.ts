@@ -67,6 +67,27 @@ export function splitting(world) {
     expect(await world.keys(object)).toEqual([OLD]);
   });
 
+  test('shows the failure on the object, though a blocked key shares its annotation', async () => {
+    const object = await world.terminating([OLD]);
+    const fails = () => ({ err: new Error('boom'), message: 'the bucket is full' });
+    const { pending } = await world
+      .registry({ [A]: [fails, { formerly: [OLD] }], [B]: [done, { formerly: [OLD], after: [A] }] })
+      .finalize(object);
+    expect(await world.annotation(object, OLD)).toContain('failed: the bucket is full');
+    expect(pending[1].message).toBe(`waits for ${A}`);
+  });
+
+  test('says so if there is no room to record that one has finished', async () => {
+    const annotations = { big: 'x'.repeat(256 * 1024 - 20) };
+    const object = await world.delete(await world.create({ finalizers: [OLD], annotations }));
+    world.on('patch', { containing: 'catch-up.', answer: 403 });
+    const { err } = await operator().finalize(object);
+    expect({ ran, message: err?.message }).toEqual({
+      ran: [A],
+      message: expect.stringContaining('make room'),
+    });
+  });
+
   test('cleans up for a key that a live object no longer wants, though the others take the old name', async () => {
     const object = await world.create({ finalizers: [OLD] });
     const off = { formerly: [OLD], when: () => false, unmatched: 'cleanup' };

@@ -129,6 +129,37 @@ describe.each([
   });
 });
 
+test('a hold is respected also in the field of the status that the running handler sets', async () => {
+  const [object, b] = [bed.deleted('n', [A, B], { status: { deletion: {} } }), jest.fn()];
+  const a = (_object, { setStatus }) => takes(5000)().then(() => setStatus({ deletion: { saved: true } }));
+  const { finalize } = bed.registry({ [A]: a, [B]: [b, { after: [A] }] });
+  await bed.start((copy) => (copy.status.deletion.hold ? undefined : finalize(copy)));
+  await tick(2000);
+  bed.change(object, { status: { deletion: { hold: true } } });
+  await tick(600_000);
+  expect({ runs: b.mock.calls, keys: bed.keys(object) }).toEqual({ runs: [], keys: [B] });
+});
+
+test('a key that `when` drops while its handler runs holds up later keys until that has answered', async () => {
+  const [object, b] = [bed.deleted('n', [A, B], { spec: 'on' }), timed(done)];
+  const options = { when: ({ spec }) => spec === 'on', unmatched: 'drop' };
+  await bed.start(bed.registry({ [A]: [takes(5000), options], [B]: [b, { after: [A] }] }).finalize);
+  await tick(2000);
+  bed.change(object, { spec: 'off' });
+  await tick(10_000);
+  expect(b.times).toEqual([5000]);
+});
+
+test('a registry that each reconcile makes anew starts nothing beside the last one, and says why', async () => {
+  const [object, a] = [bed.deleted('n', [A]), timed(takes(5000))];
+  await bed.start((copy) => bed.registry({ [A]: a }).finalize(copy));
+  await tick(2000);
+  bed.change(object, { status: { seen: true } });
+  await tick(10_000);
+  expect({ runs: a.times, left: bed.holding(A) }).toEqual({ runs: [0], left: 0 });
+  expect(bed.onError.mock.calls[0][0].message).toContain('outside the reconcile');
+});
+
 test('every retry goes through the reconcile', async () => {
   bed.deleted('n', [A, B]);
   const [a, b] = [timed(throws), timed(takes(5000))];

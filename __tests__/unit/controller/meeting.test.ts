@@ -150,3 +150,23 @@ test("passes on a nested mock's requeue, though its result has no object", async
   const wrapper = withFinalizers(bed.registry({ [A]: done }), withFinalizers({ finalize }, done));
   expect(await wrapper(object)).toEqual({ requeue: true, requeueAfterMs: 700 });
 });
+
+test('a retired key on a paused, live object is looked at only as often as the pause is', async () => {
+  bed.edit(bed.create('n', [A, B]), { labels: { protected: 'yes' } });
+  const [finalizers, apply] = [bed.registry({ [A]: done }, { pause: byLabel }), jest.fn()];
+  finalizers.retire(B);
+  await bed.start(withFinalizers(finalizers, apply));
+  await tick(1000);
+  apply.mockClear();
+  await tick(60_000);
+  expect(apply).toHaveBeenCalledTimes(12);
+});
+
+test("a saved manifest's explanation is cleared also if a rename has just put that off", async () => {
+  const object = bed.edit(bed.create('n', [A, C]), {
+    annotations: { [`pending.${A}`]: 'waiting: long ago' },
+  });
+  await bed.start(bed.registry({ [A]: done, [B]: [done, { formerly: [C] }] }).finalize);
+  await tick(60_000);
+  expect(bed.cluster.get(object).metadata.annotations?.[`pending.${A}`]).toBeUndefined();
+});

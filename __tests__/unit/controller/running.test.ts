@@ -133,3 +133,16 @@ test.each([
 ])('refuses %j', (options, message) => {
   expect(() => reconcileLoop(watch(bed.cluster.client, WIDGET), done, options)).toThrow(message);
 });
+
+test('of two loops that share an informer, the last to stop stops it', async () => {
+  const [informer, reconcile] = [watch(bed.cluster.client, WIDGET), jest.fn()];
+  const stop = jest.spyOn(informer, 'stop');
+  await bed.start(done, { informer });
+  await bed.start(reconcile, { informer });
+  await bed.loops[0].stop();
+  bed.create();
+  await tick();
+  expect(reconcile).toHaveBeenCalledTimes(1);
+  await bed.loops[1].stop();
+  expect(stop).toHaveBeenCalledTimes(1);
+});

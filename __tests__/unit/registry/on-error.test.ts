@@ -92,6 +92,20 @@ test.each([
   expect(codesTold(bed.onError)).toEqual([code]);
 });
 
+test('a missing grant on the status is told once for all objects too', async () => {
+  bed.many(3, [A]);
+  bed.cluster.inject({ subresource: 'status', answer: 403 });
+  await bed.start(bed.registry({ [A]: (_object, { setStatus }) => setStatus({ saved: true }) }).finalize);
+  await tick(60_000);
+  expect(codesTold(bed.onError)).toEqual(['FORBIDDEN']);
+});
+
+test('a string that is given to `setStatus` is not repeated', async () => {
+  const { finalize } = bed.registry({ [A]: (_object, { setStatus }) => setStatus('hunter2') });
+  const { pending } = await finalize(bed.cluster.get(bed.deleted('n', [A])));
+  expect(pending[0].message).toBe('setStatus takes an object of status fields, not a string');
+});
+
 test('an object that is no object is told, and a shutdown is not', async () => {
   const onError = jest.fn();
   const { finalize } = bed.registry({ [A]: done }, { onError });
@@ -109,6 +123,12 @@ test.each([throws, async () => throws()])('an `onError` that fails changes nothi
 describe("what a wrapper's `apply` throws", () => {
   test('is printed outside a loop, since the wrapper never rejects', async () => {
     await withFinalizers(bed.registry({ [A]: done }), throws)(bed.create());
+    expect(bed.printed).toEqual(['kube-finalizers: shop/n: boom']);
+  });
+
+  test('is printed also if the registry is behind a decorator', async () => {
+    const { finalize } = bed.registry({ [A]: done });
+    await withFinalizers({ finalize: (object) => finalize(object) }, throws)(bed.create());
     expect(bed.printed).toEqual(['kube-finalizers: shop/n: boom']);
   });
 

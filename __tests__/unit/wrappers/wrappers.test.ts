@@ -5,22 +5,23 @@ import { gate } from '../../support/until';
 
 const object = { kind: 'Widget', metadata: { name: 'n', uid: 'u' } };
 const boom = new Error('boom');
+const BACKS_OFF = { requeue: true, requeueAfterMs: 500 };
 
 test.each([
   ['asks for a requeue', () => ({ requeueAfterMs: 7 }), { requeueAfterMs: 7 }],
   ['returns `err`', () => ({ err: boom, requeueAfterMs: 7 }), { err: boom, requeueAfterMs: 7 }],
-  ['returns an Error', () => boom, { requeue: true, err: boom }],
-  ['throws', throws, { requeue: true, err: boom }],
-  ['rejects with nothing', () => Promise.reject(), { requeue: true, err: expect.any(Error) }],
+  ['returns an Error', () => boom, { ...BACKS_OFF, err: boom }],
+  ['throws', throws, { ...BACKS_OFF, err: boom }],
+  ['rejects with nothing', () => Promise.reject(), { ...BACKS_OFF, err: expect.any(Error) }],
   [
     'returns a delay of NaN',
     () => ({ requeueAfterMs: NaN }),
-    { requeue: true, err: expect.objectContaining({ code: 'INVALID_ANSWER' }) },
+    { ...BACKS_OFF, err: expect.objectContaining({ code: 'INVALID_ANSWER' }) },
   ],
   [
     'misspells its delay',
     () => ({ requeueAfter: 7 }),
-    { requeue: true, err: expect.objectContaining({ code: 'INVALID_ANSWER' }) },
+    { ...BACKS_OFF, err: expect.objectContaining({ code: 'INVALID_ANSWER' }) },
   ],
 ])('a list stops at an entry that %s', async (_name, entry, answer) => {
   const [before, after] = [jest.fn(() => ({ requeue: false })), jest.fn()];
@@ -28,6 +29,15 @@ test.each([
     await withFinalizers(mockFinalizers(), [before, () => ({ kind: 'Reply' }), entry, after])(object),
   ).toEqual(answer);
   expect([before.mock.calls.length, after.mock.calls.length]).toEqual([1, 0]);
+});
+
+test("outside the loop, an answer that names no delay gets its object's backoff, which a success ends", async () => {
+  const apply = jest.fn(throws);
+  const wrapper = withFinalizers(mockFinalizers(), apply);
+  const delayOf = async (uid) => (await wrapper({ ...object, metadata: { name: uid, uid } }))?.requeueAfterMs;
+  expect([await delayOf('a'), await delayOf('a'), await delayOf('b')]).toEqual([500, 1000, 500]);
+  apply.mockImplementationOnce(done).mockImplementationOnce(() => ({ requeue: true }));
+  expect([await delayOf('a'), await delayOf('a')]).toEqual([undefined, 500]);
 });
 
 test.each([
