@@ -182,9 +182,9 @@ export function catchingUp(world) {
 
   test('starts no handler while its record is refused, and names the way out', async () => {
     const object = await world.terminating([DROP, OTHER], ON);
-    const heal = world.on('patch', { containing: 'catch-up', answer: 403 });
+    const heal = world.on('patch', { containing: 'catch-up', answer: 400 });
     const refused = await operator({ other: done }).finalize(object);
-    expect([log, codesOf(refused)]).toEqual([[], ['FORBIDDEN']]);
+    expect([log, codesOf(refused)]).toEqual([[], ['REJECTED']]);
     expect(refused.err.message).toContain('kubectl finalizers remove --key');
     heal();
     await operator({ other: done }).finalize(object);

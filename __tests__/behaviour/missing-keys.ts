@@ -195,9 +195,22 @@ export function missingKeys(world) {
       expect(ran).toEqual([BACKUP, DROP]);
     });
 
+    test('after a restart, though the server refused everything for a moment', async () => {
+      const object = await world.terminating([BACKUP, DROP]);
+      world.on('patch', { times: 1, answer: 403 });
+      const first = registry(
+        { [BACKUP]: logged(), [DROP]: [waits, { after: [BACKUP] }] },
+        { annotate: false },
+      );
+      skipAhead((await first.finalize(object)).requeueAfterMs);
+      await call(first, object);
+      await call(operator(), object);
+      expect(ran).toEqual([BACKUP, DROP]);
+    });
+
     test('by the process that saw it finish, though its record is refused, which keeps no key', async () => {
       const object = await world.terminating([BACKUP, DROP]);
-      world.on('patch', { containing: 'catch-up.', answer: 403 });
+      world.on('patch', { containing: 'catch-up.', answer: 400 });
       const { removed } = await failingDrop().finalize(object);
       expect({ removed, ran }).toEqual({ removed: [BACKUP], ran: [BACKUP, DROP] });
     });
@@ -231,10 +244,10 @@ export function missingKeys(world) {
 
   test('is an error if it is given up, and the record of that is refused', async () => {
     const object = await world.terminating([DROP]);
-    world.on('patch', { containing: 'catch-up.', answer: 403 });
+    world.on('patch', { containing: 'catch-up.', answer: 400 });
     skipAhead(HOUR);
     const { err } = await operator({ giveUpAfterMs: 0 }).finalize(object);
-    expect({ ran, code: err?.code }).toEqual({ ran: [], code: 'FORBIDDEN' });
+    expect({ ran, code: err?.code }).toEqual({ ran: [], code: 'REJECTED' });
   });
 
   describe('with `catchUp`, runs first', () => {

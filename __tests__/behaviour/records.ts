@@ -206,9 +206,9 @@ export function records(world) {
       const object = await full([B]);
       const finalizers = operator({ [A]: { catchUp: true }, [B]: { after: [A] } });
       // The fake has no limit of its own.
-      const heal = world.on('patch', { containing: 'catch-up', answer: 403 });
+      const heal = world.on('patch', { containing: 'catch-up', answer: 400 });
       const refused = await finalizers.finalize(object);
-      expect({ log, codes: codesOf(refused) }).toEqual({ log: [], codes: ['FORBIDDEN'] });
+      expect({ log, codes: codesOf(refused) }).toEqual({ log: [], codes: ['REJECTED'] });
       expect(refused.err.message).toContain('make room');
       heal();
       await finalizers.finalize(await annotate(object, { n: null }));

@@ -148,7 +148,7 @@ export function reporting(world) {
     const object = await world.terminating([A, B, X]);
     const finalizers = world.registry({ [A]: jest.fn().mockImplementationOnce(waits), [B]: waits });
     await finalizers.finalize(object);
-    world.on('patch', { containing: 'annotations', answer: 403 });
+    world.on('patch', { containing: 'annotations', answer: 400 });
     const result = await finalizers.finalize(object);
     expect([result.err, result.removed, await world.keys(object)]).toEqual([undefined, [A], [B, X]]);
   });

@@ -80,7 +80,7 @@ export function splitting(world) {
   test('says so if there is no room to record that one has finished', async () => {
     const annotations = { big: 'x'.repeat(256 * 1024 - 20) };
     const object = await world.delete(await world.create({ finalizers: [OLD], annotations }));
-    world.on('patch', { containing: 'catch-up.', answer: 403 });
+    world.on('patch', { containing: 'catch-up.', answer: 400 });
     const { err } = await operator().finalize(object);
     expect({ ran, message: err?.message }).toEqual({
       ran: [A],

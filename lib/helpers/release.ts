@@ -112,8 +112,7 @@ async function release(
     });
   } catch (err) {
     // A policy may freeze annotations. The keys have gone all the same, and the next run reports the records.
-    const refused = isFault(err, 'REJECTED') || isFault(err, 'FORBIDDEN');
-    if (!refused || !progress.patched || hasAny(progress.last, keys)) throw err;
+    if (!isFault(err, 'REJECTED') || !progress.patched || hasAny(progress.last, keys)) throw err;
   }
   return progress.patched;
 }

@@ -32,7 +32,7 @@ test('stops when the server accepts each patch and stores none', async () => {
 
 test.each([
   ['REJECTED', [2, 1]],
-  ['FORBIDDEN', [2, 1]],
+  ['FORBIDDEN', [2]],
   ['CONFLICT', [2, 2, 2, 2, 2, 2, 1]],
   ['SERVER_ERROR', [2]],
 ])('sends patches of these sizes when extras meet %s: %j', async (code, sizes) => {

@@ -31,7 +31,7 @@ test("an unfinished key is explained in one short line, which goes with the key 
         metadata: { name: 'photos', annotations },
       };
       const object = cluster.create(terminating(bucket, [RIVAL, key]));
-      const finalizers = createFinalizers({ client: cluster.client });
+      const finalizers = createFinalizers({ client: cluster.client, paced: false });
       finalizers.register(key, (_, { attempt }) => ({ requeue: attempt === 1, message }));
 
       const { pending } = await finalizers.finalize(object);
