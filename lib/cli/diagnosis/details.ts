@@ -9,7 +9,7 @@ import { age } from '../layout';
 import { isPause } from '../pauses';
 import type { Found } from '../session';
 import { domainOf, projectOf } from './controller/names';
-import { isBystander } from './controller/signs';
+import { isKubernetes } from './controller/signs';
 import type { Detailed, NodeState, Pause } from './detailed';
 import { eventsAbout } from './events';
 import { knownKey } from './known-keys';
@@ -147,7 +147,7 @@ async function addEvents(reader: ClusterReader, group: Detailed[]): Promise<void
   if (!eventsOf) return;
   for (const entry of [first, ...others]) {
     // The kubelet and the scheduler tell of every Pod's ordinary life.
-    const events = eventsOf(entry.object).filter((event) => event.isWarning || !isBystander(event));
+    const events = eventsOf(entry.object).filter((event) => event.isWarning || !isKubernetes(event));
     addReports(
       entry,
       events.flatMap((event) => eventReport(event, entry.object) ?? []),

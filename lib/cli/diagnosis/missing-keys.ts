@@ -7,15 +7,21 @@ import type { Flags } from '../arguments';
 import { removeCommand } from '../suggest';
 import type { Advice } from './advice';
 import type { Detailed } from './detailed';
+import { knownKey } from './known-keys';
+import { keysOf } from './summary';
 
 /** The missing key that this key waits for, going by its annotation, or else by a condition or an Event. */
 export function awaitedBy(
   { object, reports = [] }: Pick<Detailed, 'object' | 'reports'>,
   key: string,
 ): string | undefined {
+  if (knownKey(key)) return undefined;
+  // Keys that were split from this one report under their own names, which the object does not hold.
+  const isOwn = (text: string): boolean =>
+    text.includes(key) || !keysOf(object).some((other) => text.includes(other));
   const said =
     explanationOf(object, key) ??
-    reports.find(({ message }) => message.startsWith(key) && missingKeyIn(message))?.message;
+    reports.find(({ message }) => missingKeyIn(message) && isOwn(message))?.message;
   const missing = missingKeyIn(said ?? '');
   return missing && isMissing(object, missing) ? missing : undefined;
 }

@@ -11,9 +11,9 @@ import { keysOf, keyWriter, reasonWriter } from '../summary';
 export const RECENT_MS = 20 * 60_000;
 
 const PERSON = /^(kubectl.*|oc|helm|k9s|Mozilla)$/;
-/** This command, and the parts of Kubernetes that touch objects whoever owns their keys. */
-const BYSTANDER =
-  /^(kube-finalizers|before-first-apply|kubelet|kube-(apiserver|controller-manager|scheduler)|default-scheduler|(garbage-collector|node)-controller)$/;
+/** The parts of Kubernetes that touch objects whoever owns their keys. */
+const KUBERNETES =
+  /^(before-first-apply|kubelet|kube-(apiserver|controller-manager|scheduler)|default-scheduler|(garbage-collector|node)-controller)$/;
 
 export interface Sign {
   /** What the program did: added the key, explained it, wrote the status or something else, or sent an Event. */
@@ -51,7 +51,7 @@ export function writesTo(object: KubeObject, key: string): Sign[] {
 /** What an object's Events show. */
 export function senders(events: readonly Heard[], key: string): Sign[] {
   return events.flatMap(({ by, instance, message, time }): Sign[] => {
-    if (isBystander({ by }) && !message.includes(key)) return [];
+    if (isKubernetes({ by }) && !message.includes(key)) return [];
     return [by, ...(instance ? [instance] : [])].map((name) => ({
       act: 'event',
       by: name,
@@ -88,8 +88,13 @@ export function isPerson({ by }: Pick<Sign, 'by'>): boolean {
   return PERSON.test(by);
 }
 
+export function isKubernetes({ by }: Pick<Sign, 'by'>): boolean {
+  return KUBERNETES.test(by);
+}
+
+/** This command writes under the same name as a registry that was given none, so that name identifies nobody. */
 export function isBystander(sign: Pick<Sign, 'by'>): boolean {
-  return isPerson(sign) || BYSTANDER.test(sign.by);
+  return isPerson(sign) || isKubernetes(sign) || sign.by === 'kube-finalizers';
 }
 
 /** Whether a part of the control plane added the key. A managed cluster hides those. */
