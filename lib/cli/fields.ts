@@ -1,5 +1,6 @@
 // Reads of objects that no schema has checked: a field that is missing or of another type counts as empty.
 import { field } from '../base/json';
+import type { ObjectRef } from '../base/object';
 
 export function valueAt(value: unknown, ...path: string[]): unknown {
   return path.reduce(field, value);
@@ -22,6 +23,21 @@ export function listAt(value: unknown, ...path: string[]): unknown[] {
 
 export function nameOf(object: unknown): string {
   return textAt(object, 'metadata', 'name');
+}
+
+export function createdAt(object: unknown): number {
+  return Date.parse(textAt(object, 'metadata', 'creationTimestamp'));
+}
+
+/** `blocks` says whether a foreground deletion of that owner waits for the object. */
+export function ownersOf(object: unknown): (ObjectRef & { blocks: boolean })[] {
+  return listAt(object, 'metadata', 'ownerReferences').map((owner) => ({
+    apiVersion: textAt(owner, 'apiVersion'),
+    kind: textAt(owner, 'kind'),
+    name: textAt(owner, 'name'),
+    uid: textAt(owner, 'uid'),
+    blocks: valueAt(owner, 'blockOwnerDeletion') === true,
+  }));
 }
 
 export function conditionOf(object: unknown, type: string): unknown {

@@ -10,7 +10,7 @@ export interface Branch {
 export interface Step {
   advice: string;
   commands: string[];
-  /** It comes before every other step: it protects data, or may show that the deletion must not go on. */
+  /** It comes before every other step: it protects data. */
   first?: true;
 }
 

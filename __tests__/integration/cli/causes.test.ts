@@ -22,6 +22,8 @@ import {
 const ownedBy = ({ apiVersion, kind, metadata: { name, uid } }) => [{ apiVersion, kind, name, uid }];
 const stepsIn = (text) => text.split('Next:\n- ')[1].split('\n- ');
 
+const CLAIM = { apiVersion: 'v1', kind: 'PersistentVolumeClaim' };
+
 describeReal('why finds the cause, and says it once', () => {
   let namespace, controller;
   beforeEach(async () => {
@@ -105,6 +107,26 @@ describeReal('why finds the cause, and says it once', () => {
       expect(text).toContain(`paused by the ${named}`);
       expect(stepsIn(text)[0]).toContain(`kubectl ${verb} widget.test.example.com/w -n ${namespace} `);
     }
+  });
+
+  it("has a claim's data protected before a pause is lifted", async () => {
+    const annotations = { 'example.com/paused': 'true' };
+    const owner = await heldBy(controller, { namespace, name: 'w', annotations });
+    const [accessModes, storage] = [['ReadWriteOnce'], { storage: '1Gi' }];
+    const { metadata } = await admin.create({
+      ...CLAIM,
+      metadata: { namespace, name: 'data', ownerReferences: ownedBy(owner) },
+      spec: { accessModes, resources: { requests: storage } },
+    });
+    const claimRef = { namespace, name: 'data', uid: metadata.uid };
+    const place = { hostPath: { path: '/tmp/data' }, persistentVolumeReclaimPolicy: 'Delete' };
+    await admin.create({
+      apiVersion: 'v1',
+      kind: 'PersistentVolume',
+      metadata: { name: unique() },
+      spec: { accessModes, capacity: storage, claimRef, ...place },
+    });
+    expect(await why('widget/w')).toMatch(/kubectl patch .*Retain[^]*kubectl annotate /);
   });
 
   it('gives one step where five keys only wait for a sixth', async () => {

@@ -358,9 +358,10 @@ describeReal("another controller's key", () => {
   });
 
   describe('a running controller that lacks an object', () => {
-    async function lacking(message, { seconds = 7200, closed = true } = {}) {
-      const conditions = [{ type: 'Ready', status: 'False', message }];
-      await deletedAgo(await held({ status: { conditions } }), seconds);
+    async function lacking(message, { seconds = 7200, closed = true, since = undefined } = {}) {
+      const conditions = [{ type: 'Ready', status: 'False', message, lastTransitionTime: ago(86_400) }];
+      const object = await deletedAgo(await held({ status: { conditions } }), seconds);
+      if (since) await event(object, { reason: 'DeleteFailed', message: since });
       const home = await admin.namespace();
       await podOf(await workload(home, controller.manager), READY);
       const metadata = { name: unique() };
@@ -391,6 +392,7 @@ describeReal("another controller's key", () => {
     it.each([
       ['secrets "login" not found', { closed: false }, 'Create that again'],
       ['secrets "login" not found', { seconds: 60 }, 'cannot succeed'],
+      ['secrets "login" not found', { since: 'connection refused' }, 'Deal with'],
       ['Secret ops/login not found', {}, 'Deal with'],
       ['storageclass "fast" not found', {}, 'Deal with'],
     ])('may yet finish, given %s and %j', async (message, options, advice) => {

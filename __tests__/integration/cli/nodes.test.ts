@@ -2,7 +2,7 @@ import { unique } from '../../support/admin';
 import { admin, describeReal } from '../../support/real';
 import { until } from '../../support/until';
 import { A, json, run } from './command';
-import { node, pod } from './staging';
+import { abandoned, newController, node, pod } from './staging';
 
 describeReal('waits that end on a node', () => {
   let namespace;
@@ -43,6 +43,22 @@ describeReal('waits that end on a node', () => {
     const preview = await output('remove', 'pod/p', '--key', A, '--dry-run');
     expect(preview).toContain(said);
     expect(preview).not.toContain('nothing here delays');
+  });
+
+  it("has no Pod deleted for a drain, once the controller of a Node's key has gone", async () => {
+    const resource = { apiVersion: 'v1', kind: 'Node' };
+    const { name } = (await abandoned(newController(), {}, { resource })).metadata;
+    const labels = { app: 'db' };
+    await pod({ namespace, name: 'db', labels }, { spec: { nodeName: name } });
+    await admin.create({
+      apiVersion: 'policy/v1',
+      kind: 'PodDisruptionBudget',
+      metadata: { namespace, name: 'db' },
+      spec: { minAvailable: 1, selector: { matchLabels: labels } },
+    });
+    const { stdout } = await run(['why', `node/${name}`]);
+    expect(stdout).toMatch(/allows no eviction[^]*remove node/);
+    expect(stdout).not.toContain('kubectl delete');
   });
 
   it("names a volume's VolumeAttachment, its node and its error", async () => {

@@ -35,7 +35,12 @@ export async function aged(object, seconds = 7200) {
   return admin.patch(object, { metadata }, '?fieldManager=kubectl-label');
 }
 
-const STORED_AS = { nodes: 'minions', services: 'services/specs', ingresses: 'ingress' };
+const STORED_AS = {
+  nodes: 'minions',
+  services: 'services/specs',
+  ingresses: 'ingress',
+  replicasets: 'replicasets',
+};
 
 /** The object's key in etcd. */
 export async function storedAt(object, on = admin) {
@@ -46,8 +51,17 @@ export async function storedAt(object, on = admin) {
   return ['/registry', folder, namespace, name].filter(Boolean).join('/');
 }
 
-/** Moves a terminating object's deletion into the past, and its creation further. Only the server sets these. */
-export async function deletedAgo(object, seconds = 7200, on = admin, config = kubeconfigPath) {
+/** Moves a terminating object's deletion into the past, and its creation further. */
+export function deletedAgo(object, seconds = 7200, on = admin, config = kubeconfigPath) {
+  return setTimes(object, { created: ago(6 * 86_400), deleted: ago(seconds) }, on, config);
+}
+
+export function createdAgo(object, seconds, on = admin, config = kubeconfigPath) {
+  return setTimes(object, { created: ago(seconds) }, on, config);
+}
+
+/** Only the server sets these, so they are changed in etcd. */
+async function setTimes(object, { created, deleted }, on, config) {
   const { creationTimestamp, deletionTimestamp } = (await on.get(object)).metadata;
   // A time as protobuf stores it in this field of the metadata: its seconds, seven bits to a byte.
   const field = (number, time) => {
@@ -56,7 +70,6 @@ export async function deletedAgo(object, seconds = 7200, on = admin, config = ku
     );
     return String.fromCharCode((number << 3) | 2, 8, 8, ...bytes);
   };
-  const [created, deleted] = [ago(6 * 86_400), ago(seconds)];
   await rewrite(config, await storedAt(object, on), (stored) =>
     stored.startsWith('{')
       ? stored
@@ -67,7 +80,7 @@ export async function deletedAgo(object, seconds = 7200, on = admin, config = ku
           .replace(field(9, deletionTimestamp), () => field(9, deleted)),
   );
   const after = await on.get(object);
-  expect(after.metadata.deletionTimestamp).toBe(deleted);
+  expect([after.metadata.creationTimestamp, after.metadata.deletionTimestamp]).toEqual([created, deleted]);
   return after;
 }
 

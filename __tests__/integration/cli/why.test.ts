@@ -1,9 +1,9 @@
 import { GADGET, unique, WIDGET } from '../../support/admin';
 import { rewrite } from '../../support/etcd';
-import { admin, describeReal, kubeconfigPath } from '../../support/real';
+import { admin, afterTest, describeReal, kubeconfigPath } from '../../support/real';
 import { until } from '../../support/until';
 import { A, CONFIG_MAP, json, namespaceNamed, oneLine, paste, proxied, run, stuckObject } from './command';
-import { abandoned, aged, deletedAgo, newController, pod as podWith, storedAt } from './staging';
+import { abandoned, aged, deletedAgo, lease, newController, pod as podWith, storedAt } from './staging';
 
 const ownedBy = ({ apiVersion, kind, metadata: { name, uid } }, blockOwnerDeletion) => [
   { apiVersion, kind, name, uid, blockOwnerDeletion },
@@ -145,6 +145,25 @@ describeReal('why', () => {
     await deletedAgo(object);
     await paste(/kube-finalizers remove .*/.exec(await why('pod/p'))[0]);
     expect(await admin.get(object)).toBeUndefined();
+  });
+
+  it("offers to remove a load balancer's key only where its controller neither runs nor is hidden", async () => {
+    const finalizers = ['service.kubernetes.io/load-balancer-cleanup'];
+    const metadata = { namespace, name: 's', finalizers };
+    const spec = { clusterIP: 'None' };
+    await deletedAgo(
+      await admin.delete(await admin.create({ apiVersion: 'v1', kind: 'Service', metadata, spec })),
+    );
+    expect(await why('service/s')).toContain('--key');
+
+    const { proxy, config } = await proxied();
+    proxy.intercept = ({ path }) => (path.includes('/events?') ? { status: 403 } : undefined);
+    const { stdout } = await run(['why', 'service/s', '-n', namespace], { config });
+    expect(stdout.split('Next:')[1]).not.toContain('--key');
+
+    const held = await lease('kube-system', 'cloud-controller-manager', 'master-1', 0);
+    afterTest(() => admin.delete(held));
+    expect((await why('service/s')).split('Next:')[1]).not.toContain('--key');
   });
 
   describe("on a dead product's key in a namespace's spec", () => {

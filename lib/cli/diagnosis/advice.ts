@@ -157,7 +157,7 @@ export function forUnknown(plight: Plight, { workloads, fix, denied, unseen }: A
   return { advice: sentences.filter(Boolean).join(' '), commands };
 }
 
-function hasReason(object: Summary, { key, reason }: KeySummary): boolean {
+export function hasReason(object: Summary, { key, reason }: KeySummary): boolean {
   return (reason !== null && !knownKey(key)) || reportsFor(object, key).length > 0;
 }
 

@@ -1,6 +1,6 @@
 // The Events about objects. They give reasons, and show who is at work.
 import type { KubeObject } from '../../base/object';
-import { groupBy, textAt } from '../fields';
+import { textAt } from '../fields';
 import type { Found } from '../session';
 import { sharedNamespace } from '../suggest';
 import type { ClusterReader } from './reader';
@@ -20,21 +20,19 @@ export interface Heard {
 }
 
 /** For objects of one kind. Undefined if Events cannot be listed. */
-export function eventsAbout(
+export async function eventsAbout(
   reader: ClusterReader,
   objects: readonly [Found, ...Found[]],
 ): Promise<((object: KubeObject) => Heard[]) | undefined> {
   const { kind } = objects[0].kind;
   const namespace = reader.scopeFor(sharedNamespace(objects.map(({ object }) => object.metadata ?? {})));
-  return reader.once(`events ${kind} ${namespace ?? ''}`, async () => {
-    const heard = await reader.list(
-      EVENT,
-      { namespace, fieldSelector: `involvedObject.kind=${kind}` },
-      toHeard,
-    );
-    const byUid = heard && groupBy(heard, ({ uid }) => uid);
-    return byUid && ((object: KubeObject) => byUid.get(object.metadata?.uid ?? '') ?? []);
-  });
+  const byUid = await reader.index(
+    EVENT,
+    { namespace, fieldSelector: `involvedObject.kind=${kind}` },
+    toHeard,
+    'uid',
+  );
+  return byUid && ((object) => byUid.get(object.metadata?.uid ?? '') ?? []);
 }
 
 function toHeard(event: KubeObject): Heard | undefined {

@@ -1,6 +1,6 @@
 import { isTerminating, type KubeObject, type Resource } from '../../base/object';
 import type { Gap, Kind } from '../catalog';
-import { groupBy, listAt, nameOf, textAt, valueAt } from '../fields';
+import { groupBy, nameOf, ownersOf } from '../fields';
 import { CLAIM, deletableKinds, isKind, typeName, versionsOf } from '../kinds';
 import { scan, type ScanOptions } from '../scan';
 import { type Detailed, statusReports, withDetails } from './details';
@@ -67,7 +67,7 @@ export class Inventory {
       const keep = (object: KubeObject, kind: Resource): boolean =>
         (isTerminating(object) || isKind(kind, CLAIM.kind)) && ownersOf(object).length > 0;
       const index = (all: Detailed[]): ReturnType<typeof indexBy> =>
-        indexBy(all, ({ object }) => ownersOf(object));
+        indexBy(all, ({ object }) => ownersOf(object).map((owner) => owner.uid));
       if (isScanned) {
         const all = await this.contents(namespace);
         this.sawAllDependents &&= !this.gaps.some(({ kind }) => kind);
@@ -137,12 +137,6 @@ function indexBy(
   return (name) => index.get(name)?.map(({ found }) => found) ?? [];
 }
 
-function ownersOf(object: KubeObject): string[] {
-  return listAt(object, 'metadata', 'ownerReferences').map((owner) => textAt(owner, 'uid'));
-}
-
 function blockedOwners(object: KubeObject): string[] {
-  return listAt(object, 'metadata', 'ownerReferences')
-    .filter((owner) => valueAt(owner, 'blockOwnerDeletion') === true)
-    .map((owner) => textAt(owner, 'uid'));
+  return ownersOf(object).flatMap(({ uid, blocks }) => (blocks ? uid : []));
 }

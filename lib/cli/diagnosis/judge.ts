@@ -9,10 +9,12 @@ import {
   forUnknown,
   forWant,
   grantFor,
+  hasReason,
   lastResortFor,
   logCommand,
   type Plight,
 } from './advice';
+import { lapseOf } from './controller/lapses';
 import { clusterTime } from './controller/leases';
 import { RECENT_MS } from './controller/signs';
 import { type Assessment, assessEach } from './controller/verdict';
@@ -34,12 +36,12 @@ export interface Finding {
   causes?: Causes;
 }
 
-interface Case extends Finding {
+interface Case extends Plight {
+  found: Detailed;
+  object: Trace;
+  key: KeyTrace;
   causes: Causes;
   assessment: Assessment;
-  plight: Plight;
-  /** Whether admission or validation stops the controller from removing the key. */
-  blocked: boolean;
 }
 
 export async function judge(
@@ -60,31 +62,21 @@ export async function judge(
       if (!assessment) continue;
       key.controller = { verdict: assessment.verdict, evidence: assessment.evidence };
       if (!causes) continue;
-      const blocked = waitsForSibling(object, key)
-        ? undefined
-        : await blockedRemoval(admission, finding, assessment);
+      const { flags } = reader.session;
+      const closed = found.namespaceClosed ? object.namespace : undefined;
+      const isOld = (await clusterTime(reader)) - deletedAt(found.object) >= RECENT_MS;
+      const one = { ...finding, causes, assessment, flags, closed, isOld };
+      // Nobody is left to wait for a drain, so no Pod should be deleted for its sake.
+      if (assessment.gone && assessment.gone.waitMs <= 0 && !causes.isHold)
+        key.notes = key.notes.map((note) => (hasStep([note]) ? { message: note.message } : note));
+      const blocked = waitsForSibling(object, key) ? undefined : await blockedRemoval(admission, one);
       key.notes.unshift(...(blocked?.notes ?? []));
-      const plight: Plight = {
-        flags: reader.session.flags,
-        object,
-        key,
-        closed: found.namespaceClosed ? object.namespace : undefined,
-        isOld: (await clusterTime(reader)) - deletedAt(found.object) >= RECENT_MS,
-      };
-      if (!object.shuttingDown)
-        Object.assign(
-          key,
-          advise(inventory, { ...finding, causes, assessment, plight, blocked: Boolean(blocked?.stops) }),
-        );
+      if (!object.shuttingDown) Object.assign(key, await advise(inventory, one, Boolean(blocked?.stops)));
     }
   }
 }
 
-function blockedRemoval(
-  admission: Admission,
-  { found, key }: Finding,
-  assessment: Assessment,
-): Promise<Blocked> {
+function blockedRemoval(admission: Admission, { found, key, assessment }: Case): Promise<Blocked> {
   if (!hasFinalizer(found.object, key.key)) {
     const subresource = found.specKeys?.includes(key.key) ? 'finalize' : undefined;
     return admission.expected(found, { operation: 'UPDATE', subresource });
@@ -94,8 +86,9 @@ function blockedRemoval(
   return admission.actual(found, key.key, account);
 }
 
-function advise(inventory: Inventory, one: Case): Advice {
-  const { found, object, key, causes, assessment, plight, blocked } = one;
+/** `blocked` says that admission or validation stops the controller from removing the key. */
+async function advise(inventory: Inventory, one: Case, blocked: boolean): Promise<Advice> {
+  const { found, object, key, causes, assessment } = one;
   // A hold is released by its owners, whatever becomes of the object.
   if (causes.isHold && isExplained(one)) return {};
   const repair = repairOf(inventory, one);
@@ -103,7 +96,7 @@ function advise(inventory: Inventory, one: Case): Advice {
   if (missing) {
     if (repair?.next && (assessment.gone?.waitMs ?? 0) <= 0)
       key.notes.push({ message: 'neither way on helps until its controller runs', next: repair.next });
-    return forMissing(plight.flags, object, missing);
+    return forMissing(one.flags, object, missing);
   }
   if (repair) return repair;
   if (knownKey(key.key)) return adviseOnOwnKey(inventory, one);
@@ -111,25 +104,30 @@ function advise(inventory: Inventory, one: Case): Advice {
   const want = assessment.unseen !== 'unread' && wantOf(inventory.reader.session.catalog, object, key);
   if (want) {
     key.notes.push({ message: `its cleanup needs ${want} in namespace ${object.namespace ?? ''}` });
-    return guarded(inventory, one, forWant(plight, assessment));
+    return guarded(inventory, one, forWant(one, assessment));
   }
   const { verdict, workloads } = assessment;
-  return { next: verdict === 'running' ? forRunning(plight, workloads) : forUnknown(plight, assessment) };
+  if (verdict !== 'running') return { next: forUnknown(one, assessment) };
+  const next = forRunning(one, workloads);
+  const isSilent = one.isOld && !hasReason(object, key) && !hasStep(object.notes) && !hasStep(key.notes);
+  const lapse = isSilent && (await lapseOf(inventory.reader, found, key.key, workloads));
+  if (!lapse) return { next };
+  key.notes.push({ message: lapse.message });
+  return guarded(inventory, one, { next, lastResort: lastResortFor(one, lapse.condition) });
 }
 
 /** For a controller that cannot do its work. It stays so when everything else is mended. */
 function repairOf(inventory: Inventory, one: Case): Advice | undefined {
-  const { assessment, plight } = one;
+  const { assessment, closed, isOld } = one;
   const { verdict, gone, fix, denied, workloads } = assessment;
-  const { closed, isOld } = plight;
-  if (gone) return guarded(inventory, one, forGone(plight, gone, workloads));
+  if (gone) return guarded(inventory, one, forGone(one, gone, workloads));
   // A terminating namespace starts no Pod, so a controller that has none left in it stays down.
   if (closed && assessment.isPodless && workloads.every(({ namespace }) => namespace === closed)) {
     const lost = { waitMs: isOld ? 0 : RECENT_MS, homes: [closed], suspects: [], byHand: false };
-    return guarded(inventory, one, forGone(plight, lost, []));
+    return guarded(inventory, one, forGone(one, lost, []));
   }
-  if (verdict === 'unknown') return (fix ?? denied) && { next: forUnknown(plight, assessment) };
-  const next = fix ?? (denied && grantFor(plight, denied));
+  if (verdict === 'unknown') return (fix ?? denied) && { next: forUnknown(one, assessment) };
+  const next = fix ?? (denied && grantFor(one, denied));
   return next && { next };
 }
 
@@ -145,12 +143,12 @@ function guarded({ sawAllDependents }: Inventory, { key }: Case, { next, lastRes
 
 /** For one of Kubernetes' own keys. */
 function adviseOnOwnKey(inventory: Inventory, one: Case): Advice {
-  const { object, key, causes, assessment, plight } = one;
+  const { object, key, causes, assessment } = one;
   const known = knownKey(key.key);
   if (!known || hasStep(key.notes) || isExplained(one) || (known === ATTACHER && hasStep(object.notes)))
     return {};
   if (causes.otherwise) return { next: causes.otherwise };
-  const commands = assessment.workloads.map((workload) => logCommand(plight.flags, workload));
+  const commands = assessment.workloads.map((workload) => logCommand(one.flags, workload));
   if (inventory.gaps.length > 0)
     return {
       next: {
@@ -158,9 +156,15 @@ function adviseOnOwnKey(inventory: Inventory, one: Case): Advice {
         commands,
       },
     };
+  // A key that stands for work outside the cluster is not idle while its controller runs, or may.
+  const mayWork = known.reported && (assessment.verdict === 'running' || assessment.unseen === 'unread');
   const isIdle =
-    plight.isOld && object.finalizers.length === 1 && !object.reports && assessment.verdict !== 'down';
-  const lastResort = isIdle && known.spent ? lastResortFor(plight, known.spent) : undefined;
+    one.isOld &&
+    object.finalizers.length === 1 &&
+    !object.reports &&
+    assessment.verdict !== 'down' &&
+    !mayWork;
+  const lastResort = isIdle && known.spent ? lastResortFor(one, known.spent) : undefined;
   return guarded(inventory, one, { next: { advice: known.next, commands }, lastResort });
 }
 

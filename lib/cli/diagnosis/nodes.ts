@@ -1,7 +1,7 @@
 // Waits that end on a node: a Pod that must be stopped or evicted, and a volume that must be detached.
 import { describeRef, type KubeObject, type ObjectRef, refTo } from '../../base/object';
 import { some } from '../../base/text';
-import { groupBy, nameOf, numberAt, textAt, valueAt } from '../fields';
+import { nameOf, numberAt, textAt, valueAt } from '../fields';
 import { isKind } from '../kinds';
 import { age } from '../layout';
 import { kubectl, whyCommand, wordsFor } from '../suggest';
@@ -78,10 +78,7 @@ export async function drainNotes(reader: ClusterReader, node: string): Promise<N
 
 async function attachmentNotes(reader: ClusterReader, volume: ObjectRef): Promise<Note[]> {
   const { flags } = reader.session;
-  const byVolume = await reader.once('attachments', async () =>
-    groupBy((await reader.list(ATTACHMENT, {}, toAttachment)) ?? [], (attachment) => attachment.volume),
-  );
-  const attachments = byVolume.get(volume.name) ?? [];
+  const attachments = (await reader.index(ATTACHMENT, {}, toAttachment, 'volume'))?.get(volume.name) ?? [];
   const stateOf = await nodeStates(
     reader,
     attachments.map(({ node }) => node),

@@ -16,7 +16,7 @@ export function pauseNote(flags: Flags, summary: Summary, { place, name }: Pause
   const advice = `Lift the pause, once you know why it was set. A move to another cluster pauses objects too, and then their cleanup must not run here:`;
   return {
     message: `paused by the ${place} ${name}, so its controller may leave it alone`,
-    next: { advice, commands: [kubectl(flags, verb, ...wordsFor(summary), ...rest)], first: true },
+    next: { advice, commands: [kubectl(flags, verb, ...wordsFor(summary), ...rest)] },
   };
 }
 

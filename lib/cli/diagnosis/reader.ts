@@ -3,8 +3,8 @@ import { forEachBounded } from '../../base/pool';
 import type { Address } from '../../cluster/api';
 import { listPages, type PageOptions } from '../../cluster/list';
 import type { Gap } from '../catalog';
-import { nameOf } from '../fields';
-import { versionsOf } from '../kinds';
+import { groupBy, nameOf } from '../fields';
+import { typeName, versionsOf } from '../kinds';
 import { gapFor } from '../scan';
 import type { Session } from '../session';
 import { sharedNamespace } from '../suggest';
@@ -58,13 +58,26 @@ export class ClusterReader {
     options: PageOptions,
     pick: (object: KubeObject) => T | undefined,
   ): Promise<T[] | undefined> {
-    return this.once(`list ${resource.kind} ${JSON.stringify(options)}`, async () => {
+    return this.once(`list ${typeName(resource)} ${JSON.stringify(options)}`, async () => {
       const kept: T[] = [];
       const complete = await this.forEach(resource, options, (object) => {
         const picked = pick(object);
         if (picked !== undefined) kept.push(picked);
       });
       return complete ? kept : undefined;
+    });
+  }
+
+  /** The same, grouped by one of the fields that `pick` gives. */
+  index<T extends Record<F, string>, F extends string>(
+    resource: Resource,
+    options: PageOptions,
+    pick: (object: KubeObject) => T | undefined,
+    by: F,
+  ): Promise<Map<string, T[]> | undefined> {
+    return this.once(`index ${typeName(resource)} ${JSON.stringify(options)} ${by}`, async () => {
+      const all = await this.list(resource, options, pick);
+      return all && groupBy(all, (one) => one[by]);
     });
   }
 
@@ -78,7 +91,8 @@ export class ClusterReader {
     const versions = versionsOf(catalog, resource);
     const kind = versions.find(({ apiVersion }) => apiVersion === resource.apiVersion) ?? versions[0];
     // A kind whose API could not be discovered may be served all the same.
-    if (!kind) return !catalog.gaps.some(({ apiVersion }) => apiVersion === resource.apiVersion);
+    if (!kind)
+      return !catalog.gaps.some(({ apiVersion }) => groupOf(apiVersion) === groupOf(resource.apiVersion));
     const done = await this.attempt(resource, async () => {
       for await (const { items } of listPages(api, kind, options)) items.forEach(visit);
       return true;
@@ -134,6 +148,6 @@ export class ClusterReader {
   }
 }
 
-function idOf({ apiVersion, kind, namespace = '', name }: Address): string {
-  return `${kind}.${groupOf(apiVersion)} ${namespace}/${name}`;
+function idOf(address: Address): string {
+  return `${typeName(address)} ${address.namespace ?? ''}/${address.name}`;
 }

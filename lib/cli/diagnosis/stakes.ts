@@ -1,7 +1,7 @@
 // The data that a deletion will destroy, where the cluster shows it.
 import { describeRef, type KubeObject, type ObjectRef, refTo } from '../../base/object';
 import { publicText, some } from '../../base/text';
-import { groupBy, textAt } from '../fields';
+import { textAt } from '../fields';
 import { CLAIM, isKind, VOLUME } from '../kinds';
 import { kubectl, wordsFor } from '../suggest';
 import type { Note } from './notes';
@@ -19,10 +19,7 @@ interface Volume {
 /** For a claim that is about to go. */
 export async function volumeNotes(reader: ClusterReader, object: ObjectRef): Promise<Note[]> {
   if (!isKind(object, CLAIM.kind)) return [];
-  const byClaim = await reader.once('volumes', async () => {
-    const volumes = await reader.list(VOLUME, {}, toVolume);
-    return volumes && groupBy(volumes, ({ claim }) => claim);
-  });
+  const byClaim = await reader.index(VOLUME, {}, toVolume, 'claim');
   if (!byClaim) {
     const advice = `To keep the data of a claim, first have an administrator set its volume's reclaim policy to Retain.`;
     const message = "its volume's data is destroyed with the claim, unless the reclaim policy is Retain";

@@ -46,7 +46,7 @@ function entryFor(flags: Flags, step: Step, object: Trace, key = 'foregroundDele
   if (commands[0] === removeCommand(flags, object, key))
     return { ...step, harm: Harm.force, removes: { object, key } };
   if (step.first) return { ...step, harm: Harm.none };
-  const destroys = commands.some((command) => /^kubectl (delete|patch) | --key /.test(command));
+  const destroys = commands.some((command) => /^kubectl (delete |patch crd\/)| --key /.test(command));
   return { ...step, harm: destroys ? Harm.destroy : Harm.repair };
 }
 

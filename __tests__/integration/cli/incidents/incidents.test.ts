@@ -67,6 +67,10 @@ describeReal('why, on incidents from public reports', () => {
   it('has the right verdict for nine in ten of the controllers in the cluster', () => {
     expect(shareOf(INCIDENTS.filter(inCluster), 'right')).toBeGreaterThanOrEqual(0.9);
   });
+
+  it('has a way to finish for nine in ten of the incidents', () => {
+    expect(shareOf(INCIDENTS, 'finishes')).toBeGreaterThanOrEqual(0.9);
+  });
 });
 
 describe('the judge of incidents', () => {

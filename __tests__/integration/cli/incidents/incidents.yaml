@@ -18,6 +18,8 @@
 #   object     `<apiVersion> <Kind> [namespace/]name`. It was deleted `deleted` minutes ago (default: 120).
 #   keys       The first is the one to judge. `manager` added them, long ago unless `wrote` gives the minutes.
 #   status     `by` defaults to the manager, and `ago` to before the deletion. Times are in minutes.
+#   owner      The object's owner, which may be `gone`. `replacement` names the copy that it made after the deletion.
+#   upgraded   How long ago a Deployment went to a new image.
 #   others     Further objects. One is `owned` by the object, or the controller `waits` until it has gone.
 #   why        `namespace` or `crd`, if that was deleted too and is what the administrator asks about.
 
@@ -159,6 +161,7 @@
   workload: github-actions-runner-operator
   installs: [garo, rabbitmq-cluster, tekton-pipelines]
   object: v1 Pod runners/runner-pool-pod-fhthp
+  owner: { apiVersion: garo.tietoevry.com/v1alpha1, kind: GithubActionRunner, name: runner-pool, gone: true }
   keys: [garo.tietoevry.com/runner-registration]
   manager: manager
   status: { by: kubelet, ago: 119, phase: Succeeded }
@@ -213,6 +216,7 @@
   workload: cert-manager
   installs: [cert-manager]
   object: acme.cert-manager.io/v1alpha2 Challenge shop/web-1251750797-0
+  owner: { apiVersion: acme.cert-manager.io/v1alpha2, kind: Order, name: web-1251750797, gone: true }
   keys: [finalizer.acme.cert-manager.io]
   manager: cert-manager-challenges
   status: { state: pending }
@@ -265,7 +269,16 @@
   hopeless: true
   workload: kube-image-keeper-controllers
   installs: [kuik]
+  upgraded: { kube-image-keeper-controllers: 1440 }
   object: v1 Pod shop/web-5d8c7b6f4-k9z2m
+  owner:
+    apiVersion: apps/v1
+    kind: ReplicaSet
+    name: web-5d8c7b6f4
+    spec:
+      selector: { matchLabels: { app: shop } }
+      template: { metadata: { labels: { app: shop } }, spec: { containers: [{ name: main, image: shop }] } }
+  replacement: web-5d8c7b6f4-t7w4d
   keys: [pod.kuik.enix.io/finalizer]
   manager: manager
   status: { by: kubelet, ago: 119, phase: Succeeded }

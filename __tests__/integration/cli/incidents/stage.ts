@@ -11,7 +11,7 @@ import { listen } from '../../../support/listeners';
 import { afterTest } from '../../../support/real';
 import { until } from '../../../support/until';
 import { namespaceNamed } from '../command';
-import { deletedAgo } from '../staging';
+import { createdAgo, deletedAgo } from '../staging';
 
 const read = (name) => load(readFileSync(path.join(__dirname, name), 'utf8'));
 const INSTALLS = Object.entries(read('installs.yaml')).map(([product, one]) => ({ product, ...one }));
@@ -78,6 +78,8 @@ export async function prepare(admin) {
       return admin.create(crd);
     },
   );
+  const owners = INCIDENTS.flatMap(({ owner }) => (owner?.gone ? owner : []));
+  await each(owners, (owner) => admin.create(crdFor(owner)));
   const namespaces = [...INSTALLS, ...INCIDENTS.map(({ object }) => object.metadata)];
   const names = new Set(namespaces.flatMap(({ namespace }) => namespace ?? []));
   await each([...names], (name) => admin.request('POST', '/api/v1/namespaces', namespaceNamed(name)));
@@ -113,7 +115,8 @@ export async function stage(admin, { kubeconfigPath }, incident) {
   const made = [];
   afterTest(() => each(made, (object) => discard(admin, object)));
   const backdate = (object) => deletedAgo(object, incident.deleted * 60, admin, kubeconfigPath);
-  const cluster = { admin, create: creator(admin, made), incident, backdate };
+  const age = (object, minutes) => createdAgo(object, minutes * 60, admin, kubeconfigPath);
+  const cluster = { admin, create: creator(admin, made), incident, backdate, age };
   await Promise.all([stageObject(cluster), each(incident.installs, (one) => install(cluster, one))]);
   const target = await stageTarget(cluster);
   await backdate(incident.object);
@@ -131,15 +134,21 @@ async function discard(admin, object) {
     await admin.request('PATCH', path, { metadata: { finalizers: null } }, merge);
 }
 
-async function stageObject({ admin, create, incident }) {
+async function stageObject(cluster) {
+  const { admin, create, incident } = cluster;
   const { object, fields, annotations, keys, manager, condition, event } = incident;
   const { by = manager, ago: statusAgo = LONG_AGO, ...status } = incident.status ?? {};
-  const metadata = { ...object.metadata, annotations, labels: { app: 'shop' } };
+  const ownerReferences = incident.owner && [await stageOwner(cluster)];
+  const metadata = { ...object.metadata, annotations, ownerReferences, labels: { app: 'shop' } };
   const spec = object.kind === 'Pod' ? { nodeName: NODE, containers: [{ name: 'main', image: 'shop' }] } : {};
   // The GitOps tool applied it, unless a person wrote its key.
   const author = manager?.startsWith('kubectl') ? manager : 'argocd-controller';
   const created =
     (await admin.get(object)) ?? (await create({ ...object, metadata, spec, ...fields }, author));
+  if (incident.replacement) {
+    const replacement = { ...object, metadata: { ...metadata, name: incident.replacement }, spec };
+    await cluster.age(await create(replacement, 'kube-controller-manager'), incident.deleted);
+  }
   // Discarding it would end its CRD's deletion, and change discovery under the next incident.
   if (incident.why !== 'crd') created.metadata.finalizers = keys;
   await admin.patch(object, { metadata: { finalizers: keys } }, `?fieldManager=${manager ?? NOBODY}`);
@@ -177,6 +186,14 @@ async function stageObject({ admin, create, incident }) {
     manager,
   );
   await setWriteTimes(admin, sent, () => minutes);
+}
+
+/** Resolves to the reference to the object's owner. */
+async function stageOwner({ create, incident: { object, owner } }) {
+  const { apiVersion, kind, name, spec, gone } = owner;
+  const metadata = { namespace: object.metadata.namespace, name };
+  const uid = gone ? randomUUID() : (await create({ apiVersion, kind, metadata, spec })).metadata.uid;
+  return { apiVersion, kind, name, uid, controller: true, blockOwnerDeletion: true };
 }
 
 /** The server ignores a write that changes only these times, so this one also takes a label away. */
@@ -289,7 +306,8 @@ async function workload(cluster, namespace, { name, kind = 'Deployment', account
     kind === 'DaemonSet'
       ? { desiredNumberScheduled: 1, currentNumberScheduled: 1, numberReady: ready, numberAvailable: ready }
       : { replicas, readyReplicas: ready, availableReplicas: ready };
-  const apps = (kind, metadata) => cluster.create({ apiVersion: 'apps/v1', kind, metadata, spec, status });
+  const apps = (kind, metadata, fields = { spec, status }) =>
+    cluster.create({ apiVersion: 'apps/v1', kind, metadata, ...fields });
   const under = ({ apiVersion, kind, metadata: { name, uid } }, childName) => ({
     namespace,
     name: childName,
@@ -297,7 +315,17 @@ async function workload(cluster, namespace, { name, kind = 'Deployment', account
     ownerReferences: [{ apiVersion, kind, name, uid, controller: true }],
   });
   let owner = await apps(kind, { namespace, name, labels });
+  const upgraded = cluster.incident.upgraded?.[name];
+  if (upgraded) {
+    const template = {
+      ...spec.template,
+      spec: { ...podSpec, containers: [{ ...container, image: `${image}:v0` }] },
+    };
+    const earlier = { spec: { ...spec, template, replicas: 0 } };
+    await cluster.age(await apps('ReplicaSet', under(owner, `${name}-59b9d486b5`), earlier), 10 * LONG_AGO);
+  }
   if (kind === 'Deployment') owner = await apps('ReplicaSet', under(owner, `${name}-6d8f7c5b94`));
+  if (upgraded) await cluster.age(owner, upgraded);
   if (state === 'zero') return;
   await cluster.create({
     apiVersion: 'v1',

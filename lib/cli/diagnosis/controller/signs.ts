@@ -1,6 +1,6 @@
 // The marks that programs leave on an object: their names in its managed fields and Events, and the times.
 import { deletedAt, type KubeObject, type Resource } from '../../../base/object';
-import { groupBy, listAt, textAt, valueAt } from '../../fields';
+import { createdAt, groupBy, listAt, textAt, valueAt } from '../../fields';
 import { typeName } from '../../kinds';
 import { AUTHORED } from '../../trim';
 import type { Heard } from '../events';
@@ -44,8 +44,7 @@ export function writesTo(object: KubeObject, key: string): Sign[] {
     return acts.map((act) => ({ ...sign, act }));
   });
   // A key that has no manager came with the object, or from an admission webhook.
-  const created = Date.parse(textAt(object, 'metadata', 'creationTimestamp'));
-  return adder ? signs : [...signs, { act: 'key', by: '', time: created }];
+  return adder ? signs : [...signs, { act: 'key', by: '', time: createdAt(object) }];
 }
 
 /** What an object's Events show. */

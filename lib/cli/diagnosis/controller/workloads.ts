@@ -1,6 +1,6 @@
 // What runs in the cluster, as which ServiceAccount, and with which Leases.
 import { type KubeObject, type ObjectRef, refTo, type Resource } from '../../../base/object';
-import { conditionOf, groupBy, listAt, nameOf, numberAt, textAt, valueAt } from '../../fields';
+import { conditionOf, groupBy, listAt, nameOf, numberAt, ownersOf, textAt, valueAt } from '../../fields';
 import { POD } from '../../kinds';
 import { UNFINISHED } from '../pods';
 import type { ClusterReader } from '../reader';
@@ -66,7 +66,7 @@ export function listWithPods(reader: ClusterReader, scope?: string): Promise<Wor
         other.namespace === namespace && other.serviceAccount === account;
       if (prefixesOf(nameOf(pod)).some((name) => byName.get(name)?.some(runsIt))) return undefined;
       // One replica stands for its siblings.
-      const owner = textAt(listAt(pod, 'metadata', 'ownerReferences')[0], 'uid');
+      const owner = ownersOf(pod)[0]?.uid;
       if (owner && pod.metadata?.generateName && seen.size === seen.add(owner).size) return undefined;
       return toWorkload(POD, pod);
     });

@@ -1,0 +1,133 @@
+// A controller runs, and is silent about an object. A removal is offered only where more than that shows it has let go.
+import { WIDGET } from '../../support/admin';
+import { admin, describeReal } from '../../support/real';
+import { CONFIG_MAP, json, paste, proxied } from './command';
+import {
+  abandoned,
+  aged,
+  createdAgo,
+  deletedAgo,
+  event,
+  grant,
+  newController,
+  podOf,
+  READY,
+  workload,
+} from './staging';
+
+const [HOUR, DAY] = [3600, 86_400];
+
+describeReal('a running controller that is silent', () => {
+  let namespace, controller, deployment;
+  beforeEach(async () => {
+    namespace = await admin.namespace();
+    controller = newController();
+    deployment = await workload(namespace, controller.manager, { image: 'operator:2' });
+    await podOf(deployment, READY);
+    await grant(namespace, 'default', [{ apiGroups: ['*'], resources: ['*'], verbs: ['update'] }]);
+  });
+  const under = ({ apiVersion, kind, metadata: { name, uid } }) => ({
+    namespace,
+    ownerReferences: [{ apiVersion, kind, name, uid }],
+  });
+  const create = (resource, name, metadata?) =>
+    admin.create({ ...resource, metadata: { namespace, name, ...metadata } });
+  const child = async (owner, resource = CONFIG_MAP) =>
+    aged(await abandoned(controller, { ...under(owner), name: 'child' }, { resource }), 5 * DAY);
+  const ask = async ({ kind }, options?) =>
+    (await json(['why', `${kind}/child`, '-n', namespace], options)).object.finalizers[0];
+
+  async function expectRemoval(object, note, condition) {
+    const key = await ask(object);
+    expect(key).toMatchObject({
+      controller: { verdict: 'running' },
+      notes: [{ message: expect.stringContaining(note) }],
+      next: { commands: expect.arrayContaining([expect.stringContaining('kubectl logs')]) },
+      lastResort: { advice: expect.stringContaining(`only if ${condition}`) },
+    });
+    await paste(key.lastResort.commands[0]);
+    expect(await admin.get(object)).toBeUndefined();
+  }
+
+  async function expectNone(object, options?) {
+    const { controller: found, lastResort } = await ask(object, options);
+    expect({ verdict: found.verdict, lastResort }).toEqual({ verdict: 'running' });
+  }
+
+  describe('about the child of an owner that has gone', () => {
+    async function orphan({ ownerKind = WIDGET, kind = CONFIG_MAP } = {}) {
+      const owner = await create(ownerKind, 'owner');
+      const object = await child(owner, kind);
+      await admin.delete(owner);
+      return object;
+    }
+
+    it('gets its log, and then the removal', async () =>
+      expectRemoval(await orphan(), 'its owner Widget owner has gone', 'its log shows no work'));
+
+    it.each([
+      ['the owner exists', async () => child(await create(WIDGET, 'owner'))],
+      ["the owner was another project's", () => orphan({ ownerKind: CONFIG_MAP })],
+      ['the child is of its own kinds', () => orphan({ kind: WIDGET })],
+      ['the deletion is 10 minutes old', async () => deletedAgo(await orphan(), 600)],
+      ['it has written to the child since', async () => aged(await orphan(), HOUR)],
+      [
+        'it has sent an Event since',
+        async () => {
+          const object = await orphan();
+          await event(object, {
+            type: 'Normal',
+            reason: 'Synced',
+            source: { component: controller.manager },
+          });
+          return object;
+        },
+      ],
+    ])('may yet finish if %s', async (_, stage) => expectNone(await stage()));
+
+    it('may yet finish if the owners cannot be listed', async () => {
+      const { proxy, config } = await proxied();
+      proxy.intercept = ({ path }) => (path.includes('/widgets?') ? { status: 403 } : undefined);
+      await expectNone(await orphan(), { config });
+    });
+  });
+
+  describe('about an object from before its upgrade', () => {
+    async function revision(name, image, replicas, seconds) {
+      const { selector, template } = deployment.spec;
+      const spec = { containers: [{ name: 'main', image }] };
+      const set = await admin.create({
+        apiVersion: 'apps/v1',
+        kind: 'ReplicaSet',
+        metadata: { ...under(deployment), name },
+        spec: { replicas, selector, template: { ...template, spec } },
+      });
+      await createdAgo(set, seconds);
+    }
+
+    /** The object is six days old. `siblings` are those of its owner, each with its age. */
+    async function upgrade({ from = 'operator:1', ago = DAY, siblings = () => [[HOUR]] } = {}) {
+      await revision('earlier', from, 0, 30 * DAY);
+      await revision('current', 'operator:2', 1, ago);
+      const owner = await create(CONFIG_MAP, 'owner');
+      for (const [at, [seconds, metadata]] of siblings().entries())
+        await createdAgo(
+          await create(CONFIG_MAP, `sibling-${at}`, { ...under(owner), ...metadata }),
+          seconds,
+        );
+      return child(owner);
+    }
+
+    it('gets its log, and then the removal, if newer ones get no key', async () =>
+      expectRemoval(await upgrade(), 'no longer gives this key', 'its release notes show'));
+
+    it.each([
+      ['it was only restarted', { from: 'operator:2' }],
+      ['this version added the key', { ago: 10 * DAY }],
+      ['the one without the key is older than the upgrade', { siblings: () => [[2 * DAY]] }],
+      ['the one without the key is a minute old', { siblings: () => [[60]] }],
+      ['the one without the key has another owner', { siblings: () => [[HOUR, { ownerReferences: [] }]] }],
+      ['another new one has the key', { siblings: () => [[HOUR], [HOUR, { finalizers: [controller.key] }]] }],
+    ])('may yet finish if %s', async (_, options) => expectNone(await upgrade(options)));
+  });
+});
