@@ -8,7 +8,9 @@ import { COLLECTION, keysOf, MERGE, SLOW_DELETE, SLOW_REMOVAL, STAGE } from './k
 import { waitFor } from './wait';
 
 /** Less than the operators' deadline for a request. */
-const HOLD_MS = 1_200;
+const REMOVAL_HOLD_MS = 1_200;
+/** Enough for an operator that has a backlog, and less than the server gives a webhook. */
+const DELETE_HOLD_MS = 8_000;
 
 export async function startAdmission({ admin, history, cloud, signal, fail }) {
   const reviews = new Map();
@@ -17,7 +19,7 @@ export async function startAdmission({ admin, history, cloud, signal, fail }) {
   /** A DELETE that has found no key is held until the object has been provisioned. */
   async function slowDelete({ oldObject }) {
     if (keysOf(oldObject).length > 0) return;
-    await waitFor(() => cloud.provisioned.has(oldObject.metadata.uid), signal, HOLD_MS);
+    await waitFor(() => cloud.provisioned.has(oldObject.metadata.uid), signal, DELETE_HOLD_MS);
   }
 
   /**
@@ -32,7 +34,7 @@ export async function startAdmission({ admin, history, cloud, signal, fail }) {
     const change = count === 1 ? { labels: { reviewed: 'once' } } : { finalizers: null };
     const body = { metadata: { resourceVersion, ...change } };
     await admin.request('PATCH', `${COLLECTION}/${name}`, body, MERGE).catch(() => {});
-    if (count === 2 && (await waitFor(() => history.latestNamed(name).uid !== uid, signal, HOLD_MS)))
+    if (count === 2 && (await waitFor(() => history.latestNamed(name).uid !== uid, signal, REMOVAL_HOLD_MS)))
       overtaken++;
   }
 

@@ -1,5 +1,6 @@
-import { BACKUP, DNS, OURS, owedBy } from './keys';
+import { BACKUP, DNS, wantedBy } from './keys';
 import { last } from './lives';
+import { RELEASES } from './releases';
 import { clock } from './wait';
 
 const BACKUP_MS = 300;
@@ -7,11 +8,10 @@ const DNS_FAILURES = 0.4;
 
 /**
  * The provider, which outlives every operator and logs each call: the request of line.ts, with
- * { revision, at, outcome }. If `fenced`, it refuses to create a uid's resources once they are being deleted.
- * Replicas with no leader need that: one with a stale live copy can provision after another has cleaned up.
+ * { release, revision, at, outcome }. It refuses no call, however late.
  * It also logs each audit: { listedAt, answeredAt, uids, orphans, unclaimed, errors }.
  */
-export function createCloud(history, { random, faulty, fenced }) {
+export function createCloud(history, { random, faulty }) {
   const calls = [];
   const provisioned = new Set();
   const deletingSince = new Map();
@@ -19,10 +19,9 @@ export function createCloud(history, { random, faulty, fenced }) {
   /** By uid: its tags, and the keys whose resources have not been removed. */
   const inventory = new Map();
 
-  function provision({ uid, name }) {
-    if (fenced && deletingSince.has(uid)) return 'fenced';
+  function provision({ uid, name, release }) {
     provisioned.add(uid);
-    inventory.set(uid, { uid, name, left: new Set(OURS) });
+    inventory.set(uid, { uid, name, left: new Set(Object.keys(RELEASES[release])) });
     return 'done';
   }
 
@@ -37,7 +36,7 @@ export function createCloud(history, { random, faulty, fenced }) {
   function list(revision) {
     const resources = [...inventory.values()].filter(({ uid, left }) => {
       const life = history.withUid(uid);
-      const exists = !life || owedBy(last(life).object).some((key) => left.has(key));
+      const exists = !life || wantedBy(last(life).object).some((key) => left.has(key));
       if (!exists && life.goneAt) inventory.delete(uid);
       return exists;
     });

@@ -2,15 +2,16 @@ import { keysOf } from './keys';
 
 /** One judged life as text: its writes and its calls to the cloud, by etcd revision. */
 export function timeline(life) {
-  const { name, uid, versions, calls, deleteSentAt, goneAt, secret, child, force, skipped = [] } = life;
+  const { name, uid, versions, calls, deleteSentAt, goneAt, secret, child, force } = life;
+  const { skipped = [], skips = [] } = life;
   const stored = versions.map(({ revision, object }) => {
     const state = object.metadata.deletionTimestamp ? 'terminating' : 'live';
     const rest = JSON.stringify({ ...object.status, ...object.metadata.annotations });
     return [revision, `stored ${state} [${keysOf(object).join(' ')}] ${rest}`];
   });
-  const called = calls.map(({ revision, verb, key = 'all', outcome, term, startedAt }) => [
+  const called = calls.map(({ revision, verb, key = 'all', outcome, term, release, version, startedAt }) => [
     revision,
-    `${verb} ${key}: ${outcome} (term ${term}, begun at ${Math.round(startedAt)} ms)`,
+    `${verb} ${key}: ${outcome} (term ${term} of release ${release}, on version ${version}, begun at ${Math.round(startedAt)} ms)`,
   ]);
   const moments = [
     [goneAt, 'gone'],
@@ -31,7 +32,9 @@ export function timeline(life) {
   const reports = skipped.map(
     ({ key, message, term, at }) => `  skipped ${key}: ${message} (term ${term}, at ${Math.round(at)} ms)`,
   );
-  return [`${name} (${uid}) ${JSON.stringify(versions.at(-1).object.spec ?? {})}`, ...lines, ...reports].join(
-    '\n',
+  const commands = skips.map(
+    ({ name, error = 'no error' }) => `  the administrator skipped ${name}: ${error}`,
   );
+  const title = `${name} (${uid}) ${JSON.stringify(versions.at(-1).object.spec ?? {})}`;
+  return [title, ...lines, ...reports, ...commands].join('\n');
 }

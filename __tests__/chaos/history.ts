@@ -16,10 +16,10 @@ const encode = (text) => Buffer.from(text).toString('base64');
 const decode = (text) => Buffer.from(text, 'base64').toString();
 
 /**
- * A life is one uid: { uid, name, isNamesake, versions: [{ revision, object }], goneAt?, goneTime? }. The
+ * A life is one uid: { uid, name, isNamesake, versions: [{ revision, at, object }], goneAt?, goneTime? }. The
  * workload adds `deleteSentAt`, `nameReusedAt` and `force` to it, and the rival `rivalEmptiedAt` and
- * `rivalDeletedIt`. `goneTime` and `nameReusedAt` are times, and each other `At` is an etcd revision. Of Secrets
- * and children only { createdAt, goneAt?, deletions, versions: [{ revision, uids }] } is kept, by name, where
+ * `rivalDeletedIt`. `at`, `goneTime` and `nameReusedAt` are times, and each other `At` is an etcd revision. Of
+ * Secrets and children only { createdAt, goneAt?, deletions, versions: [{ revision, uids }] } is kept, by name, where
  * `uids` are all that the version mentions.
  */
 export async function watchHistory(plane, fail) {
@@ -56,7 +56,7 @@ export async function watchHistory(plane, fail) {
       byUid.set(object.metadata.uid, lives.at(-1));
     }
     // etcd counts each key's writes, which shows that none was missed.
-    if (byName.get(name).versions.push({ revision, object }) !== Number(kv.version))
+    if (byName.get(name).versions.push({ revision, at: clock(), object }) !== Number(kv.version))
       throw new Error(`The history of ${name} has a gap before revision ${revision}.`);
   }
 

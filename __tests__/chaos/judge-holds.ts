@@ -1,6 +1,6 @@
 // Whether each owner's Secret stayed for as long as it was needed, and was let go afterwards.
-import { CREDENTIALS, owedBy } from './keys';
-import { ends, isLive, isProvision, last, removals, terminatingAt, waived } from './lives';
+import { CREDENTIALS } from './keys';
+import { ends, excused, isLive, owedKeys, removals, terminatingAt } from './lives';
 
 /** The Secret was gone before the end of a cleanup that needs it. With `by`, only if it was gone before that. */
 export function lostItsSecret(life, by = Infinity) {
@@ -8,9 +8,9 @@ export function lostItsSecret(life, by = Infinity) {
   const needs = (key) => {
     const endedAt = calls.find(ends(key))?.revision;
     // A cleanup that never ended needed the Secret for as long as its object existed.
-    return !waived(life, key) && secret.goneAt <= (endedAt ?? life.goneAt ?? Infinity);
+    return !excused(life, key) && secret.goneAt <= (endedAt ?? life.goneAt ?? Infinity);
   };
-  return secret?.goneAt < by && calls.some(isProvision) && owedBy(last(life).object).some(needs);
+  return secret?.goneAt < by && owedKeys(life).some(needs);
 }
 
 /** The owner's key went while its claim stood. A sweep would mend that, and so hide it. */

@@ -1,6 +1,7 @@
 // Why each leak came about, and whether what the operators said of it is true.
-import { pollMsOf } from './keys';
-import { cleanups, ends, isProvision, last, leakedKeys, raced, waived } from './lives';
+import { AFTER, pollMsOf, wantedBy } from './keys';
+import { cleanups, ends, excused, holds, isProvision, last, leakedKeys, raced, waived } from './lives';
+import { keysUnder, namesOf, RELEASES } from './releases';
 
 /** How long a leader may take for the next step of a repair: a few failed requests, each with its deadline. */
 const IDLE_MS = 10_000;
@@ -9,10 +10,12 @@ const BLIND_MS = 20_000;
 
 export const leaked = (life) => leakedKeys(life).length > 0;
 
-/** Those that nobody forced, and that are not owed only to a provision that reached the cloud late. */
+const reportOf = ({ skipped }, key) => skipped.find((report) => namesOf(key).includes(report.key));
+
+/** Those that no person called off, and that are not owed only to a provision that reached the cloud late. */
 function unexcusedKeys(life) {
   const calls = life.calls.filter((call) => !(isProvision(call) && call.inFlight));
-  return leakedKeys({ ...life, calls }).filter((key) => !waived(life, key));
+  return leakedKeys({ ...life, calls }).filter((key) => !excused(life, key));
 }
 
 /** The leader saw the object go, and then left it alone although it could have got on with the repair. */
@@ -20,7 +23,7 @@ export function idled(life) {
   const { sawItGoAt, killedAt } = life.lastProvider;
   if (!raced(life) || sawItGoAt === Infinity) return false;
   const [runs, keys] = [cleanups(life), unexcusedKeys(life)];
-  const reportedAt = (key) => life.skipped.find((report) => report.key === key)?.at ?? Infinity;
+  const reportedAt = (key) => reportOf(life, key)?.at ?? Infinity;
   const idleUntil = (to, earlier) => {
     // The longest that a backoff can be, after so many failures.
     const backoffMs = 750 * 2 ** earlier.filter(({ outcome }) => outcome === 'failed').length;
@@ -44,35 +47,51 @@ function forgotten(life) {
 export function causeOfLeak(life) {
   if (!leaked(life)) return undefined;
   const keys = unexcusedKeys(life);
-  if (keys.length === 0) return leakedKeys(life).every((key) => waived(life, key)) ? 'forced' : 'in flight';
+  if (leakedKeys(life).every((key) => waived(life, key))) return 'forced';
+  if (leakedKeys(life).every((key) => excused(life, key))) return 'skipped';
+  if (keys.length === 0) return 'in flight';
   if (!raced(life)) return 'unexplained';
-  if (keys.every((key) => life.skipped.some((report) => report.key === key))) return 'reported';
+  if (life.inOwnLoop) return 'not repaired';
+  if (keys.every((key) => reportOf(life, key))) return 'reported';
   return forgotten(life) ? 'forgotten' : 'unexplained';
+}
+
+const isWaived = (life, name) => keysUnder(name).some((key) => waived(life, key));
+
+/** A repair cannot wait, so it skips a key that comes after one which the last copy wanted and lacked. */
+function followsMissingKey(life, { key: name, release }) {
+  const { object } = last(life);
+  const isMissing = (key) =>
+    key in RELEASES[release] &&
+    wantedBy(object).includes(key) &&
+    !namesOf(key, release).some((one) => holds(object, one));
+  return keysUnder(name).some((key) => AFTER[key]?.some(isMissing));
 }
 
 /** What each reason that a `skipped` event can give claims. The first that matches counts. */
 const REASONS = [
   [/its name is in use again/, (life, { at }) => raced(life) && life.nameReusedAt < at],
-  [/the loop stopped/, (life, { key, leads }) => (raced(life) || waived(life, key)) && !leads],
-  [/someone else removed|too late to catch up/, (life, { key }) => waived(life, key)],
+  [/the loop stopped/, (life, { key, leads }) => (raced(life) || isWaived(life, key)) && !leads],
+  [/someone else removed/, (life, { key }) => isWaived(life, key)],
   [
     /before it was seen terminating$/,
-    (life, { key, term }) => (raced(life) || waived(life, key)) && !life.witnesses.includes(term),
+    (life, { key, term }) => (raced(life) || isWaived(life, key)) && !life.witnesses.includes(term),
   ],
-  // Every key here has `catchUp`, so this is a reason only if the leader learned of it from a new list.
-  [/without waiting for the key$/, (life, { term }) => raced(life) && !life.witnesses.includes(term)],
+  [/without waiting for the key$/, (life, report) => raced(life) && followsMissingKey(life, report)],
 ];
 
 function isTrue(life, report) {
-  const [, holds] = REASONS.find(([pattern]) => pattern.test(report.message)) ?? [];
-  return holds?.(life, report);
+  const [, check] = REASONS.find(([pattern]) => pattern.test(report.message)) ?? [];
+  return check?.(life, report);
 }
 
 /** The cleanup was done, and the leader that reports it as skipped must know that. */
-function wasNotSkipped(life, { key, term, leads, at }) {
-  const done = life.calls.filter((call) => ends(key)(call) && call.at < at);
-  if (raced(life)) return leads && done.some((call) => call.term === term);
-  return !waived(life, key) || (done.length > 0 && !life.force.keys.includes(key));
+function wasNotSkipped(life, { key: name, term, leads, at }) {
+  const isDone = (by) =>
+    keysUnder(name).every((key) => life.calls.some((call) => ends(key)(call) && call.at < at && by(call)));
+  if (raced(life)) return leads && isDone((call) => call.term === term);
+  const wasForced = keysUnder(name).some((key) => namesOf(key).some((one) => life.force?.keys.includes(one)));
+  return !isWaived(life, name) || (isDone(() => true) && !wasForced);
 }
 
 export const falselySkipped = (life) => life.skipped.some((report) => wasNotSkipped(life, report));

@@ -1,6 +1,7 @@
 // Whether handlers ran when they were due, and no more often than they had to.
-import { pollMsOf, rivalKeysOf } from './keys';
+import { BACKUP, keysOf, pollMsOf, REGISTERED, SNAPSHOT, WHOLE } from './keys';
 import { cleanups, last } from './lives';
+import { namesOf } from './releases';
 
 const FIRST_BACKOFF_MS = 500;
 const MAX_BACKOFF_MS = 300_000;
@@ -8,25 +9,29 @@ const MAX_BACKOFF_MS = 300_000;
 const SPREAD = 1.5;
 /** A timer can fire a little before the clock says so. */
 const SLACK_MS = 10;
-/** However many requests fail, one leader has no cause to repeat a finished handler more often. */
+/** However often its status is refused, one leader has no cause to repeat a finished handler more often. */
 const MAX_RERUNS = 10;
 const RECORD = /^(pending|catch-up|needs)\./;
 
-/** All that someone other than the operators writes. */
-function othersPart({ metadata, spec }) {
+/** All that someone other than the operators writes. A rolled-back release takes the newer key for another's. */
+function othersPart({ metadata, spec }, release) {
+  const isOurs = (name) => (name === SNAPSHOT ? namesOf(BACKUP, release) : REGISTERED).includes(name);
+  const keys = keysOf({ metadata }).filter((name) => !isOurs(name));
   const annotations = Object.entries(metadata.annotations ?? {}).filter(([name]) => !RECORD.test(name));
   const { labels, deletionTimestamp } = metadata;
-  return JSON.stringify([spec, labels, deletionTimestamp, rivalKeysOf({ metadata }), annotations]);
+  return JSON.stringify([spec, labels, deletionTimestamp, keys, annotations]);
 }
 
 function changedBetween({ versions }, before, run) {
   const shown = versions.filter(({ revision }) => revision >= before.version && revision <= run.version);
-  return new Set(shown.map(({ object }) => othersPart(object))).size > 1;
+  return new Set(shown.map(({ object }) => othersPart(object, run.release))).size > 1;
 }
 
-/** Each key's runs, in the order in which they began. */
+/** Each key's runs, in the order in which they began. The first release's handler has no call that marks a run. */
 function runsByKey(life) {
-  const runs = cleanups(life).sort((one, other) => one.startedAt - other.startedAt);
+  const runs = cleanups(life)
+    .filter(({ as }) => as !== WHOLE)
+    .sort((one, other) => one.startedAt - other.startedAt);
   return [...new Set(runs.map(({ key }) => key))].map((key) => runs.filter((run) => run.key === key));
 }
 
@@ -46,12 +51,11 @@ function clockAfter({ failures, vague }, run, life) {
 /** The clocks that may follow a run. A failure leaves the due time standing only if it came ahead of that time. */
 function clocksAfter(clock, run, life, changed) {
   if (run.outcome === 'done') {
-    // A key whose removal fails backs off from then, as if its handler had failed.
-    const failed = life.failedRequests.filter(({ at }) => at >= run.startedAt);
-    return [
-      UNKNOWN,
-      ...failed.map(({ at }) => clockAfter(clock, { ...run, outcome: 'failed', endedAt: at }, life)),
-    ];
+    // A key whose status is refused backs off from then, as if its handler had failed.
+    const refusal = life.failedRequests.findLast(({ at }) => at >= run.startedAt);
+    if (!refusal) return [UNKNOWN];
+    const failure = { ...run, outcome: 'failed', endedAt: refusal.at };
+    return clocksAfter({ ...clock, vague: true }, failure, life, changed);
   }
   const mayStand = changed && run.outcome === 'failed' && clock.failures > 0;
   return [
@@ -82,7 +86,7 @@ export function earlyRuns(life) {
 
 const distinct = (clocks) => [...new Map(clocks.map((clock) => [JSON.stringify(clock), clock])).values()];
 
-/** One leader ran a finished handler again with no failed request in between, or again and again. */
+/** One leader ran a finished handler again and again, or at all if it had no status that was refused. */
 export const reranFinished = (life) =>
   runsByKey(life).some((runs) => {
     const reruns = runs
@@ -90,6 +94,7 @@ export const reranFinished = (life) =>
       .map((run, index) => ({ run, before: runs[index] }))
       .filter(({ run, before }) => before.outcome === 'done' && run.term === before.term);
     const hasCause = ({ run, before }) =>
+      run.key === BACKUP &&
       life.failedRequests.some(({ at }) => at >= before.startedAt && at <= run.startedAt);
     return reruns.length > MAX_RERUNS || !reruns.every(hasCause);
   });

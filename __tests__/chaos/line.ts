@@ -26,12 +26,12 @@ export function ask(request) {
 }
 
 /** Like `fetch`, it sends nothing under an aborted signal. */
-export async function cloud(verb, { metadata: { uid, name, resourceVersion } }, key, signal) {
+export async function cloud(request, { metadata: { uid, name, resourceVersion } }, signal) {
   // Before the check, so that a pause after it counts as time in flight.
   const startedAt = clock();
   signal?.throwIfAborted();
   const version = Number(resourceVersion);
-  const outcome = await ask({ verb, uid, name, key, version, startedAt, term: currentTerm() });
+  const outcome = await ask({ ...request, uid, name, version, startedAt, term: currentTerm() });
   // A backoff counts from the handler's end, which is before this.
   if (outcome === 'failed') setImmediate(report, 'run ended', { uid, startedAt });
   return outcome;

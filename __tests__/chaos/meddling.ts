@@ -1,7 +1,7 @@
 // What people and tools do to an object behind its operator's back.
 import { setTimeout as delay } from 'node:timers/promises';
-import { COLLECTION, DNS, IN_USE, keysOf, MEDDLED, MERGE, REGISTERED, SECRETS } from './keys';
-import { last } from './lives';
+import { COLLECTION, DNS, IN_USE, keysOf, MEDDLED, MERGE, REGISTERED, SECRETS, WHOLE } from './keys';
+import { holds, last } from './lives';
 import { waitFor } from './wait';
 
 const HOLDERS = `holders.${IN_USE}`;
@@ -21,7 +21,10 @@ const wipe = (life, prefix) =>
 
 /** Each is done to a provisioned object, just before it is deleted. They resolve when the deletion may follow. */
 export const ON_OWNERS = [
-  (life, { admin }) => annotate(admin, life, 'forged', { [`catch-up.${DNS}`]: `done ${life.uid}` }),
+  // Under a name that several keys share, a record is all that there is to go by, so its writer is trusted.
+  (life, { admin }) =>
+    holds(last(life).object, WHOLE) ||
+    annotate(admin, life, 'forged', { [`catch-up.${DNS}`]: `done ${life.uid}` }),
   (life, { admin, signal, fail }) => {
     const explained = () => Object.keys(wipe(life, 'pending.')).length > 0;
     waitFor(() => life.goneAt || explained(), signal)

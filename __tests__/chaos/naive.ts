@@ -1,23 +1,16 @@
-import { COLLECTION, keysOf, OURS } from './keys';
+import { handlers, provision } from './handlers';
+import { COLLECTION, keysOf, MERGE, OURS } from './keys';
+import { rawRequest } from './raw-request';
 
 /**
  * The control: the same handlers in the same order, with keys written as they often are by hand. It reads
  * the object by name, edits the list, and writes it back with no precondition.
  */
-export function naiveReconcile(kubeConfig, { handlers, provision, timeoutMs }) {
+export function runNaive(settings, inOwnLoop) {
   async function request(method, path, body?) {
-    const reply = await fetch(`${kubeConfig.getCurrentCluster().server}${COLLECTION}/${path}`, {
-      method,
-      body: JSON.stringify(body),
-      headers: {
-        authorization: `Bearer ${kubeConfig.getCurrentUser().token}`,
-        'content-type': 'application/merge-patch+json',
-      },
-      signal: AbortSignal.timeout(timeoutMs),
-    });
-    const text = await reply.text();
+    const reply = await rawRequest(settings, method, `${COLLECTION}/${path}`, body, MERGE);
     if (!reply.ok) throw new Error(`${method} gave ${reply.status}`);
-    return JSON.parse(text);
+    return JSON.parse(reply.text);
   }
 
   async function editKeys(name, edit) {
@@ -25,7 +18,7 @@ export function naiveReconcile(kubeConfig, { handlers, provision, timeoutMs }) {
     await request('PATCH', name, { metadata: { finalizers } });
   }
 
-  return async (widget) => {
+  inOwnLoop(async (widget) => {
     const { name, deletionTimestamp } = widget.metadata;
     const held = OURS.filter((key) => keysOf(widget).includes(key));
     if (!deletionTimestamp) {
@@ -34,10 +27,10 @@ export function naiveReconcile(kubeConfig, { handlers, provision, timeoutMs }) {
     }
     for (const key of held) {
       let status;
-      const unfinished = await handlers[key](widget, { setStatus: (patch) => (status = patch) });
+      const unfinished = await handlers[key](widget, { key, setStatus: (patch) => (status = patch) });
       if (status) await request('PATCH', `${name}/status`, { status });
       if (unfinished) return unfinished;
       await editKeys(name, (keys) => keys.filter((other) => other !== key));
     }
-  };
+  });
 }

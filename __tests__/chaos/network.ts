@@ -3,7 +3,7 @@ import { startProxy } from '../support/proxy';
 import { COLLECTION } from './keys';
 import { waitFor } from './wait';
 
-const INFORMER_STALL_MS = 5_000;
+const INFORMER_STALL_MS = 3_000;
 const EXPIRED = { status: 410, body: { kind: 'Status', status: 'Failure', reason: 'Expired', code: 410 } };
 
 const FAULTS = {
@@ -12,7 +12,7 @@ const FAULTS = {
   resets: () => 'reset',
   // client-node's informer has no deadline, so its stalls end as a load balancer would end them.
   stalls: ({ path }, { profile, signal }) =>
-    !profile.strict && path.split('?')[0] === COLLECTION
+    profile.ownLoop && path.split('?')[0] === COLLECTION
       ? delay(INFORMER_STALL_MS, 'reset', { signal })
       : 'stall',
   'lost replies': () => 'lose',
@@ -22,7 +22,7 @@ const FAULTS = {
 };
 
 /** One replica's only way to the API server. `disturb` picks each request's random fault. */
-async function startLink(admin, disturb, signal) {
+async function startLink(admin, disturb, { profile, signal }) {
   const proxy = await startProxy(admin, { record: false });
   let watch;
   let [isCut, expiring] = [false, false];
@@ -41,6 +41,8 @@ async function startLink(admin, disturb, signal) {
     async silenceWatch({ expire }) {
       (await waitFor(() => watch?.silence, signal, 10_000))?.();
       expiring = expire;
+      const { socket } = watch;
+      if (profile.ownLoop) await delay(INFORMER_STALL_MS, undefined, { signal }).then(() => socket.destroy());
     },
     /** No new request gets an answer, and the watch no event, until the function that this returns is called. */
     cut() {
@@ -65,7 +67,7 @@ export async function startNetwork(admin, { profile, random, faulty, signal }) {
   }
 
   const links = await Promise.all(
-    Array.from({ length: profile.replicas }, () => startLink(admin, disturb, signal)),
+    Array.from({ length: profile.replicas }, () => startLink(admin, disturb, { profile, signal })),
   );
   return {
     links,

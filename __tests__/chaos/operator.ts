@@ -1,16 +1,25 @@
-// One operator process. Errors are the weather here, so each set-up drops them.
+// One operator process. It sets no `onError`, so what it prints is the log that an administrator reads.
+/* eslint-disable @typescript-eslint/no-require-imports */
+import { WIDGET } from '../support/admin';
+import { NAMESPACE } from './keys';
 import { send } from './line';
-import { runRecommended } from './recommended';
-import { runReleased } from './released';
+import { runNaive } from './naive';
+import { runInOwnLoop, runUnderLeader } from './set-ups';
 
 const settings = JSON.parse(process.env.CHAOS_OPERATOR);
-// eslint-disable-next-line @typescript-eslint/no-require-imports
 const library = require(settings.library);
 
-async function main() {
-  const clientNode = settings.strict ? undefined : await import('@kubernetes/client-node');
-  send({ type: 'ready' });
-  await (settings.strict ? runRecommended(library, settings) : runReleased(library, settings, clientNode));
+/** Only the set-ups that use client-node wait for it to load. */
+function loadOwnLoop() {
+  const { KubeConfig } = require('@kubernetes/client-node');
+  const { customInformer, ownLoop } = require('../support/own-loop');
+  const kubeConfig = new KubeConfig();
+  kubeConfig.loadFromFile(settings.kubeconfig);
+  return (reconcile) => ownLoop(customInformer(kubeConfig, WIDGET, NAMESPACE), reconcile);
 }
 
-void main();
+const inOwnLoop = settings.ownLoop && loadOwnLoop();
+send({ type: 'ready' });
+if (settings.naive) runNaive(settings, inOwnLoop);
+else if (inOwnLoop) void runInOwnLoop(library, settings, inOwnLoop);
+else void runUnderLeader(library, settings);

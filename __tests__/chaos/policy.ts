@@ -1,4 +1,4 @@
-// The admission policy that gives each widget its unconditional keys as it is created.
+// The admission policy that gives each widget its keys as it is created.
 import { GROUP, WIDGET } from '../support/admin';
 import { BORN_WITH, COLLECTION, keysOf } from './keys';
 import { until } from '../support/until';

@@ -1,62 +1,57 @@
 import { GROUP } from '../support/admin';
 
 const grant = (apiGroups, resources, verbs) => ({ apiGroups, resources, verbs });
-const EVENTS = grant(['', 'events.k8s.io'], ['events'], ['create', 'patch']);
-const WIDGETS = [
-  grant([GROUP], ['widgets'], ['get', 'list', 'watch', 'patch', 'update']),
-  grant([GROUP], ['widgets/status'], ['patch']),
-];
 
-/** The set-up of 0.1.0: client-node's informer, no leader, and a cloud that fences off stale provisions. */
-const released = {
-  strict: false,
-  replicas: 3,
-  maxLanes: 60,
-  rules: [...WIDGETS, EVENTS],
-  /** The share of requests that each kind of fault hits. */
-  faultRate: 0.02,
-  timeoutMs: 4_000,
-  /** They come in turn, each at least `rounds` times. */
-  disruptions: ['operators killed'],
-  rounds: 2,
-  lifecyclesPerDisruption: 100,
-  lifecyclesPerRestart: 1_000,
-};
-
-/** What the manual recommends. `strict`: the cloud has no fence, and the judge has no "known limits". */
+/** With this package's watch, loop and Lease. */
 const recommended = {
-  strict: true,
   replicas: 2,
-  maxLanes: 100,
   rules: [
-    ...WIDGETS,
-    EVENTS,
+    grant([GROUP], ['widgets'], ['get', 'list', 'watch', 'patch', 'update']),
+    grant([GROUP], ['widgets/status'], ['patch']),
+    grant(['', 'events.k8s.io'], ['events'], ['create', 'patch']),
     grant([''], ['secrets'], ['get', 'list', 'patch', 'update']),
     grant([''], ['configmaps'], ['get', 'list', 'create', 'delete']),
     grant(['coordination.k8s.io'], ['leases'], ['get', 'create', 'update']),
   ],
+  /** The share of requests that each kind of fault hits. */
   faultRate: 0.01,
   timeoutMs: 2_000,
   leaseMs: 5_000,
-  disruptions: ['silent watches', 'leaders paused', 'operators killed', 'watches expired', 'partitions'],
-  rounds: 1,
-  lifecyclesPerDisruption: 200,
+  firstRelease: 'single',
+  /** They come in turn, each at least once. Four rollouts make every kind of change to the keys. */
+  disruptions: [
+    ...['silent watches', 'rollouts', 'leaders paused', 'rollouts', 'operators killed'],
+    ...['rollouts', 'watches expired', 'rollouts', 'partitions'],
+  ],
+  lifecyclesPerDisruption: 110,
   lifecyclesPerRestart: 3_000,
+};
+
+/** One replica with no Lease, which calls `finalize` from client-node's informer and a queue of names. */
+const informer = {
+  ...recommended,
+  ownLoop: true,
+  replicas: 1,
+  disruptions: ['watches expired', 'rollouts', 'rollouts', 'operators killed', 'rollouts', 'rollouts'],
 };
 
 export const PROFILES = {
   recommended,
-  /** The same, with an admission policy that creates each object with its keys. */
-  policy: { ...recommended, policy: true },
-  released,
-  naive: { ...released, naive: true },
+  /** An admission policy creates each object with its keys, and so needs a release that knows them all. */
+  policy: { ...recommended, policy: true, firstRelease: 'added' },
+  informer,
+  naive: { ...informer, naive: true, firstRelease: 'split', disruptions: ['operators killed'] },
 };
 
 /** What `--without` can take from the recommended set-up, and the violations that must then be found. */
 export const GUARDS = {
   leader: ['two leaders at work', 'leaked resources'],
   'last-key': ['namesakes deleted'],
-  'catch-up': ['leaked resources'],
+  /** Sets `catchUp: false`. */
+  waits: ['drops without their backup', 'leaked resources'],
+  /** Sets `catchUp: true`, which cannot tell a key that was never added from one that a person took off. */
+  caution: ['keys run after a person removed them'],
+  administrator: ['stuck objects'],
   reports: ['leaked resources'],
   holds: ['needed Secrets that went early'],
   releases: ['holds that outlived their key'],

@@ -16,10 +16,10 @@ const SECTIONS = {
   exercised: 'What happened (none may be 0)',
   violations: 'Objects with a violation (all must be 0, unless a guard is off or the operator is naive)',
   leaks: 'Objects that leaked, apart from the leaked resources above',
+  waits: 'Objects that needed a person',
   open: 'Objects that met what cannot be closed',
   reasons: 'What the operators said of each leak',
   found: 'What the last audit said of each leak',
-  limits: 'Objects that met a known limit of this set-up',
   seconds: 'Seconds',
 };
 
@@ -58,10 +58,9 @@ function readOptions() {
 }
 
 function print(report) {
-  for (const [name, [life]] of Object.entries({ ...report.leaks, ...report.open, ...report.limits }))
+  for (const [name, [life]] of Object.entries({ ...report.leaks, ...report.open }))
     if (life) console.log(`\nAn example of "${name}": ${timeline(life)}`);
   for (const [section, title] of Object.entries(SECTIONS)) {
-    if (!report[section]) continue;
     console.log(`\n${title}`);
     for (const [name, figure] of Object.entries(report[section]))
       console.log(`${`${figure.length ?? figure}`.padStart(9)}  ${name}`);

@@ -3,6 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 import { startControlPlane } from 'kube-finalizers/testing';
 import { adminFor, WIDGET } from '../support/admin';
+import { startAdministrator } from './administrator';
 import { startAdmission } from './admission';
 import { createCloud } from './cloud';
 import { DISRUPTIONS } from './disruptions';
@@ -14,17 +15,18 @@ import { startNetwork } from './network';
 import { installPolicy, POLICY_FLAGS } from './policy';
 import { PROFILES } from './profiles';
 import { seeded } from './random';
-import { judgeStrictly } from './strict-judge';
+import { controlProblems } from './verdict';
 import { clock, waitFor } from './wait';
-import { runWorkload } from './workload';
+import { startWorkload } from './workload';
 
 const LAST_LIFECYCLES = 20;
+const MAX_LANES = 100;
 /** So few slots that a backlog has to queue for them. */
 const LANES_PER_SLOT = 20;
 /** How many more lifecycles a run may take for everything to have happened once. */
 const MAX_EXTRA_LIFECYCLES = 1_000;
 /** How long objects may take to finish once the faults have stopped. With a guard off, some never will. */
-const SETTLE_MS = { guarded: 180_000, unguarded: 20_000 };
+const SETTLE_MS = { guarded: 180_000, unguarded: 20_000, naive: 0 };
 /** How much of that may be left for repairs and an audit, once every object has gone. */
 const REPAIR_MS = 45_000;
 /** The violations that time may still mend. */
@@ -41,8 +43,8 @@ export const timeLimitMs = (lifecycles) => 360_000 + 500 * lifecycles;
 
 /**
  * One run on a control plane of its own. `library` is the module that the operators load, and `without` any guards
- * that they leave out. After `minutes` no further lifecycle starts. If it is `undisrupted`, only single requests
- * fail. The report's `record` is all that the judge read.
+ * that they leave out. After `minutes` no further lifecycle starts. `overrides` go into the profile: with no
+ * `disruptions`, only single requests fail. The report's `record` is all that the judge read.
  */
 export async function runChaos(options) {
   const {
@@ -53,7 +55,8 @@ export async function runChaos(options) {
     minutes = Infinity,
     library = 'kube-finalizers',
   } = options;
-  const profile = PROFILES[name];
+  const profile = { ...PROFILES[name], ...options.overrides };
+  const disrupted = profile.disruptions.length > 0;
   const ending = new AbortController();
   const { signal } = ending;
   setMaxListeners(0, signal);
@@ -74,25 +77,31 @@ export async function runChaos(options) {
     if (profile.policy) await installPolicy(admin);
     const user = { token: await admin.tokenWith(profile.rules) };
     const history = closing(await watchHistory(plane, fail));
-    const cloud = createCloud(history, { random: seeded(seed, 'cloud'), faulty, fenced: !profile.strict });
+    const cloud = createCloud(history, { random: seeded(seed, 'cloud'), faulty });
     const run = { admin, history, cloud, seed, profile, faulty, signal, fail };
-    const admission = profile.strict ? closing(await startAdmission(run)) : undefined;
+    const admission = closing(await startAdmission(run));
     const network = closing(await startNetwork(admin, { ...run, random: seeded(seed, 'network') }));
     const kubeconfigs = network.links.map(({ cluster }, slot) => {
       const file = `${plane.kubeconfigPath}-${slot}`;
       writeFileSync(file, admin.kubeconfig({ user, cluster }));
       return file;
     });
-    const lanes = Math.min(profile.maxLanes, Math.ceil(lifecycles / 5));
+    const lanes = Math.min(MAX_LANES, Math.ceil(lifecycles / 5));
     const slots = Math.ceil(lanes / LANES_PER_SLOT);
-    const fleet = closing(startFleet({ ...profile, library, without, slots }, kubeconfigs, cloud, run));
-    const { lives } = history;
-    const kinds = options.undisrupted ? [] : [...profile.disruptions, 'API server restarts'];
+    const settings = { ...profile, release: profile.firstRelease, library, without, slots };
+    const fleet = closing(startFleet(settings, kubeconfigs, cloud, run));
+    const skips = !without?.includes('administrator');
+    const administrator = closing(startAdministrator(run, plane.kubeconfigPath, fleet, { skips }));
+    const { lives, secrets, children } = history;
+    const { calls, audits } = cloud;
+    const changes = new Set();
+    const record = { lives, secrets, children, calls, audits, reports: fleet.reports, changes, profile };
+    const kinds = disrupted ? [...profile.disruptions, 'API server restarts'] : [];
     const done = Object.fromEntries(kinds.map((kind) => [kind, 0]));
 
     /** Acts at even steps of the workload's progress, so that a slow machine gets as many faults. */
     async function spread(times, act) {
-      for (let n = 0; n < times && !options.undisrupted; n++) {
+      for (let n = 0; n < times && disrupted; n++) {
         await waitFor(() => timeIsUp() || lives.length >= (lifecycles * (n + 1)) / (times + 1), signal);
         if (timeIsUp()) return;
         await act(n);
@@ -102,16 +111,22 @@ export async function runChaos(options) {
     const random = seeded(seed, 'disruptions');
     async function disrupt(n) {
       const kind = profile.disruptions[n % profile.disruptions.length];
-      await DISRUPTIONS[kind](await fleet.atWork(), { fleet, network, random, signal });
+      await DISRUPTIONS[kind](await fleet.atWork(), {
+        ...run,
+        fleet,
+        network,
+        workload,
+        administrator,
+        changes,
+        random,
+      });
       done[kind]++;
       options.onProgress?.(lives.length);
     }
 
     function assess() {
-      const verdict = profile.strict
-        ? judgeStrictly(history, cloud.calls, fleet.reports, { audits: cloud.audits, policy: profile.policy })
-        : judge(lives, cloud.calls);
-      const answered = (outcome) => cloud.calls.filter((call) => call.outcome === outcome).length;
+      const verdict = judge(record);
+      const answered = (outcome) => calls.filter((call) => call.outcome === outcome).length;
       const versions = lives.flatMap((life) => life.versions);
       /** What really happened. A zero means that the run proves less than it claims. */
       const exercised = {
@@ -124,7 +139,8 @@ export async function runChaos(options) {
         'cleanups told to wait': answered('waiting'),
         'cleanups that failed': answered('failed'),
         ...done,
-        ...admission?.counts(),
+        ...admission.counts(),
+        ...(disrupted && administrator.counts()),
         ...verdict.exercised,
       };
       return { ...verdict, exercised };
@@ -133,9 +149,8 @@ export async function runChaos(options) {
     await fleet.ready();
     const startedAt = performance.now();
     const timeIsUp = () => performance.now() - startedAt > minutes * 60_000;
-    const workload = runWorkload(run, lanes, () => calm);
-    workload.catch(fail);
-    const fewest = profile.rounds * profile.disruptions.length;
+    const workload = startWorkload(run, lanes, () => calm);
+    const fewest = profile.disruptions.length;
     await Promise.all([
       spread(Math.max(fewest, Math.ceil(lifecycles / profile.lifecyclesPerDisruption)), disrupt),
       spread(Math.ceil(lifecycles / profile.lifecyclesPerRestart), async () => {
@@ -144,9 +159,13 @@ export async function runChaos(options) {
         fleet.reports.push({ type: 'outage', since, at: clock() });
         done['API server restarts']++;
       }),
+      spread(profile.naive || without ? 0 : 1, administrator.restoreOrphans),
     ]);
     // However late the last disruption ended, some lifecycles start after it. More do while chance has left a gap.
-    const hasGap = () => !without && Object.values(assess().exercised).includes(0);
+    const hasGap = () =>
+      profile.naive
+        ? controlProblems(assess()).length > 0
+        : !without && Object.values(assess().exercised).includes(0);
     do {
       const target = Math.max(lifecycles, lives.length + LAST_LIFECYCLES);
       await waitFor(() => timeIsUp() || lives.length >= target, signal);
@@ -155,11 +174,11 @@ export async function runChaos(options) {
     calm = true;
     const calmAt = performance.now();
     const unfinishedAtCalm = lives.filter(({ goneAt }) => !goneAt).length;
-    await workload;
-    const deadline = performance.now() + SETTLE_MS[without ? 'unguarded' : 'guarded'];
-    const mendable = profile.strict ? UNSETTLED : ['stuck objects'];
+    await workload.done;
+    const deadline =
+      performance.now() + SETTLE_MS[profile.naive ? 'naive' : without ? 'unguarded' : 'guarded'];
     // Judging is costly, so it waits until there is a chance of a clean verdict.
-    const objects = () => [...lives, ...history.secrets.values(), ...history.children.values()];
+    const objects = () => [...lives, ...secrets.values(), ...children.values()];
     while (performance.now() < deadline && objects().some(({ goneAt }) => !goneAt))
       await delay(250, undefined, { signal });
     const lastCall = Math.min(deadline, performance.now() + REPAIR_MS);
@@ -167,21 +186,12 @@ export async function runChaos(options) {
     do {
       await delay(1_000, undefined, { signal });
       report = assess();
-    } while (performance.now() < lastCall && mendable.some((check) => report.violations[check].length > 0));
+    } while (performance.now() < lastCall && UNSETTLED.some((check) => report.violations[check].length > 0));
 
     report.exercised['objects unfinished when the faults stopped'] = unfinishedAtCalm;
     const seconds = {
       'under faults': Math.round((calmAt - startedAt) / 1000),
       'to finish afterwards': Math.round((performance.now() - calmAt) / 1000),
-    };
-    const { secrets, children } = history;
-    const record = {
-      lives,
-      secrets,
-      children,
-      calls: cloud.calls,
-      audits: cloud.audits,
-      reports: fleet.reports,
     };
     return { ...report, seconds, record };
   } finally {

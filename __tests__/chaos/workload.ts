@@ -14,20 +14,23 @@ const PATIENCE_MS = 120_000;
 const REPLY_MS = 30_000;
 const MAX_TRIES = 240;
 
-/** What one lifecycle does. Only the recommended set-up has a spec to act on. */
-function draw(random, strict) {
+/** Each rollout has these two of its own, so that none depends on chance for a deletion to meet. */
+const STAGED = [{ spec: { backup: true, export: true } }, { spec: { backup: false }, lateBackup: true }];
+
+/** What one lifecycle does. */
+function draw(random) {
   const chance = (share) => random() < share;
   const pick = (choices) => choices[Math.floor(random() * choices.length)];
-  if (!strict) return { hasty: chance(HASTY), rival: true };
   const stage = chance(0.1) ? (chance(0.7) ? SLOW_DELETE : SLOW_REMOVAL) : undefined;
   const hasty = stage ? stage === SLOW_DELETE : chance(HASTY);
-  const lateBackup = !hasty && chance(0.2);
+  const lateBackup = !hasty && chance(0.1);
   return {
     hasty,
     lateBackup,
     labels: stage && { [STAGE]: stage },
     spec: {
       backup: !lateBackup && chance(0.6),
+      export: chance(0.3),
       child: chance(0.25),
       pollMs: chance(0.05) ? 15_000 : undefined,
       route: chance(0.3) ? pick(['pool', 'batcher', 'twice']) : undefined,
@@ -45,7 +48,7 @@ function draw(random, strict) {
 }
 
 /** The users. Each lane creates an object, deletes it, and re-creates its name as soon as it is gone. */
-export async function runWorkload({ admin, history, cloud, seed, profile, signal, fail }, lanes, enough) {
+export function startWorkload({ admin, history, cloud, seed, signal, fail }, lanes, enough) {
   let serial = 0;
   let shared;
 
@@ -90,14 +93,12 @@ export async function runWorkload({ admin, history, cloud, seed, profile, signal
     await onHold(life, secret.name, tools);
   }
 
-  async function lifecycle(name, number) {
+  /** Resolves when the object is about to be deleted, to the function that deletes it. */
+  async function begin(name, number, staged?) {
     const random = seeded(seed, `lifecycle ${number}`);
-    const { hasty, labels, rival, needsSecret, lateBackup, freesName, ...plan } = draw(
-      random,
-      profile.strict,
-    );
+    const { hasty, labels, rival, needsSecret, lateBackup, freesName, ...plan } = staged ?? draw(random);
     const secret = needsSecret ? await joinSecret(number) : undefined;
-    const spec = plan.spec && { ...plan.spec, secret: secret?.name };
+    const spec = { ...plan.spec, secret: secret?.name };
     const namesake = history.latestNamed(name);
     const path = `${COLLECTION}/${name}`;
     const annotations = plan.restored && namesake ? copiedRecords(namesake) : undefined;
@@ -119,21 +120,35 @@ export async function runWorkload({ admin, history, cloud, seed, profile, signal
     if (!hasty && provisioned()) await meddle(life, secret, plan, tools);
     if (plan.forced) forceKeys(life, tools).catch(fail);
     if (secret && !hasty && provisioned()) await deleteSecret(secret);
-    // So that the deletion often overtakes the backup's key.
-    if (lateBackup) await insist('PATCH', path, { spec: { backup: true } }, [200, 404], MERGE);
-    life.deleteSentAt = await history.now();
-    await insist('DELETE', path, { preconditions: { uid: life.uid } }, [200, 404]);
-    if (secret && ++secret.left === secret.owners) await deleteSecret(secret);
-    return { life, freesName };
+    return async () => {
+      // So that the deletion often overtakes the backup's key.
+      if (lateBackup) await insist('PATCH', path, { spec: { backup: true } }, [200, 404], MERGE);
+      life.deleteSentAt = await history.now();
+      await insist('DELETE', path, { preconditions: { uid: life.uid } }, [200, 404]);
+      if (secret && ++secret.left === secret.owners) await deleteSecret(secret);
+      return { life, freesName };
+    };
   }
 
   async function lane() {
     for (let name; !enough();) {
       const number = serial++;
-      const { life, freesName } = await lifecycle((name ??= `widget-${number}`), number);
-      if (!(await waitFor(() => life.goneAt || enough(), signal, PATIENCE_MS)) || freesName) name = undefined;
+      const end = await begin((name ??= `widget-${number}`), number);
+      const { life, freesName } = await end();
+      // The administrator's command goes by name, and nobody is there to see that it shows another object.
+      const isOver = () => (life.goneAt && !life.attended) || enough();
+      if (!(await waitFor(isOver, signal, PATIENCE_MS)) || freesName) name = undefined;
     }
   }
 
-  await Promise.all(Array.from({ length: lanes }, lane));
+  const done = Promise.all(Array.from({ length: lanes }, lane));
+  done.catch(fail);
+  return {
+    done,
+    /** Resolves once some further objects have been provisioned, to the function that deletes them. */
+    async stage() {
+      const ends = await Promise.all(STAGED.map((plan) => begin(`widget-${serial}`, serial++, plan)));
+      return () => Promise.all(ends.map((end) => end()));
+    },
+  };
 }
