@@ -2,7 +2,7 @@
 import { withFinalizers } from 'kube-finalizers';
 import { A, B, C, done, throws } from '../../behaviour/world';
 import { batcher } from '../../support/routes';
-import { manualInformer, takes, tick, useLoop } from './loop-support';
+import { manualInformer, takes, tick, timed, useLoop } from './loop-support';
 
 const bed = useLoop();
 const byLabel = ({ metadata }) => (metadata.labels?.protected ? { message: 'it is protected' } : undefined);
@@ -169,4 +169,26 @@ test("a saved manifest's explanation is cleared also if a rename has just put th
   await bed.start(bed.registry({ [A]: done, [B]: [done, { formerly: [C] }] }).finalize);
   await tick(60_000);
   expect(bed.cluster.get(object).metadata.annotations?.[`pending.${A}`]).toBeUndefined();
+});
+
+test("a wrapper's cleanup starts only when its `apply` has ended", async () => {
+  const [object, cleanup] = [bed.create('n', [A]), timed(done)];
+  const wrapper = withFinalizers(bed.registry({ [A]: cleanup }), takes(1500));
+  void wrapper(object);
+  await tick(500);
+  bed.cluster.delete(object);
+  void wrapper(bed.cluster.get(object));
+  await tick(5000);
+  expect(cleanup.times).toEqual([1500]);
+});
+
+test('`apply` gets the outer key that a newer copy needs, if an inner registry has brought that copy', async () => {
+  const stale = bed.create('n', undefined, { spec: 'off' });
+  bed.change(stale, { spec: 'on' });
+  const outer = bed.registry({ [A]: [done, { when: ({ spec }) => spec === 'on', unmatched: 'cleanup' }] });
+  const apply = jest.fn();
+  const wrapper = withFinalizers(outer, withFinalizers(bed.registry({ [B]: done }), apply));
+  await wrapper(stale);
+  await wrapper(bed.cluster.get(stale));
+  expect(apply.mock.calls[0]).toMatchObject([{ spec: 'on', metadata: { finalizers: [B, A] } }]);
 });

@@ -225,3 +225,48 @@ test("keeps a timeout as the reason of a live object's cleanup that still runs",
   await tick(100);
   expect((await call).pending).toMatchObject([{ message: expect.stringContaining('timed out') }]);
 });
+
+test('calls that come early do not repeat a request that has failed and been reported', async () => {
+  const [object, { finalize }] = [terminating([A]), bed.registry({ [A]: done })];
+  bed.cluster.inject({ verb: 'get', answer: 403 });
+  const { requeueAfterMs } = await finalize(object);
+  for (let count = 0; count < 10; count++) await finalize(object);
+  expect(reads()).toBe(1);
+  await tick(requeueAfterMs);
+  await finalize(object);
+  expect(reads()).toBe(2);
+});
+
+test('a key whose status was refused goes only once a later run has stored it', async () => {
+  const a = jest.fn((_object, { setStatus }) => setStatus({ backup: 'b-1' }));
+  const [object, { finalize }] = [terminating([A, X]), bed.registry({ [A]: a })];
+  bed.cluster.inject({ subresource: 'status', answer: 403, times: 1 });
+  await tick((await finalize(object)).requeueAfterMs);
+  await finalize(object);
+  expect(bed.cluster.get(object)).toMatchObject({ status: { backup: 'b-1' }, metadata: { finalizers: [X] } });
+});
+
+test('a live cleanup runs again if an older copy has let the caller provision before its key went', async () => {
+  const stale = bed.create('n', [A, B], { spec: 'on' });
+  const [current, a, caller] = [bed.change(stale, { spec: 'off' }), jest.fn(), new AbortController()];
+  const { finalize } = bed.registry(
+    // The second key's wait keeps the object in the registry's memory.
+    {
+      [A]: [a, { when: ({ spec }) => spec === 'on', unmatched: 'cleanup' }],
+      [B]: [() => WAITING, ALWAYS_OFF],
+    },
+    { observe: ({ type }) => type === 'handled' && caller.abort() },
+  );
+  await finalize(current, { signal: caller.signal });
+  expect((await finalize(stale)).proceed).toBe(true);
+  await finalize(current);
+  expect({ runs: a.mock.calls.length, left: bed.holding(A) }).toEqual({ runs: 2, left: 0 });
+});
+
+test('a live copy that comes long after its object has gone asks for no further call', async () => {
+  const [stale, { finalize }] = [bed.create('n', [A]), bed.registry({ [A]: done })];
+  bed.cluster.delete(stale);
+  await finalize(bed.cluster.get(stale));
+  await tick(60_000);
+  expect(await finalize(stale)).toMatchObject({ state: 'gone', proceed: false, requeue: false });
+});
