@@ -96,7 +96,7 @@ describeReal('stored formats', () => {
   });
 
   describe.each(VERSIONS.flatMap(bothWays))('from %s to %s', (before, after) => {
-    test('a cleanup goes on with the same annotations and condition, and leaves none behind', async () => {
+    test('a cleanup goes on with the same annotations and condition, and leaves no explanation behind', async () => {
       const { keys, bucket } = await halfDeleted(before);
       expect(Object.keys(bucket.metadata.annotations).sort()).toEqual(
         keys.map((key) => `pending.${key}`).sort(),
@@ -112,7 +112,8 @@ describeReal('stored formats', () => {
       await until(async () => (await reconcile(bucket)).state === 'finalized');
       await until(async () => (await admin.get(bucket)).status.conditions[0].status === 'False');
       const { metadata, status } = await admin.get(bucket);
-      expect([metadata.finalizers, metadata.annotations]).toEqual([[RIVAL], undefined]);
+      const records = after === 'today' ? { [`catch-up.${keys[1]}`]: `done ${metadata.uid}` } : undefined;
+      expect([metadata.finalizers, metadata.annotations]).toEqual([[RIVAL], records]);
       expect(status.conditions).toMatchObject([{ type: 'Finalizing', reason: 'CleanupFinished' }]);
     });
 
