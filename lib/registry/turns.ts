@@ -97,7 +97,7 @@ export class Turns {
     const live = !isTerminating(object);
     const holdsKeys = stateOf(registrations, object) === 'finalizing';
     const doubted = live
-      ? input.doubted || memory.wasDeleted(uid) || memory.predatesRelease(uid, object)
+      ? input.doubted || memory.wasDeleted(uid)
       : !!api && holdsKeys && memory.hasEnded(uid);
     // A detached registry has nobody to ask.
     const end = asked ? memory.recentEnd(uid, versionOf(object), !api) : undefined;

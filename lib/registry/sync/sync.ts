@@ -97,7 +97,7 @@ export class Sync<T extends KubeObject> {
     state.progressed = false;
     if (signal?.aborted) throw abortedBy(signal);
     if (state.throttled) throw state.throttled;
-    if (view.contradicted || (this.looking && view.paused)) return this.read();
+    if (view.contradicted || view.outdated || (this.looking && view.paused)) return this.read();
 
     const undecided = this.mayRetry && !view.paused && beginRetries(call, view, this.tried);
     giveUpMissingKeys(call, view);

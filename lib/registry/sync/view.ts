@@ -47,6 +47,12 @@ export class View<T extends KubeObject> {
     return false;
   }
 
+  /** The caller's copy may show a key that this registry has since removed from the live object. */
+  get outdated(): boolean {
+    const { state, services } = this.call;
+    return this.source === 'given' && services.memory.predatesRelease(state.ref.uid, this.object);
+  }
+
   /** What the caller's copy suggests has changed. Only the server's copy can confirm it. */
   get hintedChange(): Change {
     if (this.source !== 'given') return 'none';
