@@ -44,6 +44,15 @@ export function missingKeys(world) {
       expect(said).toMatch(/`catchUp: true`, but only if no later key has started/);
     });
 
+    test('and raises a Warning Event, since only a person can end the wait', async () => {
+      await operator({}, {}, { events: 'problems' }).finalize(await world.terminating([DROP]));
+      expect(await until(async () => (await world.events())[0])).toMatchObject({
+        type: 'Warning',
+        reason: 'CleanupBlocked',
+        message: expect.stringContaining(`waiting for ${BACKUP}, which is missing`),
+      });
+    });
+
     test.each([false, true])(
       'if it was renamed, and the release rolled back during the backup (`releaseKeys`: %s)',
       async (released) => {

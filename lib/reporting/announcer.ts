@@ -7,6 +7,7 @@ import { cut, printable, some } from '../base/text';
 import type { Api } from '../cluster/api';
 import { REASONS } from './condition';
 import { EventRecorder, type Note } from './events';
+import { missingKeyIn } from './missing-key';
 import type { FinalizerEvent } from './types';
 
 const log = logger('decision');
@@ -50,8 +51,10 @@ export class Announcer {
     const { object, key, reason, message } = event;
     const { events } = this.settings;
     this.emit(event);
-    if (asEvent === 'none' || events === 'off' || (reason !== 'failed' && events !== 'all')) return;
-    const type = reason === 'failed' ? 'Warning' : 'Normal';
+    // The wait for a missing key may never end unless a person hears of it.
+    const isProblem = reason === 'failed' || (reason === 'blocked' && missingKeyIn(message) !== undefined);
+    if (asEvent === 'none' || events === 'off' || (!isProblem && events !== 'all')) return;
+    const type = isProblem ? 'Warning' : 'Normal';
     this.recorder?.record(object, { type, reason: REASONS[reason], key, message }, asEvent === 'count');
   }
 
