@@ -19,7 +19,7 @@ const EXPECTED_ERRORS = ['HANDLER_FAILED', 'HANDLER_TIMEOUT', 'SERVER_ERROR', 'U
 export async function simulate(scenario, reached) {
   const stage = new Stage(scenario, reached);
   const eventually = async (claim, unmet, patienceMs = PATIENCE_MS) => {
-    await stage.until(() => unmet().length === 0, patienceMs);
+    await stage.until(() => (stage.followAdvice(), unmet().length === 0), patienceMs);
     stage.demandSafety();
     stage.demand(unmet().length === 0, claim, { name: unmet()[0]?.name });
   };
@@ -66,6 +66,8 @@ export async function simulate(scenario, reached) {
   stage.leader.resign('abort');
   await eventually('every loop ends', () => replicas.filter(({ term }) => term && !term.done));
   for (const replica of replicas) await countSlots(stage, replica);
+  // Outside `reconcileLoop`, a registry's check for absent callers may still be set. It keeps no process alive.
+  if (stage.ownLoop) await jest.advanceTimersByTimeAsync(PATIENCE_MS);
   stage.demand(jest.getTimerCount() === 0, 'no timer is left');
 
   for (const { err, name, at } of stage.errors.filter((one) => !lives.some((life) => isAbout(life, one)))) {

@@ -114,6 +114,19 @@ export class Stage extends Timeline {
     this.lives.push({ uid, name, held: [], runs: [], removals: [], ...sets });
   }
 
+  /** As an administrator would who reads that a key waits for one that the object never held. */
+  followAdvice() {
+    for (const object of this.cluster.list(RESOURCE)) {
+      const { uid, name, annotations = {} } = object.metadata;
+      const key = /waiting for (\S+), which is missing/.exec(Object.values(annotations).join())?.[1];
+      if (!key || this.lifeOf({ uid }).everHeld?.has(key) || annotations[`catch-up.${key}`]) continue;
+      this.log(`${name} has ${key} skipped by a person`);
+      const skipped = { ...annotations, [`catch-up.${key}`]: `skipped ${uid}` };
+      this.cluster.update({ ...object, metadata: { ...object.metadata, annotations: skipped } });
+      this.lifeOf({ uid }).changedAt = this.now;
+    }
+  }
+
   deleteAll() {
     for (const { metadata } of this.cluster.list(RESOURCE)) this.remove(metadata.name);
   }
@@ -154,8 +167,10 @@ export class Stage extends Timeline {
     const byOther =
       this.ownLoop &&
       life.runs.some((run) => run.key.key === key && run.replica !== replica && run.does === 'succeed');
+    // In a nest, a deletion can overtake all of a registry's keys. One is then not caught up if a later key has no trace.
+    const inDoubt = !life.everHeld?.has(key) && /^too late to catch up/.test(message);
     this.check(
-      life.forced || life.passed || byOther,
+      life.forced || life.passed || byOther || inDoubt,
       'only a key that was forced or passed is skipped',
       life.name,
     );

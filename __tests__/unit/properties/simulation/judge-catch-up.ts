@@ -19,8 +19,16 @@ export function judgeMissingKeys(world: World, scenario, call, rule, stored) {
     const hasTrace = [earlier, ...laterThan(scenario, earlier)].some(({ names }) =>
       names.some((name) => ending[0].metadata.annotations?.[`pending.${name}`]),
     );
+    // So does one that was on its way when the deletion came.
+    const wasOwedLive = versionsOf(world, call.uid).some(
+      (copy) =>
+        !isDeleted(copy) &&
+        laterThan(scenario, earlier).some(
+          (later) => later.unmatched === 'cleanup' && holds(copy, later) && matches(copy, later) === false,
+        ),
+    );
     world.demand(
-      !overtaken || begun || hasTrace || recordOf(stored, earlier.key),
+      !overtaken || begun || hasTrace || wasOwedLive || recordOf(stored, earlier.key),
       'a key waits for a missing one that it comes after',
     );
     if (overtaken && recordOf(stored, earlier.key)) world.reached.add('a missing key that was skipped');
