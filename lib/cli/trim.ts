@@ -2,12 +2,12 @@
 import { isRecord } from '../base/json';
 import type { KubeObject, ObjectMeta } from '../base/object';
 import { cut } from '../base/text';
+import { PENDING_PREFIX } from '../reporting/annotations';
 import { CATCH_UP_PREFIX } from '../reporting/catch-up';
 import { holdersAnnotation } from '../reporting/holds';
 import { listAt, valueAt } from './fields';
 import { isPause } from './pauses';
 
-export const PENDING_PREFIX = 'pending.';
 export const PROVISIONED_BY = 'pv.kubernetes.io/provisioned-by';
 const PREFIXES = [PENDING_PREFIX, CATCH_UP_PREFIX, holdersAnnotation(''), PROVISIONED_BY];
 const MAX_REASON_LENGTH = 4096;

@@ -131,6 +131,22 @@ describeReal('why', () => {
     expect(await why('pvc/data')).toContain("waits for its node's kubelet");
   });
 
+  it('follows a claim to the clones that are still being made of it', async () => {
+    const claim = (name, metadata, spec?) =>
+      admin.create({
+        apiVersion: 'v1',
+        kind: 'PersistentVolumeClaim',
+        metadata: { namespace, name, ...metadata },
+        spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } }, ...spec },
+      });
+    const key = 'provisioner.storage.kubernetes.io/cloning-protection';
+    const dataSource = { kind: 'PersistentVolumeClaim', name: 'data' };
+    await admin.delete(await claim('data', { finalizers: [key] }));
+    await claim('unfinished', {}, { dataSource });
+    await admin.patch(await claim('finished', {}, { dataSource }), { status: { phase: 'Bound' } }, '/status');
+    expect(blockersOf(await trace('pvc/data'), key)).toMatchObject([{ name: 'unfinished' }]);
+  });
+
   it('has an object that no key holds deleted again', async () => {
     const object = await stuckObject(WIDGET, { namespace, name: 'w' });
     await rewrite(kubeconfigPath, await storedAt(object), (stored) => stored.replace(`["${A}"]`, '[]'));

@@ -1,10 +1,13 @@
 // What `remove` and `remove --all` show and ask before they change anything.
 import { Fault } from '../../base/fault';
-import type { Controller } from '../diagnosis/controller/verdict';
+import type { KubeObject } from '../../base/object';
+import { some } from '../../base/text';
+import { caughtUpKeys } from '../../reporting/catch-up';
+import { type Controller, describeController } from '../diagnosis/controller/verdict';
 import { knownKey } from '../diagnosis/known-keys';
 import { labelled } from '../layout';
 import { ask, columns, print, printAside } from '../terminal';
-import type { RemoveFlags } from './removal';
+import { isLastKey, type RemoveFlags } from './removal';
 
 export type Preview = [label: string, text: string][];
 
@@ -16,9 +19,6 @@ interface Confirmation {
   /** What must be typed in place of a yes while the controller is running. */
   proof: { what: string; text: string };
 }
-
-/** Ends a sentence about a key that is being caught up, on an object that other keys still hold. */
-export const SKIPPED_IF_LATE = 'is skipped too if the other keys go before it ends.';
 
 // No key shows whether it guards marked dependents, which a sweep deletes once their owner has gone.
 const UNKNOWN_RISK =
@@ -53,6 +53,27 @@ export async function confirmRemoval(
   if (!confirmed) throw new Fault('ABORTED', 'Not confirmed. Nothing was changed.');
 }
 
-export function riskOf(key: string): string {
-  return `The key's cleanup will be skipped. ${knownKey(key)?.skipped ?? UNKNOWN_RISK}`;
+export function keyRows(
+  key: string,
+  controller: Controller | undefined,
+  reason: string | undefined,
+): Preview {
+  const rows: Preview = [];
+  if (controller) rows.push(['Controller', describeController(controller)]);
+  if (reason) rows.push(['Reason', reason]);
+  return [...rows, ['Risk', `The key's cleanup will be skipped. ${knownKey(key)?.skipped ?? UNKNOWN_RISK}`]];
+}
+
+/** A caught-up key runs only while a listed one holds the object. */
+export function catchUpRisks(
+  objects: readonly KubeObject[],
+  key: string,
+  who: 'it is' | 'some are',
+): string[] {
+  return [true, false].flatMap((isLast) => {
+    const caughtUp = objects.filter((object) => isLastKey(object, key) === isLast).flatMap(caughtUpKeys);
+    const keys = some([...new Set(caughtUp)].filter((other) => other !== key));
+    const when = isLast ? 'with it' : 'too if the other keys go before it ends';
+    return keys ? `The cleanup for ${keys}, which ${who} catching up, is skipped ${when}.` : [];
+  });
 }

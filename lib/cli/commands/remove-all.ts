@@ -2,10 +2,9 @@ import { Fault, toFault } from '../../base/fault';
 import { describeRef, isTerminating, type KubeObject, type ObjectRef, refTo } from '../../base/object';
 import { forEachBounded } from '../../base/pool';
 import { some } from '../../base/text';
-import { caughtUpKeys } from '../../reporting/catch-up';
 import type { ScopeFlags } from '../arguments';
-import { assessKey, type Controller, describeController } from '../diagnosis/controller/verdict';
-import { type Detailed, withDetails } from '../diagnosis/details';
+import { assessKey } from '../diagnosis/controller/verdict';
+import { withDetails } from '../diagnosis/details';
 import { knownKey, NAMESPACE_KEY } from '../diagnosis/known-keys';
 import { ClusterReader } from '../diagnosis/reader';
 import { bestReason, keysOf, summarize } from '../diagnosis/summary';
@@ -25,7 +24,7 @@ import {
   type RemoveFlags,
   tellCause,
 } from './removal';
-import { checkCanAsk, confirmRemoval, type Preview, riskOf, SKIPPED_IF_LATE } from './removal-question';
+import { catchUpRisks, checkCanAsk, confirmRemoval, keyRows, type Preview } from './removal-question';
 import { checkReason, RemovalRecord } from './removal-record';
 import { warnOfConversions } from './target';
 import { withWholeCopies } from './whole-copies';
@@ -63,11 +62,13 @@ export async function removeAll(types: string[], flags: RemoveAllFlags): Promise
   checkCanAsk(flags);
   await checkWritable(session, chosen, key);
   const sample = await withDetails(reader, chosen.slice(0, SAMPLE));
+  const reason = sample.map((found) => bestReason(found.object, summarize(found), key)).find(Boolean);
   const controller = knownKey(key) ? undefined : await assessKey(reader, key, chosen);
   await confirmRemoval(flags, {
     preview: [
       ...describeObjects(session, chosen),
-      ...describeKey(key, sample, controller),
+      ['Key', key],
+      ...keyRows(key, controller, reason && `for one of them: ${reason}`),
       ['After', `${whatFollows(chosen, key)} ${sparedNote}`.trim()],
     ],
     controller,
@@ -132,26 +133,13 @@ function describeObjects({ context }: Session, chosen: Found[]): Preview {
   ];
 }
 
-function describeKey(key: string, sample: Detailed[], controller: Controller | undefined): Preview {
-  const reason = sample.map((found) => bestReason(found.object, summarize(found), key)).find(Boolean);
-  const preview: Preview = [['Key', key]];
-  if (controller) preview.push(['Controller', describeController(controller)]);
-  if (reason) preview.push(['Reason', `for one of them: ${reason}`]);
-  return [...preview, ['Risk', riskOf(key)]];
-}
-
 function whatFollows(chosen: Found[], key: string): string {
   const objects = chosen.map(({ object }) => object);
   const live = objects.filter((object) => !isTerminating(object)).length;
   const freed = objects.filter((object) => isLastKey(object, key));
-  // A caught-up key runs only while a listed one holds the object.
-  const catchingUp = (among: KubeObject[]): string =>
-    some([...new Set(among.flatMap(caughtUpKeys))].filter((other) => other !== key));
-  const [lost, atRisk] = [catchingUp(freed), catchingUp(objects.filter((object) => !isLastKey(object, key)))];
   return [
     live < objects.length && `It is the last key of ${count(freed.length, 'terminating object')}.`,
-    lost && `The cleanup for ${lost}, which some are catching up, is skipped with it.`,
-    atRisk && `The cleanup for ${atRisk}, which some are catching up, ${SKIPPED_IF_LATE}`,
+    ...catchUpRisks(objects, key, 'some are'),
     live > 0 &&
       `It also goes from ${count(live, 'LIVE object')}, where a running controller may add it again.`,
   ]

@@ -1,7 +1,7 @@
-import { describeRef, isTerminating, refTo } from '../../base/object';
+import { describeRef, finalizersOf, isTerminating, refTo } from '../../base/object';
 import { some } from '../../base/text';
 import type { Target } from '../arguments';
-import { assessKey, type Controller, describeController } from '../diagnosis/controller/verdict';
+import { assessKey, type Controller } from '../diagnosis/controller/verdict';
 import { type Detailed, specKeysOf, withDetails } from '../diagnosis/details';
 import { knownKey } from '../diagnosis/known-keys';
 import { nodeNotes } from '../diagnosis/nodes';
@@ -14,7 +14,7 @@ import { columns, describeError, print, tell } from '../terminal';
 import { checkSkippable, unrecorded } from './missing-key';
 import { checkStrandsNothing, removeSpecKey } from './namespace-key';
 import { checkWritable, KeyRemover, type Outcome, type RemoveFlags, tellCause } from './removal';
-import { checkCanAsk, confirmRemoval, type Preview, riskOf, SKIPPED_IF_LATE } from './removal-question';
+import { catchUpRisks, checkCanAsk, confirmRemoval, keyRows, type Preview } from './removal-question';
 import { checkReason, RemovalRecord } from './removal-record';
 import { readTarget, warnOfConversions } from './target';
 
@@ -92,14 +92,12 @@ async function previewOf(
   const facts = [own.caughtUp && 'caught up', own.manager && `added by ${own.manager}`]
     .filter(Boolean)
     .join(', ');
-  const reason = bestReason(found.object, summary, key);
-  const preview: Preview = [
+  return [
     ['Object', `${describeRef(summary)} (uid ${summary.uid}, context ${reader.session.context})`],
     ['Key', facts ? `${key} (${facts})` : key],
+    ...keyRows(key, controller, bestReason(found.object, summary, key)),
+    ['After', await whatRemains(reader, found, summary, key)],
   ];
-  if (controller) preview.push(['Controller', describeController(controller)]);
-  if (reason) preview.push(['Reason', reason]);
-  return [...preview, ['Risk', riskOf(key)], ['After', await whatRemains(reader, found, summary, key)]];
 }
 
 async function whatRemains(
@@ -111,23 +109,12 @@ async function whatRemains(
   if (!isTerminating(object))
     return 'It is not being deleted, and a running controller may add the key again.';
   if (isKind(summary, 'Namespace')) return 'The namespace goes once it is empty and has no other key.';
-  const others = summary.finalizers.filter((held) => held.key !== key);
-  const listed = others.filter(({ caughtUp }) => !caughtUp);
+  const others = some([...new Set(finalizersOf(object))].filter((held) => held !== key));
   const notes = (await nodeNotes(reader, summary)).map(({ message }) => `Also: ${message}.`);
-  const catchingUp = some(others.flatMap((held) => (held.caughtUp ? held.key : [])));
-  let keys = `It is still held by ${some(listed.map((held) => held.key))}.`;
-  if (listed.length === 0) {
-    keys =
-      notes.length > 0
-        ? 'This is its last key.'
-        : 'This is its last key, so nothing here delays its deletion.';
-  }
-  // A caught-up key runs only while a listed one holds the object.
-  if (catchingUp) {
-    keys +=
-      listed.length === 0
-        ? ` The cleanup for ${catchingUp} is skipped with it.`
-        : ` The cleanup for ${catchingUp}, which it is catching up, ${SKIPPED_IF_LATE}`;
-  }
-  return [keys, ...notes].join(' ');
+  const last = `This is its last key${notes.length > 0 ? '' : ', so nothing here delays its deletion'}.`;
+  return [
+    others ? `It is still held by ${others}.` : last,
+    ...catchUpRisks([object], key, 'it is'),
+    ...notes,
+  ].join(' ');
 }

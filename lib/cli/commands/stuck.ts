@@ -100,7 +100,7 @@ async function select(
   return (await withDetails(reader, candidates))
     .map((found): Listed => ({
       found,
-      item: { ...summarize(found), ...(found.namespaceLabels === null && { stranded: true }) },
+      item: { ...summarize(found), ...(found.namespace === null && { stranded: true }) },
     }))
     .filter(({ item }) => wanted(item.finalizers.map(({ key }) => key)))
     .sort((a, b) => oldestFirst(a.item, b.item));

@@ -56,8 +56,7 @@ export function forGone(
   if (waitMs > 0) {
     const wait = age(0, Math.ceil(waitMs / 60_000) * 60_000);
     const early = `It is too early to give up on ${controller}: it may run outside the cluster, or be in the middle of an upgrade. If nothing has changed in ${wait}, run this again for the last resort.`;
-    const lead = hasReason(plight.object, key) ? 'Deal with the reason shown above. ' : '';
-    return { next: { advice: `${lead}${early} ${advice}`, commands } };
+    return { next: { advice: `${reasonFirst(plight)}${early} ${advice}`, commands } };
   }
   const known = byHand
     ? 'nothing relies on the key'
@@ -111,9 +110,9 @@ export function forRunning(plight: Plight, workloads: readonly Workload[]): Step
   const logs = workloads.map((workload) => logCommand(flags, workload));
   const controller = `The controller of ${key.key} is running`;
   const limit = isOld ? ` ${IF_HOPELESS}` : '';
-  if (hasReason(object, key))
+  if (hasReason(plight))
     return {
-      advice: `Deal with the reason shown above. ${controller}, and will try again by itself.${limit} Its log may say more:`,
+      advice: `${reasonFirst(plight)}${controller}, and will try again by itself.${limit} Its log may say more:`,
       commands: logs,
     };
   // In a terminating namespace, a Pod that stops is not replaced.
@@ -134,12 +133,11 @@ export function forRunning(plight: Plight, workloads: readonly Workload[]): Step
 }
 
 export function forUnknown(plight: Plight, { workloads, fix, denied, unseen }: Assessment): Step {
-  const { flags, object, key, isOld } = plight;
+  const { flags, key, isOld } = plight;
   const controller = `controller of ${key.key}`;
   const cure = fix ?? (denied && !unseen ? grantFor(plight, denied) : undefined);
   const commands = cure?.commands ?? workloads.map((workload) => logCommand(flags, workload));
   const sentences = [
-    hasReason(object, key) && 'Deal with the reason shown above.',
     unseen === 'outside' &&
       `The ${controller} seems to run outside the cluster's workloads. Ask whoever runs it, such as your provider, to read its log.`,
     unseen === 'unread' &&
@@ -154,10 +152,14 @@ export function forUnknown(plight: Plight, { workloads, fix, denied, unseen }: A
       commands.length > 0 &&
       "Look for the object in the candidates' logs, and bring back one that is down:",
   ];
-  return { advice: sentences.filter(Boolean).join(' '), commands };
+  return { advice: reasonFirst(plight) + sentences.filter(Boolean).join(' '), commands };
 }
 
-export function hasReason(object: Summary, { key, reason }: KeySummary): boolean {
+export function reasonFirst(plight: Plight): string {
+  return hasReason(plight) ? 'Deal with the reason shown above. ' : '';
+}
+
+export function hasReason({ object, key: { key, reason } }: Plight): boolean {
   return (reason !== null && !knownKey(key)) || reportsFor(object, key).length > 0;
 }
 

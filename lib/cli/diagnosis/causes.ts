@@ -55,7 +55,6 @@ async function ofNamespace(inventory: Inventory, object: KubeObject): Promise<Ca
     .filter((condition) => textAt(condition, 'status') === 'True')
     .map((condition) => ({ type: textAt(condition, 'type'), message: textAt(condition, 'message') }))
     .filter(({ type }) => blockers.length === 0 || !type.endsWith('Remaining'));
-  const advice = `Kubernetes tries to empty namespace ${name}. Deal with what its conditions say above.`;
   const podsFirst =
     isTerminating(object) &&
     blockers.some((found) => isKind(found.kind, 'Pod') && isTerminating(found.object)) &&
@@ -70,7 +69,6 @@ async function ofNamespace(inventory: Inventory, object: KubeObject): Promise<Ca
         message: `${type}: ${publicText(message, MAX_CONDITION_LENGTH)}`,
       })),
     ],
-    otherwise: conditions.some(({ type }) => type.endsWith('Failure')) ? { advice, commands: [] } : undefined,
   };
 }
 

@@ -15,10 +15,8 @@ export interface Pause {
 }
 
 export interface Detailed extends Found {
-  /** Its namespace's labels; null if the namespace no longer exists. */
-  namespaceLabels?: Answer<Record<string, string>>;
-  /** Whether its namespace is being deleted, so that nothing can be created there. */
-  namespaceClosed?: boolean;
+  /** null if its namespace no longer exists. Nothing can be created in one that is `closed` by its deletion. */
+  namespace?: Answer<{ labels: Record<string, string>; closed: boolean }>;
   /** A Namespace's `spec.finalizers`. */
   specKeys?: string[];
   /** Where a Pod runs, or a VolumeAttachment attaches. */

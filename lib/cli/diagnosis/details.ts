@@ -37,7 +37,11 @@ export async function withDetails(reader: ClusterReader, found: readonly Found[]
       },
     ),
   ]);
-  await addNodes(reader, terminating);
+  const stateOf = await nodeStates(
+    reader,
+    terminating.flatMap(({ node }) => node?.name ?? []),
+  );
+  for (const entry of terminating) if (entry.node) entry.node = stateOf(entry.node.name);
   return all;
 }
 
@@ -90,16 +94,12 @@ async function addNamespaces(reader: ClusterReader, all: Detailed[]): Promise<vo
     name: object.metadata?.namespace ?? '',
   });
   const namespaced = all.filter(({ object }) => object.metadata?.namespace);
-  const pick = (namespace: KubeObject): { labels: Record<string, string>; closed: boolean } => ({
-    labels: namespace.metadata?.labels ?? {},
-    closed: isTerminating(namespace),
-  });
-  const namespaceOf = await reader.getMany(namespaced.map(addressOf), pick, { metadataOnly: true });
-  for (const entry of namespaced) {
-    const namespace = namespaceOf(addressOf(entry));
-    entry.namespaceLabels = namespace && namespace.labels;
-    entry.namespaceClosed = namespace?.closed;
-  }
+  const namespaceOf = await reader.getMany(
+    namespaced.map(addressOf),
+    (namespace) => ({ labels: namespace.metadata?.labels ?? {}, closed: isTerminating(namespace) }),
+    { metadataOnly: true },
+  );
+  for (const entry of namespaced) entry.namespace = namespaceOf(addressOf(entry));
 }
 
 async function addStatus(reader: ClusterReader, group: [Detailed, ...Detailed[]]): Promise<void> {
@@ -153,14 +153,6 @@ async function addEvents(reader: ClusterReader, group: Detailed[]): Promise<void
       events.flatMap((event) => eventReport(event, entry.object) ?? []),
     );
   }
-}
-
-async function addNodes(reader: ClusterReader, all: Detailed[]): Promise<void> {
-  const stateOf = await nodeStates(
-    reader,
-    all.flatMap(({ node }) => node?.name ?? []),
-  );
-  for (const entry of all) if (entry.node) entry.node = stateOf(entry.node.name);
 }
 
 /** Most of Kubernetes' own keys wait for other objects, and nothing on this one says more. */

@@ -2,25 +2,27 @@
 import { groupOf, isTerminating, refTo } from '../../base/object';
 import { type Holder, holdersAnnotation, readHolders } from '../../reporting/holds';
 import { groupBy } from '../fields';
-import { isKind, NAMESPACE } from '../kinds';
+import { isKind } from '../kinds';
 import { count } from '../layout';
-import type { Found } from '../session';
 import { removeCommand } from '../suggest';
 import type { Detailed } from './details';
 import type { Inventory } from './inventory';
 import type { Causes, Note } from './notes';
-import type { ClusterReader } from './reader';
 import { describeHolders } from './summary';
 
 /** Thousands of owners may share each of many objects. */
 const MAX_FOLLOWED = 20;
+const DEADLOCK =
+  'a deadlock: a terminating namespace deletes its Pods before it touches anything else, and this Pod waits ' +
+  'for an owner in that namespace. The owner has to be deleted by hand';
 
 /** Undefined if the key is no hold. */
 export async function holdersOf(
   inventory: Inventory,
-  { kind, object }: Found,
+  found: Detailed,
   key: string,
 ): Promise<Causes | undefined> {
+  const { kind, object } = found;
   const record = readHolders(object, kind.kind, key);
   if (record.state === 'none') return undefined;
   if (record.state === 'damaged')
@@ -67,25 +69,12 @@ export async function holdersOf(
     notes.push({
       message: `held for ${count(owners.length, 'owner')}, of which ${MAX_FOLLOWED} are followed`,
     });
-  notes.push(...(await orderingNotes(inventory.reader, { kind, object }, owners)));
+  if (owners.some((owner) => isDeadlock(found, owner))) notes.push({ message: DEADLOCK });
   return { blockers: owners.slice(0, MAX_FOLLOWED), notes, manual: true, released: true, isHold: true };
 }
 
 /** Since Kubernetes 1.33, a namespace deletes nothing else until its Pods have gone. */
-async function orderingNotes(
-  reader: ClusterReader,
-  { kind, object }: Found,
-  owners: Detailed[],
-): Promise<Note[]> {
-  const name = object.metadata?.namespace ?? '';
-  const waiting = owners.filter(
-    (owner) => owner.object.metadata?.namespace === name && !isTerminating(owner.object),
-  );
-  if (!isKind(kind, 'Pod') || waiting.length === 0) return [];
-  const namespace = await reader.get({ ...NAMESPACE, name }, true);
-  if (!namespace || !isTerminating(namespace)) return [];
-  const message =
-    'a deadlock: a terminating namespace deletes its Pods before it touches anything else, and this Pod waits ' +
-    'for an owner in that namespace. The owner has to be deleted by hand';
-  return [{ message }];
+function isDeadlock({ kind, object, namespace }: Detailed, { object: owner }: Detailed): boolean {
+  const isBeside = owner.metadata?.namespace === object.metadata?.namespace;
+  return isKind(kind, 'Pod') && Boolean(namespace?.closed) && isBeside && !isTerminating(owner);
 }

@@ -13,6 +13,7 @@ import {
   lastResortFor,
   logCommand,
   type Plight,
+  reasonFirst,
 } from './advice';
 import { lapseOf } from './controller/lapses';
 import { clusterTime } from './controller/leases';
@@ -63,7 +64,7 @@ export async function judge(
       key.controller = { verdict: assessment.verdict, evidence: assessment.evidence };
       if (!causes) continue;
       const { flags } = reader.session;
-      const closed = found.namespaceClosed ? object.namespace : undefined;
+      const closed = found.namespace?.closed ? object.namespace : undefined;
       const isOld = (await clusterTime(reader)) - deletedAt(found.object) >= RECENT_MS;
       const one = { ...finding, causes, assessment, flags, closed, isOld };
       // Nobody is left to wait for a drain, so no Pod should be deleted for its sake.
@@ -109,7 +110,7 @@ async function advise(inventory: Inventory, one: Case, blocked: boolean): Promis
   const { verdict, workloads } = assessment;
   if (verdict !== 'running') return { next: forUnknown(one, assessment) };
   const next = forRunning(one, workloads);
-  const isSilent = one.isOld && !hasReason(object, key) && !hasStep(object.notes) && !hasStep(key.notes);
+  const isSilent = one.isOld && !hasReason(one) && !hasStep(object.notes) && !hasStep(key.notes);
   const lapse = isSilent && (await lapseOf(inventory.reader, found, key.key, workloads));
   if (!lapse) return { next };
   key.notes.push({ message: lapse.message });
@@ -143,29 +144,25 @@ function guarded({ sawAllDependents }: Inventory, { key }: Case, { next, lastRes
 
 /** For one of Kubernetes' own keys. */
 function adviseOnOwnKey(inventory: Inventory, one: Case): Advice {
-  const { object, key, causes, assessment } = one;
+  const { object, key, assessment } = one;
   const known = knownKey(key.key);
   if (!known || hasStep(key.notes) || isExplained(one) || (known === ATTACHER && hasStep(object.notes)))
     return {};
-  if (causes.otherwise) return { next: causes.otherwise };
-  const commands = assessment.workloads.map((workload) => logCommand(one.flags, workload));
+  const { verdict, unseen, workloads } = assessment;
+  const commands = workloads.map((workload) => logCommand(one.flags, workload));
+  const advice = reasonFirst(one) + known.next;
   if (inventory.gaps.length > 0)
     return {
       next: {
-        advice: `${known.next} What holds it may also be among the kinds that could not be read.`,
+        advice: `${advice} What holds it may also be among the kinds that could not be read.`,
         commands,
       },
     };
   // A key that stands for work outside the cluster is not idle while its controller runs, or may.
-  const mayWork = known.reported && (assessment.verdict === 'running' || assessment.unseen === 'unread');
-  const isIdle =
-    one.isOld &&
-    object.finalizers.length === 1 &&
-    !object.reports &&
-    assessment.verdict !== 'down' &&
-    !mayWork;
+  const mayWork = verdict === 'down' || (known.reported && (verdict === 'running' || unseen === 'unread'));
+  const isIdle = one.isOld && object.finalizers.length === 1 && !object.reports && !mayWork;
   const lastResort = isIdle && known.spent ? lastResortFor(one, known.spent) : undefined;
-  return guarded(inventory, one, { next: { advice: known.next, commands }, lastResort });
+  return guarded(inventory, one, { next: { advice, commands }, lastResort });
 }
 
 /** Whether the key waits for something that has a step of its own. */

@@ -18,8 +18,6 @@ export interface Causes {
   /** Whether the blockers let go by cleanup of their own, and need not disappear. Such a wait is no cycle. */
   released?: boolean;
   isHold?: boolean;
-  /** What to do if nothing else explains the wait. */
-  otherwise?: Step | undefined;
 }
 
 export function uniqueNotes(notes: readonly Note[]): Note[] {

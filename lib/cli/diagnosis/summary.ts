@@ -10,13 +10,12 @@ import {
   refTo,
 } from '../../base/object';
 import { cut, some } from '../../base/text';
-import { pendingAnnotation } from '../../reporting/annotations';
+import { PENDING_PREFIX, pendingAnnotation } from '../../reporting/annotations';
 import { CATCH_UP_PREFIX, caughtUpKeys } from '../../reporting/catch-up';
 import { type Holder, readHolders } from '../../reporting/holds';
 import { listAt, textAt, valueAt } from '../fields';
 import { age } from '../layout';
 import type { Found } from '../session';
-import { PENDING_PREFIX } from '../trim';
 import type { Detailed, NodeState } from './detailed';
 import { knownKey } from './known-keys';
 import { describeReport, type Report } from './reports';

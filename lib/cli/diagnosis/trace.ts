@@ -76,7 +76,7 @@ export class Tracer {
   private async trace(found: Detailed, { depth, waiting }: Path, summary = summarize(found)): Promise<Trace> {
     const { uid, namespace = '', deletionTimestamp } = summary;
     const trace: Trace = { ...summary, finalizers: [], notes: [] };
-    if (found.namespaceLabels === null) trace.notes.push(strandedNote(this.flags, namespace));
+    if (found.namespace === null) trace.notes.push(strandedNote(this.flags, namespace));
     if (waiting.includes(uid)) trace.notes.push(cycleNote(this.flags, summary));
 
     // Each object is followed once: owners can form cycles, and share dependents.

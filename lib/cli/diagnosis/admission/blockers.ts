@@ -7,7 +7,15 @@ import { kubectl } from '../../suggest';
 import type { Detailed } from '../details';
 import type { Note } from '../notes';
 import type { ClusterReader } from '../reader';
-import { configurationName, refusedNote, subjectOf, suspectNote, unnamedNote, within } from './refused';
+import {
+  configurationName,
+  refusedNote,
+  showCommand,
+  subjectOf,
+  suspectNote,
+  unnamedNote,
+  within,
+} from './refused';
 import { serviceName, serviceProblem } from '../services';
 import { type Answer, dryRun } from './dry-run';
 import { type AdmissionCheck, applies, listChecks, type Write } from './rules';
@@ -168,9 +176,7 @@ export class Admission {
 
   private denial(blocker: Blocker, check: AdmissionCheck | undefined, write: Write, who: string): Note {
     const name = describeBlocker(blocker) + (check?.webhook ? within(check) : '');
-    const commands = check
-      ? [kubectl(this.reader.session.flags, 'get', configurationName(check), '-o', 'yaml')]
-      : [];
+    const commands = check ? [showCommand(this.reader.session.flags, check)] : [];
     const advice = `Change the object so that ${describeBlocker(blocker)} allows the write, or have that exempt it${check ? ':' : '.'}`;
     return {
       message: `${name} denies ${subjectOf(write)}, when tried as ${who}`,

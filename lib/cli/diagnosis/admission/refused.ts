@@ -6,7 +6,6 @@ import { ADMISSION_ADDS_KEY } from '../../../cluster/refusals';
 import type { Flags } from '../../arguments';
 import { numberAt } from '../../fields';
 import { isCustom } from '../../kinds';
-import type { Step } from '../../layout';
 import type { Found, Session } from '../../session';
 import { kubectl, wordsFor } from '../../suggest';
 import type { Note } from '../notes';
@@ -28,10 +27,8 @@ export function refusedNote(
     return { message, serverMessage, next: { advice, commands: [] } };
   }
   // Kubernetes' own kinds stay valid once they are stored, so only a change to the update can be at fault.
-  if (problem === ADMISSION_ADDS_KEY || (mutators.length > 0 && found && !isCustom(found.kind))) {
-    const message = `a change by ${names || 'a mutating webhook or policy'} blocks ${subjectOf(write)}: ${problem}`;
-    return { message, serverMessage, next: inspect(flags, mutators) };
-  }
+  if (problem === ADMISSION_ADDS_KEY || (mutators.length > 0 && found && !isCustom(found.kind)))
+    return { ...changeNote(flags, mutators, `${subjectOf(write)}: ${problem}`), serverMessage };
   const suspects =
     mutators.length > 0 ? `. The update is first changed by ${names}, which may be the cause` : '';
   const advice =
@@ -41,7 +38,7 @@ export function refusedNote(
   const probe = kubectl(flags, 'annotate', ...words, 'probe=1', '--dry-run=server');
   return {
     message: `validation refuses ${subjectOf(write)}: ${problem}${suspects}`,
-    next: { advice, commands: found ? [probe, ...inspect(flags, mutators).commands] : [] },
+    next: { advice, commands: found ? [probe, ...mutators.map((check) => showCommand(flags, check))] : [] },
   };
 }
 
@@ -56,11 +53,9 @@ export function unnamedNote(
   if (answer === 'hangs') return hangNote(flags, write, checks);
   const mutators = checks.filter(mutates);
   if (answer === 'fails' && mutators.length === 0) return undefined;
-  const names = some(mutators.map(describeCheck), 3) || 'a mutating webhook or policy';
   const effect =
     answer === 'undone' ? 'the key is put back' : 'the server fails (500), as when a patch does not apply';
-  const message = `a change by ${names} blocks ${subjectOf(write)}, when tried as ${who}: ${effect}`;
-  return { message, next: inspect(flags, mutators) };
+  return changeNote(flags, mutators, `${subjectOf(write)}, when tried as ${who}: ${effect}`);
 }
 
 /** The server gives each webhook its own time, so only those with the longest can outlast us. */
@@ -85,15 +80,15 @@ export function suspectNote(flags: Flags, check: AdmissionCheck, write: Write, p
   };
 }
 
-function showCommand(flags: Flags, check: AdmissionCheck): string {
+export function showCommand(flags: Flags, check: AdmissionCheck): string {
   return kubectl(flags, 'get', configurationName(check), '-o', 'yaml');
 }
 
-function inspect(flags: Flags, mutators: readonly AdmissionCheck[]): Step {
-  return {
-    advice: `Have the mutating webhook or policy leave terminating objects alone${mutators.length > 0 ? ':' : '.'}`,
-    commands: mutators.map((check) => showCommand(flags, check)),
-  };
+function changeNote(flags: Flags, mutators: readonly AdmissionCheck[], blocked: string): Note {
+  const names = some(mutators.map(describeCheck), 3) || 'a mutating webhook or policy';
+  const advice = `Have the mutating webhook or policy leave terminating objects alone${mutators.length > 0 ? ':' : '.'}`;
+  const commands = mutators.map((check) => showCommand(flags, check));
+  return { message: `a change by ${names} blocks ${blocked}`, next: { advice, commands } };
 }
 
 function mutates({ configuration }: AdmissionCheck): boolean {

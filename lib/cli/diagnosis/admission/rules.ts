@@ -66,7 +66,7 @@ export function applies(
   );
   if (!rules.some((rule) => versions.some((served) => ruleMatches(rule, served, write)))) return false;
   const labels = object.metadata?.labels ?? {};
-  const namespaceLabels = isKind(kind, 'Namespace') ? labels : found.namespaceLabels;
+  const namespaceLabels = isKind(kind, 'Namespace') ? labels : found.namespace?.labels;
   return (
     selects(valueAt(spec, 'objectSelector'), labels) &&
     (!namespaceLabels || selects(valueAt(spec, 'namespaceSelector'), namespaceLabels))
