@@ -10,6 +10,7 @@ import { waited, waitedAs } from './judge-waits';
 import { BACKUP, BORN_WITH, CHILDREN, CLEANUPS, MEDDLED, SNAPSHOT, WHOLE } from './keys';
 import {
   apply,
+  calledOff,
   cleanups,
   deletedPastKeys,
   groupBy,
@@ -122,6 +123,8 @@ const EXERCISED = {
   'objects with calls that were not awaited': routed('twice'),
   'objects that queued for a slot': ({ queued }) => queued,
   'objects with a forced key': ({ force }) => force,
+  'keys forced after their handler had begun': (life) =>
+    cleanups(life).some(({ key, revision }) => life.force && revision < calledOff(life, key)?.revision),
   'objects whose records were meddled with': ({ versions }) =>
     versions.some(({ object }) => object.metadata.annotations?.[MEDDLED]),
   'owners whose hold was meddled with': ({ secret }) => secret?.meddled,

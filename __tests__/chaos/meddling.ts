@@ -1,7 +1,7 @@
 // What people and tools do to an object behind its operator's back.
 import { setTimeout as delay } from 'node:timers/promises';
 import { COLLECTION, DNS, IN_USE, keysOf, MEDDLED, MERGE, REGISTERED, SECRETS, WHOLE } from './keys';
-import { holds, last } from './lives';
+import { holds, isLive, last } from './lives';
 import { waitFor } from './wait';
 
 const HOLDERS = `holders.${IN_USE}`;
@@ -54,16 +54,27 @@ export function copiedRecords(life) {
   return records.length > 0 ? { ...Object.fromEntries(records), [MEDDLED]: 'copied' } : undefined;
 }
 
-/** Removes one of our keys from a terminating object, or all of them, and notes that in `life.force`. */
-export async function forceKeys(life, { admin, random, signal }) {
-  await waitFor(() => life.goneAt || last(life).object.metadata.deletionTimestamp, signal);
-  await delay(random() * 400);
+/** The keys whose handler has run and has not finished, as the object shows them. */
+const begunKeys = (life) =>
+  keysOf(last(life).object).filter((key) =>
+    /^(waiting|failed): /.test(annotationsOf(life)[`pending.${key}`]),
+  );
+
+/**
+ * Removes one of our keys from a terminating object, or all of them, and notes that in `life.force`. An `impatient`
+ * user does so only when a handler has begun, and picks its key.
+ */
+export async function forceKeys(life, { admin, random, signal }, impatient) {
+  const isTime = () => !isLive(last(life).object) && (!impatient || begunKeys(life).length > 0);
+  await waitFor(() => life.goneAt || isTime(), signal);
+  if (!impatient) await delay(random() * 400);
   const [all, pick] = [random() < 0.5, random()];
   for (let tries = 0; tries < MAX_TRIES && !life.goneAt; tries++) {
     const { object, revision } = last(life);
     const held = keysOf(object).filter((key) => REGISTERED.includes(key));
-    if (held.length === 0) return;
-    const keys = all ? held : [held[Math.floor(pick * held.length)]];
+    const choices = impatient ? begunKeys(life) : held;
+    if (choices.length === 0) return;
+    const keys = all ? held : [choices[Math.floor(pick * choices.length)]];
     const finalizers = keysOf(object).filter((key) => !keys.includes(key));
     life.force = { basis: revision, keys, empties: finalizers.length === 0 };
     const reply = await patch(admin, `${COLLECTION}/${life.name}`, {

@@ -38,7 +38,8 @@ function draw(random) {
     },
     needsSecret: chance(0.25),
     rival: !stage && chance(0.33),
-    forced: !stage && chance(0.04),
+    forced: !stage && chance(0.08),
+    impatient: chance(0.6),
     restored: chance(0.05),
     onOwner: chance(0.1) ? pick(ON_OWNERS) : undefined,
     onHold: chance(0.25) ? pick(ON_HOLDS) : undefined,
@@ -118,7 +119,7 @@ export function startWorkload({ admin, history, cloud, seed, signal, fail }, lan
     if (!labels || !hasty) await delay(random() * (hasty ? 30 : 500));
     const tools = { admin, signal, fail, random: seeded(seed, `meddler ${number}`) };
     if (!hasty && provisioned()) await meddle(life, secret, plan, tools);
-    if (plan.forced) forceKeys(life, tools).catch(fail);
+    if (plan.forced) forceKeys(life, tools, plan.impatient).catch(fail);
     if (secret && !hasty && provisioned()) await deleteSecret(secret);
     return async () => {
       // So that the deletion often overtakes the backup's key.
