@@ -138,6 +138,7 @@ export async function runChaos(options) {
         ...network.counts(),
         'cleanups told to wait': answered('waiting'),
         'cleanups that failed': answered('failed'),
+        'cleanups with a slow answer': calls.filter(({ lagMs }) => lagMs > 0).length,
         ...done,
         ...admission.counts(),
         ...(disrupted && administrator.counts()),
