@@ -13,10 +13,10 @@ function awaitedNames(life) {
 }
 
 function causeOfWait(life, name) {
-  const [key] = keysUnder(name);
   const objects = life.versions.map(({ object }) => object);
   const deleted = objects.find((object) => !isLive(object));
-  if (!wantedBy(deleted).includes(key)) return 'none';
+  const key = keysUnder(name).find((one) => wantedBy(deleted).includes(one));
+  if (!key) return 'none';
   const release = Object.keys(RELEASES).find((one) => RELEASES[one][key]?.[0] === name);
   const known = namesOf(key, release);
   if (life.force?.keys.some((forced) => known.includes(forced))) return 'forced';

@@ -1,4 +1,4 @@
-import { BACKUP, DNS, EXPORT, OURS, SNAPSHOT, VOLUME, WHOLE } from '../../chaos/keys';
+import { BACKUP, CREDENTIALS, DNS, EXPORT, OURS, SNAPSHOT, VOLUME, WHOLE } from '../../chaos/keys';
 import { headline } from '../../chaos/verdict';
 import { missingKeyMessage } from '../../../lib/reporting/missing-key';
 import {
@@ -158,6 +158,20 @@ describe("the chaos run's judge of waits", () => {
       [...ADDED.slice(0, -1), recorded(SNAPSHOT, 'done'), ...skip(BACKUP), ...endIn('added')],
       skipping(BACKUP),
       [],
+    ],
+    [
+      'as it was forced',
+      [
+        ...[
+          live([WHOLE, CREDENTIALS]),
+          by('single', provision()),
+          dying([WHOLE, CREDENTIALS]),
+          dying([CREDENTIALS]),
+        ],
+        ...[waitsFor(WHOLE, [CREDENTIALS]), recorded(WHOLE, 'skipped', [CREDENTIALS]), GONE],
+      ],
+      { spec: { backup: false }, force: { basis: 3, keys: [WHOLE] }, ...skipping(WHOLE) },
+      ['by a forced key'],
     ],
     [
       'as it was forced',
