@@ -26,7 +26,8 @@ describeReal('a key that later keys wait for, and that the object lacks', () => 
   it("is skipped by the message's own command, after why has given both ways on", async () => {
     const object = await waiting();
     const [, command] = /`kubectl finalizers (.*?)`/.exec(message());
-    const steps = (await why()).split('Next:')[1];
+    const [tree, steps] = (await why()).split('Next:');
+    expect(tree).not.toContain('…');
     expect(steps).toMatch(/catchUp: true.*no later key has started[^]*To skip/);
     expect(steps.match(/remove .*/g)).toEqual([command]);
     expect(await run([...command.split(' '), '--yes'])).toMatchObject({

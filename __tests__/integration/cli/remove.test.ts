@@ -26,7 +26,7 @@ describeReal('remove', () => {
     const { code, stdout } = await run(args('--yes'));
     expect(code).toBe(0);
     expect(stdout).toMatch(
-      /waiting: a\n.*cleanup will be skipped.*\n.*still held by dns.example.com\/record.\nRemoved /,
+      /waiting: a\n.*cleanup will be skipped.*\n.*still held by dns.example.com\/record. Any cleanup that waited[^]*\nRemoved /,
     );
     const { finalizers, annotations } = (await admin.get(object)).metadata;
     expect({ finalizers, annotations }).toEqual({

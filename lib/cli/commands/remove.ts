@@ -23,6 +23,8 @@ const MISSING = {
   unseen: 'The object lacks this key, and does not show that anything waits for it. Check its spelling.',
 };
 
+const LATER_CLEANUPS = 'Any cleanup that waited for this key starts at once, and may destroy data.';
+
 export async function remove(target: Target, flags: RemoveFlags): Promise<void> {
   checkReason(flags);
   const session = await openSession(flags);
@@ -113,7 +115,7 @@ async function whatRemains(
   const notes = (await nodeNotes(reader, summary)).map(({ message }) => `Also: ${message}.`);
   const last = `This is its last key${notes.length > 0 ? '' : ', so nothing here delays its deletion'}.`;
   return [
-    others ? `It is still held by ${others}.` : last,
+    others ? `It is still held by ${others}. ${LATER_CLEANUPS}` : last,
     ...catchUpRisks([object], key, 'it is'),
     ...notes,
   ].join(' ');

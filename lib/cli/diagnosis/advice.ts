@@ -43,7 +43,8 @@ export function forGone(
 ): Advice {
   const { flags, closed, key } = plight;
   const controller = `the controller of ${key.key}`;
-  let advice = `Unless the deletion is a mistake, install ${controller} again. It will then run its cleanup.`;
+  const unless = waitMs > 0 ? 'If it was uninstalled, and the deletion is no' : 'Unless the deletion is a';
+  let advice = `${unless} mistake, install ${controller} again. It will then run its cleanup.`;
   if (byHand) {
     advice = `${key.key} was written by hand or in a manifest, perhaps to prevent this very deletion. Ask whoever wrote it. If it had a controller, install that again.`;
   } else if (closed && homes.includes(closed)) {

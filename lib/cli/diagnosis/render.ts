@@ -1,5 +1,6 @@
 import { describeRef } from '../../base/object';
-import { cut, some } from '../../base/text';
+import { some } from '../../base/text';
+import { cutMessage } from '../../reporting/missing-key';
 import type { Flags } from '../arguments';
 import { groupBy } from '../fields';
 import { isKind } from '../kinds';
@@ -96,7 +97,7 @@ function branchesOf(root: Trace): Branch {
         reasonTime && `said ${age(reasonTime)} ago`,
       ].filter(Boolean);
       const names = keys.map(({ key }) => key).join(', ');
-      const text = `${names}${facts.length > 0 ? ` (${facts.join(', ')})` : ''}${reason ? `: ${example(group, (one) => keyOf(one)?.reason)}${cut(reason)}` : ''}`;
+      const text = `${names}${facts.length > 0 ? ` (${facts.join(', ')})` : ''}${reason ? `: ${example(group, (one) => keyOf(one)?.reason)}${cutMessage(reason)}` : ''}`;
       const blockers = group.flatMap((one) => keyOf(one)?.blockers ?? []);
       const own = isWorthSaying(first, trace) ? [ofController(trace)] : [];
       // What a namespace or a CRD holds needs no second mention once its owner has shown it.

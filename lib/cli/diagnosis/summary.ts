@@ -9,10 +9,11 @@ import {
   type ObjectRef,
   refTo,
 } from '../../base/object';
-import { cut, some } from '../../base/text';
+import { some } from '../../base/text';
 import { PENDING_PREFIX, pendingAnnotation } from '../../reporting/annotations';
 import { CATCH_UP_PREFIX, caughtUpKeys } from '../../reporting/catch-up';
 import { type Holder, readHolders } from '../../reporting/holds';
+import { cutMessage } from '../../reporting/missing-key';
 import { listAt, textAt, valueAt } from '../fields';
 import { age } from '../layout';
 import type { Found } from '../session';
@@ -121,7 +122,9 @@ export function bestReason(object: KubeObject, summary: Summary, key: string): s
     return report ? describeReport(report) : (own ?? undefined);
   }
   const time = reasonTime(object, key);
-  return cut(pending) + (time && Date.now() - Date.parse(time) >= FRESH_MS ? ` (${age(time)} ago)` : '');
+  return (
+    cutMessage(pending) + (time && Date.now() - Date.parse(time) >= FRESH_MS ? ` (${age(time)} ago)` : '')
+  );
 }
 
 /** `held for Database shop/orders`, if the key is a hold. */
