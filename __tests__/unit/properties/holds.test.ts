@@ -54,7 +54,7 @@ function simulation(lastKey, reached) {
   let needsSweep = false;
 
   function boot() {
-    const self = { waiting: [], losing: false };
+    const self = { waiting: [], losing: false, sweeps: new Set() };
     const turn = () => new Promise((resolve) => self.waiting.push(resolve));
     const send = async (request) => {
       await turn();
@@ -74,6 +74,7 @@ function simulation(lastKey, reached) {
   function track(state, call, promise, then) {
     for (const other of state.calls) other.overlapped = call.overlapped = true;
     state.calls.add(call);
+    for (const { sweeps } of replicas) for (const sweep of sweeps) sweep.overtaken = true;
     promise
       .then(then, (err) => (EXPECTED.includes(err.code) ? reached.add(err.code) : surprises.push(err)))
       .finally(() => state.calls.delete(call));
@@ -125,14 +126,18 @@ function simulation(lastKey, reached) {
       for (const call of owners.flatMap(({ calls }) => [...calls])) {
         if (call.replica !== replica) continue;
         reached.add(call.holding ? 'crash in hold' : 'crash in finalize');
-        // The one leak that is left to a sweep: a hold that was overtaken, and died before it could undo.
+        // The one leak that is left to a sweep: a claim that was overtaken, whose writer died before it could undo.
         needsSweep ||= Boolean(call.holding && call.overlapped);
         for (const { calls } of owners) calls.delete(call);
       }
+      needsSweep ||= [...replicas[replica].sweeps].some(({ overtaken }) => overtaken);
       replicas[replica] = boot();
     },
     sweep({ replica }) {
-      replicas[replica].holds.sweep().then(({ errors }) => surprises.push(...errors));
+      const { holds, sweeps } = replicas[replica];
+      const sweep = { overtaken: owners.some(({ calls }) => calls.size > 0) };
+      sweeps.add(sweep);
+      holds.sweep().then(({ errors }) => (sweeps.delete(sweep), surprises.push(...errors)));
     },
     deleteSecret: ({ name }) => cluster.delete(secretAt(name)),
     force({ owner }) {

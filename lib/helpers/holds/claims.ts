@@ -214,8 +214,8 @@ export function unusable(ref: ObjectRef, key: string, flaw: Flaw): Fault {
   return new Fault(
     'INVALID_HOLD',
     `Cannot tell who needs ${describeRef(ref)}: it has the key ${key}, but its annotation ` +
-      `${holdersAnnotation(key)} ${FLAWS[flaw]}. Grant the verb "list" on the owners, so that it can be ` +
-      'rebuilt from them. Or remove the key and restart the operator, so that live owners hold it again.',
+      `${holdersAnnotation(key)} ${FLAWS[flaw]}. It cannot be rebuilt, since the server has no list of the ` +
+      'owners. Install their kind, or remove the key and restart the operator, so that live owners hold it again.',
   );
 }
 

@@ -22,8 +22,8 @@ import { WhoNeeds } from './who-needs';
 export interface HoldsOptions {
   client: KubeClient;
   /**
-   * The owners' kind. It needs `get` and `patch`, since each owner lists what it holds in an annotation. With
-   * `list` too, a hold survives the loss of the held object's own annotation.
+   * The owners' kind. It needs `get` and `patch`, since each owner lists what it holds in an annotation, and
+   * `list`, so that a hold survives the loss of the held object's own annotation.
    */
   owner: Resource;
   /** Every kind that a needed object may have. Each needs `get`, `patch` and `update`, and `list` for `sweep`. */
