@@ -159,7 +159,10 @@ export type KeyOptions<T> = {
    * @default 30_000
    */
   timeoutMs?: number | undefined;
-  /** Keys of this registry whose removal must be stored before this handler starts. */
+  /**
+   * Keys of this registry whose removal must be stored before this handler starts. On a live object, that
+   * applies only to those that are being cleaned up too.
+   */
   after?: readonly string[] | undefined;
   /** The reverse: keys of this registry whose handlers wait for this one. */
   before?: readonly string[] | undefined;
