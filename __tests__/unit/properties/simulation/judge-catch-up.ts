@@ -99,7 +99,9 @@ export function judgeCatchUpWrite(world: World, scenario, call, before, after) {
     const later = laterThan(scenario, rule);
     if (after && (was === 'done' || was === 'skipped'))
       world.demand(is === was, 'an end that is on record stays so');
-    if (after && letsGo && keysOf(before).length > keysOf(after).length)
+    // The release before the upgrade skips missing keys, and its last write can land after the next has begun.
+    const isOldWrite = call.process.dead && !call.process.catchesUp;
+    if (after && letsGo && !isOldWrite && keysOf(before).length > keysOf(after).length)
       world.demand(is !== 'pending', 'nothing is left pending when our last key goes');
     if (is === 'done' && holds(after, rule)) world.reached.add('a finished key keeps the object');
     if (was === 'skipped' && ending.some((copy) => recordOf(copy, rule.key) === 'pending'))
