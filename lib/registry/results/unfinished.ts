@@ -1,5 +1,6 @@
 // Why each unfinished key is so, and when it needs another call. Nothing here has side effects.
 import { finalizersOf, type KubeObject } from '../../base/object';
+import { jitter } from '../../base/time';
 import { cutMessage, missingKeyMessage } from '../../reporting/missing-key';
 import type { Registration } from '../keys/registration';
 import { owesCleanup } from '../plan/plan';
@@ -172,8 +173,10 @@ function queued(
   const wait = concurrency ? `waits for a slot: \`concurrency\` is ${concurrency}` : 'waits for a worker';
   const blame = ', and each is kept by a handler that has ignored its timeout. Make it honour `signal`';
   const why = stuck ? waitingReason(wait + blame) : reason ? plain(reason) : waitingReason(wait);
-  // Without a place in line it must ask again. A tenth of the wait so far keeps a long line from asking all the time.
+  // Without a place in line it must ask again. Up to a tenth of the wait so far keeps a long line from asking all
+  // the time, and the jitter keeps it from being away all at once, which would leave the slots idle.
   const waitedMs = performance.now() - (queuedAt ?? performance.now());
-  const delayMs = keepsPlace ? FALLBACK_MS : Math.min(Math.max(Math.ceil(waitedMs / 10), SOON_MS), WAIT_MS);
+  const againMs = Math.min(Math.max(Math.ceil(jitter(waitedMs / 10)), SOON_MS), WAIT_MS);
+  const delayMs = keepsPlace ? FALLBACK_MS : againMs;
   return { ...why, delayMs, quiet: !stuck };
 }
