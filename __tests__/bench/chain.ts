@@ -1,4 +1,4 @@
-// A chain of n keys takes n patches of an object that lists n keys, so its cost may grow with n squared.
+// A chain of n keys takes n patches of an object with n keys or records, so its cost may grow with n squared.
 import { fakeCluster, terminating } from 'kube-finalizers/testing';
 import { WIDGET } from '../support/admin';
 import { alternate } from './measure';
@@ -20,9 +20,14 @@ export async function run() {
     const before = process.cpuUsage();
     await finalizeTo('finalized', finalizers, object);
     const { user, system } = process.cpuUsage(before);
+    const records = keys.map((key) => [`catch-up.${key}`, `done ${object.metadata.uid}`]);
     const replies = keys.map((_, index) => ({
       ...object,
-      metadata: { ...object.metadata, finalizers: keys.slice(index + 1) },
+      metadata: {
+        ...object.metadata,
+        finalizers: keys.slice(index + 1),
+        annotations: Object.fromEntries(records.slice(0, index + 1)),
+      },
     }));
     bytes[length] = JSON.stringify([cluster.requests.map(({ body }) => body), replies]).length;
     return (user + system) / 1000;

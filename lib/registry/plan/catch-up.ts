@@ -161,8 +161,8 @@ export class CatchUp {
     for (const registration of this.registrations.all) {
       const { key, catchUp } = registration;
       // Without it, the key would look overtaken, or a `pending` would bring it back.
-      const needed = catchUp || this.evidence.claimOf(registration) === 'pending';
-      if (needed && leaving.includes(key)) records.set(key, 'done');
+      if (leaving.includes(key) && (catchUp || this.evidence.claimOf(registration) === 'pending'))
+        records.set(key, 'done');
     }
   }
 

@@ -13,7 +13,9 @@ export class Evidence {
   /** The one held key, if any, whose record of being done is believed. */
   private readonly anchor: Registration | undefined;
   /** An explanation names no uid, so among copied annotations it may be about another object. */
-  private readonly copied: boolean;
+  private copied: boolean | undefined;
+  /** A plan asks for each several times. */
+  private readonly claims = new Map<Registration, CatchUpState | undefined>();
 
   constructor(
     private readonly registrations: Registrations,
@@ -22,7 +24,6 @@ export class Evidence {
     private readonly seen: Seen | undefined,
   ) {
     this.anchor = this.findAnchor();
-    this.copied = hasCopiedRecord(object);
   }
 
   isHeld(registration: Registration): boolean {
@@ -30,8 +31,13 @@ export class Evidence {
   }
 
   /** What the key's record says, true or not. */
-  claimOf({ names }: Registration): CatchUpState | undefined {
-    return names.map((name) => recordOf(this.object, name)).find(Boolean);
+  claimOf(registration: Registration): CatchUpState | undefined {
+    if (!this.claims.has(registration))
+      this.claims.set(
+        registration,
+        registration.names.map((name) => recordOf(this.object, name)).find(Boolean),
+      );
+    return this.claims.get(registration);
   }
 
   /** The key's record, if it can be believed. We give a held key no record but an anchor's `done`. */
@@ -117,7 +123,8 @@ export class Evidence {
   }
 
   private explanationsUnder(names: readonly string[]): string[] {
-    return this.copied ? [] : names.flatMap((name) => explanationOf(this.object, name) ?? []);
+    const texts = names.flatMap((name) => explanationOf(this.object, name) ?? []);
+    return texts.length > 0 && (this.copied ??= hasCopiedRecord(this.object)) ? [] : texts;
   }
 
   /**
