@@ -232,7 +232,9 @@ describeReal("a hold's records", () => {
     await admin.delete(first);
     await replace(secret, { finalizers: undefined, annotations: undefined });
 
-    expect((await start({ client }).sweep()).errors).toMatchObject([{ code: 'FORBIDDEN' }]);
+    expect((await start({ client }).sweep()).errors).toMatchObject(
+      ['secrets', 'widgets'].map((kind) => ({ code: 'FORBIDDEN', message: expect.stringContaining(kind) })),
+    );
     expect(await start({ client, namespaces }).sweep()).toMatchObject({ released: [need(far)], errors: [] });
     expect([await admin.keys(far), await admin.keys(secret)]).toEqual([[], [key]]);
   });

@@ -103,10 +103,10 @@ describeReal('createHolds', () => {
     await expect(start({ kinds: [kind] }).finalize(owner)).resolves.toBeUndefined();
   });
 
-  it("with `lastKey: 'patch'`, needs only get and patch, reads no Secret's data, and names the verb that a sweep lacks", async () => {
+  it("with `lastKey: 'patch'`, needs only get and patch on a Secret, reads no Secret's data, and names the verb that a sweep lacks", async () => {
     const verbs = ['get', 'patch'];
     const token = await admin.tokenWith([
-      { apiGroups: [GROUP], resources: ['widgets'], verbs },
+      { apiGroups: [GROUP], resources: ['widgets'], verbs: [...verbs, 'list'] },
       { apiGroups: [''], resources: ['secrets'], resourceNames: [secret.metadata.name], verbs },
     ]);
     const { client, proxy } = await proxiedClient({ user: { token } });
