@@ -62,6 +62,7 @@ export function annotationOps(
   for (const { heldAs, reason, message } of leastTellingFirst) {
     changes[explanationName(heldAs)] = cutMessage(`${reason}: ${message}`);
   }
+  if (Object.keys(changes).length === 0) return [];
   const ops = changeOps(PATH, current, merge(current, changes) as Record<string, string>);
   if (ops.length === 0) return ops;
   if (explained.length > 0 && !hasRoomFor(object, changes)) return removeAnnotations(object, keys);

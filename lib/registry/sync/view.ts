@@ -139,12 +139,12 @@ export class View<T extends KubeObject> {
 
   private noteDeletion(): void {
     const { state, services, registrations } = this.call;
-    const list = finalizersOf(this.object);
+    const list = new Set(finalizersOf(this.object));
     state.setTerminating(true);
     services.rewrites.forget(state.id);
     services.memory.noteDeleted(state.ref.uid, versionOf(this.object));
     for (const { key, names } of registrations.all) {
-      if (names.some((name) => list.includes(name))) state.of(key).wasHeld = true;
+      if (names.some((name) => list.has(name))) state.of(key).wasHeld = true;
     }
   }
 
