@@ -1,4 +1,13 @@
+const { AsyncLocalStorage } = require('node:async_hooks');
 const { TestEnvironment } = require('jest-environment-node');
+
+// Test files make AsyncLocalStorages. Left on, each would slow every promise in the worker's later files.
+const storages = new Set();
+const { run } = AsyncLocalStorage.prototype;
+AsyncLocalStorage.prototype.run = function (...args) {
+  storages.add(this);
+  return run.apply(this, args);
+};
 
 module.exports = class extends TestEnvironment {
   constructor(config, context) {
@@ -13,9 +22,8 @@ module.exports = class extends TestEnvironment {
   }
 
   async teardown() {
-    // Each test file makes an AsyncLocalStorage. Left on, it would slow every promise in the worker's later files.
-    for (const symbol of Object.getOwnPropertySymbols(this.global))
-      if (symbol.description?.startsWith('kube-finalizers.chain')) this.global[symbol].disable();
+    for (const storage of storages) storage.disable();
+    storages.clear();
     await super.teardown();
   }
 };

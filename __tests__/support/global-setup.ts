@@ -11,7 +11,7 @@ export default async function setup() {
     return;
   }
   // Every server of the run inherits this, and spends memory in place of time on its garbage.
-  process.env.GOGC ??= '300';
+  process.env.GOGC ??= '600';
   globalThis.controlPlane = await startControlPlane();
   process.env.TEST_KUBECONFIG = globalThis.controlPlane.kubeconfigPath;
   const admin = adminFor(process.env.TEST_KUBECONFIG);
