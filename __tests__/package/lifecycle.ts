@@ -6,6 +6,7 @@ import { until } from '../support/until';
 
 const BUCKET = 'storage.example.com/bucket';
 const DNS = 'dns.example.com/record';
+const SHOWN = "Error (code SERVFAIL). The controller's log has the rest";
 
 /** Runs consumer/operator.mjs and the installed command through whole lifecycles on a real server. */
 export async function expectLifecycle(consumer, { kubeconfigPath, kubectl, node = process.execPath }) {
@@ -42,9 +43,10 @@ export async function expectLifecycle(consumer, { kubeconfigPath, kubectl, node 
     await Promise.all([admin.delete(configMap), admin.delete(widget)]);
     await printed('gone listed');
     expect(output).toContain('cleaned listed');
-    await eventually(async () => (await admin.get(widget)).metadata.annotations);
+    await eventually(async () => (await admin.get(widget)).metadata.annotations?.[`pending.${DNS}`]);
+    await eventually(() => output.includes('DNS is down'));
     expect(await admin.get(widget)).toMatchObject({
-      metadata: { finalizers: [DNS], annotations: { [`pending.${DNS}`]: 'failed: DNS is down' } },
+      metadata: { finalizers: [DNS], annotations: { [`pending.${DNS}`]: `failed: ${SHOWN}` } },
       status: { phase: 'Emptied' },
     });
     const event = await eventually(
@@ -52,7 +54,7 @@ export async function expectLifecycle(consumer, { kubeconfigPath, kubectl, node 
     );
     expect(event).toMatchObject({
       type: 'Warning',
-      message: `${DNS}: DNS is down`,
+      message: `${DNS}: ${SHOWN}`,
       involvedObject: { uid: widget.metadata.uid },
     });
 
@@ -79,10 +81,10 @@ async function expectCommand(shell, kubectl, { metadata: { namespace, name, uid 
   expect(items).toMatchObject([
     {
       uid,
-      finalizers: [{ key: DNS, manager: 'widget-operator', reason: expect.stringContaining('DNS is down') }],
+      finalizers: [{ key: DNS, manager: 'widget-operator', reason: expect.stringContaining(SHOWN) }],
     },
   ]);
   expect(await run(kubectl, ['finalizers', 'why', `widget/${name}`, '-n', namespace], shell)).toContain(
-    'DNS is down',
+    'SERVFAIL',
   );
 }

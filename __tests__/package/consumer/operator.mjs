@@ -15,7 +15,7 @@ finalizers.register('storage.example.com/bucket', (_widget, { setStatus }) =>
 finalizers.register(
   'dns.example.com/record',
   (widget) => {
-    if (widget.spec.dnsIsDown) throw new Error('DNS is down');
+    if (widget.spec.dnsIsDown) throw Object.assign(new Error('DNS is down'), { code: 'SERVFAIL' });
     report('cleaned')(widget);
   },
   { after: ['storage.example.com/bucket'] },
