@@ -4,9 +4,9 @@ export const KEYS = ['storage.example.com/bucket', 'dns.example.com/record', 'bi
 
 export function registryOf(
   client,
-  { keys = KEYS, handler = () => {}, optionsFor = () => ({}), create = createFinalizers, ...options } = {},
+  { keys = KEYS, handler = () => {}, optionsFor = () => ({}), ...options } = {},
 ) {
-  const finalizers = create({ client, ...options });
+  const finalizers = createFinalizers({ client, ...options });
   keys.forEach((key, index) => finalizers.register(key, handler, optionsFor(index)));
   return finalizers;
 }

@@ -1,7 +1,6 @@
-// Whole lifecycles on a real server: `finalize` against hand-written client-node code, the floor and 0.1.0.
+// Whole lifecycles on a real server: `finalize` against hand-written client-node code, and against bare patches.
 import { CoreV1Api, CustomObjectsApi, PatchStrategy, setHeaderOptions } from '@kubernetes/client-node';
 import { connect } from 'kube-finalizers';
-import { buildRelease } from '../package/release';
 import { GROUP, WIDGET } from '../support/admin';
 import { loadKubeConfig } from '../support/kubeconfig';
 import { timeLifecycles, viaFinalize } from './lifecycles';
@@ -43,10 +42,6 @@ function bareWithRead(admin) {
 export async function run({ admin }) {
   const kubeConfig = loadKubeConfig(admin.kubeconfig());
   const client = connect(kubeConfig);
-  // eslint-disable-next-line @typescript-eslint/no-require-imports
-  const release = require(`${await buildRelease()}/dist`);
-  const oldClient = release.connect(kubeConfig);
-  const old = registryOf(oldClient, { create: release.createFinalizers });
   const rows = [];
   for (const resource of [CONFIG_MAP, WIDGET]) {
     for (const [width, count] of [
@@ -60,7 +55,6 @@ export async function run({ admin }) {
           theirs: timing(handWritten(kubeConfig, resource)),
           bare: timing(bare(admin)),
           three: timing(bareWithRead(admin)),
-          old: timing(viaFinalize(old)),
         },
         ROUNDS,
       );
@@ -75,11 +69,9 @@ export async function run({ admin }) {
         },
         { name: `${cell}: against two bare patches`, value: ms.bare / ms.ours, atLeast: 0.6 },
         { name: `${cell}: against two bare patches and a read`, value: ms.three / ms.ours },
-        { name: `${cell}: against release 0.1.0`, value: ms.old / ms.ours },
       );
     }
   }
   client.close();
-  oldClient.close();
   return rows;
 }

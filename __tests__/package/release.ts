@@ -37,7 +37,7 @@ async function bundle(cwd, bundled) {
 export const VERSIONS = Object.keys(RELEASES);
 
 /** Resolves to the folder that holds the release's files and its build, which has no type declarations. */
-export async function buildRelease(version = '0.1.0') {
+export async function buildRelease(version) {
   const { commit, build } = RELEASES[version];
   const folder = path.join(ROOT, '.cache', `release-${commit.slice(0, 7)}`);
   if (existsSync(folder)) return folder;
