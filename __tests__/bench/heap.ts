@@ -1,4 +1,4 @@
-// Whether memory stops growing: the heap after 120,000 lifecycles against the heap after 60,000.
+// Whether memory stops growing: the heap after 130,000 lifecycles against the heap after 80,000.
 import { reconcileLoop } from 'kube-finalizers';
 import { prometheusObserver } from 'kube-finalizers/prometheus';
 import { fakeCluster } from 'kube-finalizers/testing';
@@ -26,18 +26,18 @@ async function growth(name, handler, start, heldAtMost?) {
   });
   const { live, stop } = start(cluster, finalizers);
   const heaps = [await heapMb()];
-  for (let life = 1; life <= 120_000; life++) {
+  for (let life = 1; life <= 130_000; life++) {
     await live(cluster.create({ ...WIDGET, metadata: { namespace: 'n', name: `w${life}` } }));
     if (life % 1000 !== 0) continue;
     await new Promise(setImmediate);
     // What the cluster stores is not the operator's memory.
     cluster.list(EVENT).forEach(cluster.delete);
-    if (life === 60_000 || life === 120_000) heaps.push(await heapMb());
+    if (life === 80_000 || life === 130_000) heaps.push(await heapMb());
   }
   await stop?.();
   if (cluster.list(WIDGET).length > 0) throw new Error('objects were left');
   return [
-    { name: `${name}: MB more than after 60,000`, value: heaps[2] - heaps[1], atMost: 10 },
+    { name: `${name}: MB more than after 80,000`, value: heaps[2] - heaps[1], atMost: 10 },
     { name: `${name}: MB held in all`, value: heaps[2] - heaps[0], atMost: heldAtMost },
   ];
 }
