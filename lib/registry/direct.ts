@@ -1,5 +1,6 @@
 // A call outside `reconcileLoop`. Nobody would hear a handler's answer after it, so it waits for the handlers
 // that it starts, and none starts once it has returned.
+import { toFault } from '../base/fault';
 import type { KubeObject } from '../base/object';
 import { orAbort, orTimeout } from '../base/time';
 import type { Call } from './call';
@@ -24,10 +25,25 @@ export async function runDirectly<T extends KubeObject>(sync: Sync<T>): Promise<
       if (!(state.progressed || isRunning()) || result.state === 'gone' || call.signal?.aborted)
         return result;
       sync.since = moment();
-      await nextProgress(call, (mayRetry() && result.requeueAfterMs) || WAIT_MS);
+      const waitMs = Math.min((mayRetry() && result.requeueAfterMs) || WAIT_MS, WAIT_MS);
+      if (!(await nextProgress(call, waitMs)) && waitMs === WAIT_MS) await lookAgain(sync);
       sync.mayRetry = mayRetry();
     }
     view.age();
+  }
+}
+
+/** A queue makes no other call for this name meanwhile, so nothing else would show that the key or its object has gone. */
+async function lookAgain({
+  call: { services, state, signal },
+  view,
+  store,
+}: Sync<KubeObject>): Promise<void> {
+  if (!services.api || state.throttled || signal?.aborted) return;
+  try {
+    view.see(await store.read(view.object));
+  } catch (err) {
+    state.obey(toFault(err));
   }
 }
 

@@ -110,6 +110,32 @@ test("a handler's signal aborts when its call learns that the object is gone", a
   });
 });
 
+test.each([1000, 40_000])(
+  'a key that is forced away %i ms into its run is aborted, and a new object of that name is served',
+  async (ms) => {
+    const [object, a] = [bed.deleted('n', [A]), jest.fn(untilAborted)];
+    const { finalize } = bed.registry({ [A]: [a, { timeoutMs: 600_000 }] });
+    bed.loops.push(ownLoop(bed.cluster.informer(WIDGET), finalize));
+    await tick(ms);
+    bed.edit(object, { finalizers: [] });
+    const namesake = bed.create();
+    await tick(6000);
+    expect({ aborted: a.mock.calls[0][1].signal.aborted, keys: bed.keys(namesake) }).toEqual({
+      aborted: true,
+      keys: [A],
+    });
+  },
+);
+
+test('a slow handler is not disturbed by a look at its object that fails', async () => {
+  const object = bed.deleted('n', [A]);
+  const call = bed.registry({ [A]: takes(8000) }).finalize(bed.cluster.get(object));
+  await tick(1000);
+  bed.cluster.inject({ verb: 'get', answer: 403, times: 1 });
+  await tick(7100);
+  expect({ state: (await call).state, printed: bed.printed }).toEqual({ state: 'finalized', printed: [] });
+});
+
 test.each([80, 800])("%i objects keep a key's two slots busy, with a few calls each", async (count) => {
   bed.many(count, [A]);
   const a = timed(takes(10));
