@@ -122,6 +122,35 @@ export function missingKeys(world) {
       });
     });
 
+    test('also if a request failed while the later key was about to be dropped', async () => {
+      const object = await world.terminating([DROP], { spec: { backup: false } });
+      world.on('update', { answer: 403, times: 1 });
+      await call(operator({}, WHEN), object);
+      expect(await world.annotation(object, DROP)).toMatch(/^failed: .*Could not update/);
+      await world.edit(object, { spec: { backup: true } });
+      const { pending } = await call(operator({}, WHEN), object);
+      expect({ pending, ran }).toEqual({ pending: [WAITS], ran: [] });
+    });
+
+    test.each([
+      ['its own name', [OTHER, DROP], {}],
+      ['a name that it shares', [RENAMED], { formerly: [RENAMED] }],
+    ])(
+      'also if a key in between, held under %s, was dropped and is wanted again',
+      async (_name, held, split) => {
+        const object = await world.terminating(held, { spec: { backup: false } });
+        const keys = {
+          [BACKUP]: logged(),
+          [OTHER]: [logged(), { after: [BACKUP], ...WHEN, ...split }],
+          [DROP]: [logged(), { after: [OTHER], ...split }],
+        };
+        await call(registry(keys), object);
+        await world.edit(object, { spec: { backup: true } });
+        const { pending } = await call(registry(keys), object);
+        expect({ pending, ran }).toEqual({ pending: [WAITS], ran: [] });
+      },
+    );
+
     test('if the order is declared with `before`', async () => {
       const finalizers = registry({ [DROP]: logged(), [BACKUP]: [logged(), { before: [DROP] }] });
       const { pending } = await finalizers.finalize(await world.terminating([DROP]));

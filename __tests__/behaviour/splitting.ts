@@ -77,6 +77,31 @@ export function splitting(world) {
     expect(pending[1].message).toBe(`waits for ${A}`);
   });
 
+  describe('beside a new backup that the object lacks', () => {
+    const release = (backup, sibling = done) =>
+      world.registry({
+        [NEW]: [logged(done), backup],
+        [A]: [logged(done), { formerly: [OLD], after: [NEW] }],
+        [B]: [sibling, { formerly: [OLD] }],
+      });
+
+    test('does not catch it up once the one finalizer has begun', async () => {
+      jest.spyOn(process, 'emitWarning').mockImplementation(done);
+      const object = await world.terminating([OLD]);
+      await world.registry({ [OLD]: waits }).finalize(object);
+      await release({ catchUp: true }).finalize(await world.get(object));
+      expect(ran).toEqual([A]);
+    });
+
+    test('shows the wait for it though another part is at work, so that `catchUp` can still run it', async () => {
+      const object = await world.terminating([OLD]);
+      await release({}, waits).finalize(object);
+      expect(await world.annotation(object, OLD)).toContain(`waiting for ${NEW}, which is missing`);
+      await release({ catchUp: true }).finalize(await world.get(object));
+      expect(ran).toEqual([NEW, A]);
+    });
+  });
+
   test('says so if there is no room to record that one has finished', async () => {
     const annotations = { big: 'x'.repeat(256 * 1024 - 20) };
     const object = await world.delete(await world.create({ finalizers: [OLD], annotations }));

@@ -5,17 +5,19 @@ import { keyProblem } from '../base/key';
 import { hasFinalizer, type KubeObject } from '../base/object';
 import { changeOps, type PatchOp, stillHolds } from '../cluster/patches';
 import { recordOf, stillCaughtUp } from './catch-up';
-import { cutMessage } from './missing-key';
+import { cutMessage, missingKeyIn } from './missing-key';
 import { hasRoomFor } from './room';
 import type { Unfinished } from './types';
 
 export const PENDING_PREFIX = 'pending.';
 const PATH = '/metadata/annotations';
 const FORMAT = /^(waiting|blocked|failed)(:|$)/;
-const TELLING = { blocked: 0, waiting: 1, failed: 2 };
+const TELLING = { blocked: 0, waiting: 1, failed: 2, missing: 3 };
+/** Goes before the fault of a whole object, for a key that comes after others and has not been started. */
+export const YET_TO_RUN = 'its handler has yet to run';
 /** What this package says, in every release, of a key that it may never have started. */
 const BEFORE_ANY_RUN =
-  /^blocked|^waiting: waits for a (slot|worker)|^failed: (`when` |`pause` |\S+ comes `(after|before)` )/;
+  /^blocked|^waiting: waits for a (slot|worker)|^failed: (its handler has yet to run: |`when` |`pause` |\S+ comes `(after|before)` )/;
 
 export function explanationName(key: string): string {
   return PENDING_PREFIX + key;
@@ -58,7 +60,7 @@ export function annotationOps(
   const changes: Record<string, string | null> = {};
   for (const key of keys) if (explanationOf(object, key)) changes[explanationName(key)] = null;
   // Keys that share a name share its annotation, and the last one written stands.
-  const leastTellingFirst = explained.toSorted((a, b) => TELLING[a.reason] - TELLING[b.reason]);
+  const leastTellingFirst = explained.toSorted((a, b) => tellingOf(a) - tellingOf(b));
   for (const { heldAs, reason, message } of leastTellingFirst) {
     changes[explanationName(heldAs)] = cutMessage(`${reason}: ${message}`);
   }
@@ -71,6 +73,11 @@ export function annotationOps(
     hasFinalizer(object, heldAs) ? stillHolds(object, heldAs) : stillCaughtUp(object, heldAs),
   );
   return [...guards, ...ops];
+}
+
+/** A wait for a missing key needs a person, and shows after a restart that its key has not been started. */
+function tellingOf({ reason, message }: Unfinished): number {
+  return TELLING[reason === 'blocked' && missingKeyIn(message) ? 'missing' : reason];
 }
 
 function canExplain(object: KubeObject, key: string): boolean {

@@ -157,12 +157,12 @@ export class CatchUp {
     }
   }
 
-  private recordEnds({ leaving, records }: Plan): void {
+  private recordEnds({ leaving, dropped, records }: Plan): void {
     for (const registration of this.registrations.all) {
       const { key, catchUp } = registration;
       // Without it, the key would look overtaken, or a `pending` would bring it back.
       if (leaving.includes(key) && (catchUp || this.evidence.claimOf(registration) === 'pending'))
-        records.set(key, 'done');
+        records.set(key, dropped.has(key) ? 'skipped' : 'done');
     }
   }
 
@@ -173,14 +173,14 @@ export class CatchUp {
       const registration = registrations.get(key);
       return !!registration && registrations.comesBeforeAny(registration) && canRecord(key);
     };
-    const ended = plan.leaving.filter(
-      (key) => needsReceipt(key) && !plan.records.has(key) && key !== plan.anchor,
-    );
-    const all: Plan['records'] = new Map([...plan.records, ...ended.map((key) => [key, 'done'] as const)]);
+    const ended = plan.leaving
+      .filter((key) => needsReceipt(key) && !plan.records.has(key) && key !== plan.anchor)
+      .map((key) => [key, plan.dropped.has(key) ? 'skipped' : 'done'] as const);
+    const all: Plan['records'] = new Map([...plan.records, ...ended]);
     if (!hasRoomFor(object, recordAnnotations(object, all), plan.remove.map(explanationName))) return;
     // Whatever refuses these would refuse the other records too.
     if (plan.records.size > 0) plan.records = all;
-    else plan.receipts = ended;
+    else plan.receipts = new Map(ended);
   }
 
   private keepOneKey(plan: Plan): void {

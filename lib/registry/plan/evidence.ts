@@ -76,7 +76,7 @@ export class Evidence {
     return [...this.registrations.allAfter([registration])].some((later) => this.sawStart(later));
   }
 
-  /** A key that is dropped gets its record without a run. */
+  /** A key that is dropped can have a `done` without a run: as the anchor, or from format 2. */
   hasStarted(registration: Registration): boolean {
     if (this.hasRun(registration)) return true;
     const dropped = registration.unmatched === 'drop' && matches(registration, this.object) !== true;
@@ -86,7 +86,9 @@ export class Evidence {
   /** This is judged from traces, since the version that began the deletion may have kept no records. */
   mayHaveStarted(registration: Registration): boolean {
     const record = this.recordOf(registration);
-    if (record === 'done' || this.hasRun(registration)) return true;
+    // A name that it shares may have been explained by the handler that it was split from.
+    if (record === 'done' || this.sawStart(registration)) return true;
+    if (this.explanationsUnder(registration.names).some(showsRun)) return true;
     const earlier = this.registrations.allBefore(registration);
     if (earlier.some((other) => this.isUnfinished(other))) return false;
     if (record === 'pending') return true;

@@ -62,6 +62,7 @@ export function makePlan(registrations: Registrations, object: KubeObject, progr
     } else if ((step === 'drop' && !keepDropped) || (step === 'clean' && finished.has(key))) {
       next.remove.push(...names);
       next.leaving.push(key);
+      if (!finished.has(key)) next.dropped.add(key);
       next.needsExactVersion ||= step === 'drop' || !terminating;
     } else if (step === 'clean') {
       cleaning.push(registration);
@@ -144,6 +145,7 @@ function emptyPlan(): Plan {
     add: [],
     remove: [],
     leaving: [],
+    dropped: new Set(),
     kept: [],
     needsExactVersion: false,
     canShareHandlersPatch: false,
@@ -154,7 +156,7 @@ function emptyPlan(): Plan {
     active: new Set(),
     undecided: [],
     records: new Map(),
-    receipts: [],
+    receipts: new Map(),
     caughtUp: [],
     missed: [],
   };

@@ -43,8 +43,10 @@ export function keepSharedNames(
     if (holders.some(({ key }) => !plan.leaving.includes(key) && !getsOwnName(key))) {
       plan.remove = plan.remove.filter((other) => other !== name);
       const ended = holders.filter(({ key }) => terminating && plan.leaving.includes(key));
-      for (const own of ended.flatMap((one) => recordNames(registrations, one)))
-        plan.records.set(own, 'done');
+      for (const one of ended) {
+        for (const own of recordNames(registrations, one))
+          plan.records.set(own, plan.dropped.has(one.key) ? 'skipped' : 'done');
+      }
     } else if (holders.length === 0) {
       (keepKeys ? plan.kept : plan.remove).push(name);
     }

@@ -10,6 +10,8 @@ export interface Plan {
   remove: string[];
   /** The keys whose end this plan stores, by a removal or by a record. */
   leaving: string[];
+  /** Those of them that go without a run. Their record is `skipped`, since `done` shows that a key has started. */
+  dropped: Set<string>;
   /** The names that would have been removed, but for `keepKeys`. */
   kept: string[];
   /** Some removal rests on `when`, which may read any field, so it holds only for this exact version. */
@@ -39,7 +41,7 @@ export interface Plan {
   /** The records to store. Undefined erases one. */
   records: Map<string, CatchUpState | undefined>;
   /** The leaving keys whose end is recorded in the same write, if the server allows it. */
-  receipts: string[];
+  receipts: Map<string, CatchUpState>;
   /** The unfinished keys that count as held, though the object lacks them. */
   caughtUp: string[];
   /** A finished key that stays in the list, so that the object outlives the keys in `caughtUp`. */

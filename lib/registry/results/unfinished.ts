@@ -1,6 +1,7 @@
 // Why each unfinished key is so, and when it needs another call. Nothing here has side effects.
 import { finalizersOf, type KubeObject } from '../../base/object';
 import { jitter } from '../../base/time';
+import { explanationOf, showsRun, YET_TO_RUN } from '../../reporting/annotations';
 import { cutMessage, missingKeyMessage } from '../../reporting/missing-key';
 import type { Registration } from '../keys/registration';
 import { owesCleanup } from '../plan/plan';
@@ -109,19 +110,28 @@ class Explainer {
   }
 
   /** For a key that the plan allows to run, or to go. */
-  private whyNotRunning({ concurrency }: Registration, key: Key | undefined): Why | undefined {
+  private whyNotRunning(registration: Registration, key: Key | undefined): Why | undefined {
     const { call, view, store, heldBack } = this.sync;
     if (key?.state.is === 'queued')
-      return queued(key, concurrency, key.state.ticket.slots.allStuck, call.goesOn);
+      return queued(key, registration.concurrency, key.state.ticket.slots.allStuck, call.goesOn);
     if (key?.reason && key.state.is !== 'due')
       return { ...plain(key.reason), delayMs: dueInMs(waiterOf(key), call, view, this.sync.since) };
     const byFault = this.byFault();
+    if (byFault && this.mayPassForStarted(registration, key))
+      return { ...byFault, message: `${YET_TO_RUN}: ${byFault.message}` };
     if (byFault) return byFault;
     if (!store.storesAtOnce)
       return { ...blockedReason('waits for the removal of earlier keys to be stored'), delayMs: SOON_MS };
-    const why = key?.reason ? plain(key.reason) : blockedReason('its handler has yet to run');
+    const why = key?.reason ? plain(key.reason) : blockedReason(YET_TO_RUN);
     // The change that held it back brings a call of its own.
     return { ...why, delayMs: heldBack && !this.sync.isResumed ? WAIT_MS : SOON_MS, quiet: true };
+  }
+
+  /** A plain `failed` would be read as a sign of its start, which ends the wait for a missing key before it. */
+  private mayPassForStarted(registration: Registration, key: Key | undefined): boolean {
+    const { call, view } = this.sync;
+    if (key?.wasStarted || call.registrations.allBefore(registration).length === 0) return false;
+    return !registration.names.some((name) => showsRun(explanationOf(view.object, name) ?? 'blocked'));
   }
 
   /** A cleanup that is still at work could delete what the caller is about to provision. */

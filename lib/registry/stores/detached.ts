@@ -28,7 +28,7 @@ export class DetachedStore<T extends KubeObject> implements Store<T> {
   writeKeys(object: T, planFor: (copy: T) => Plan, onStored: (plan: Plan) => void): Promise<T | undefined> {
     const plan = planFor(object);
     let changed = withFinalizerList(object, plan.keys);
-    const records = new Map([...plan.records, ...plan.receipts.map((key) => [key, 'done'] as const)]);
+    const records = new Map([...plan.records, ...plan.receipts]);
     if (records.size > 0) {
       const annotations = merge(object.metadata?.annotations, recordAnnotations(object, records));
       changed = { ...changed, metadata: { ...changed.metadata, annotations } };

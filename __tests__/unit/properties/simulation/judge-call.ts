@@ -149,7 +149,7 @@ export function judgeResult(world: World, scenario, call, result) {
     world.demand(!call.knownEnded, 'an object that was seen terminating never proceeds');
   }
 
-  for (const { message } of pending) judgeWait(world, scenario, call, object, message);
+  for (const { message } of pending) judgeWait(world, scenario, call, result, message);
   world.reached.add(proceed ? 'proceed' : state);
   if (call.knownEnded && !isDeleted(call.given)) world.reached.add('live copy after a terminating one');
   for (const { reason } of pending) world.reached.add(reason);

@@ -36,12 +36,17 @@ export function judgeMissingKeys(world: World, scenario, call, rule, stored) {
 }
 
 /** A wait for a missing key needs a person, so it must have a cause. */
-export function judgeWait(world: World, scenario, call, object, message) {
+export function judgeWait(world: World, scenario, call, { object, err }, message) {
   const key = /^waiting for (\S+), which is missing/.exec(message)?.[1];
   // The answer to a stale, live copy repeats what was last known.
   if (!key || !isDeleted(object)) return;
   const rule = scenario.rules.find((one) => one.key === key);
-  const isMissing = !holds(object, rule) && !recordOf(object, key) && matches(object, rule) !== false;
+  // So does the answer of a call that could not read the object.
+  const isUnread = err?.errors.some((fault) => fault.key === undefined);
+  const copies = isUnread ? versionsOf(world, call.uid).filter(isDeleted) : [object];
+  const isMissing = copies.some(
+    (copy) => !holds(copy, rule) && !recordOf(copy, key) && matches(copy, rule) !== false,
+  );
   world.demand(
     isMissing && isUnset(rule, call.process),
     'only a wanted key with no `catchUp` and no record is waited for',
