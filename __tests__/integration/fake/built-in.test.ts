@@ -44,6 +44,8 @@ const FIELDS = {
   VolumeAttachment: { spec: { attacher: 'a', nodeName: 'a', source: { persistentVolumeName: 'a' } } },
 };
 
+const withKey = (object, key) => ({ ...object, metadata: { ...object.metadata, finalizers: [key] } });
+
 describeReal('built-in kinds', () => {
   let plane, server, real, fake;
   beforeAll(async () => {
@@ -58,6 +60,14 @@ describeReal('built-in kinds', () => {
     const hasStatus = objects.apiVersionResourceCache[apiVersion].resources.some(
       ({ name }) => name === `${plural}/status`,
     );
+    const codeOf = (call) =>
+      call.then(
+        () => 200,
+        ({ code }) => code,
+      );
+    const tryKey = (key) =>
+      codeOf(objects.create(withKey(draft({ apiVersion, kind }, {}, FIELDS[kind]), key), undefined, 'All'));
+    const bareKeys = [await tryKey('plain'), await tryKey('orphan')];
     const created = await objects.create(draft({ apiVersion, kind }, {}, FIELDS[kind]));
     const fieldSelector = selectableFields(mapping)
       .map((field) => `${field}!=none`)
@@ -70,10 +80,8 @@ describeReal('built-in kinds', () => {
       namespaced,
       hasStatus,
       selected: items.some(({ metadata }) => metadata.uid === created.metadata.uid),
-      blindUpdate: await objects.replace(created).then(
-        () => 200,
-        ({ code }) => code,
-      ),
+      blindUpdate: await codeOf(objects.replace(created)),
+      bareKeys,
       deleteReply: (await objects.delete(created, ...unused, 'Background')).kind,
     };
   }

@@ -126,6 +126,42 @@ function suite(start) {
       expect(namesIn(await k.custom.listNamespacedCustomObject(k.widgets))).toEqual([]);
     });
 
+    test('takes a key without a domain on a custom kind, but not on a ConfigMap', async () => {
+      const metadata = { finalizers: ['plain'] };
+      expect((await k.createWidget(metadata)).metadata).toMatchObject(metadata);
+      expect(await codeOf(k.createConfigMap(metadata))).toBe('422 Invalid');
+      await k.createConfigMap();
+      const patch = k.core.patchNamespacedConfigMap({ ...k.named, body: { metadata } }, as('MergePatch'));
+      expect(await codeOf(patch)).toBe('422 Invalid');
+    });
+
+    test('takes 256 KiB of annotations, and not a byte more', async () => {
+      await k.createWidget({ annotations: { ab: 'é'.repeat(128 * 1024 - 1) } });
+      const more = { metadata: { annotations: { c: '' } } };
+      expect(await codeOf(patchWidget(more, 'MergePatch'))).toBe('422 Invalid');
+      expect(await codeOf(k.createConfigMap({ annotations: { a: 'x'.repeat(300_000) } }))).toBe(
+        '422 Invalid',
+      );
+    });
+
+    test.each(['ConfigMap', 'Secret'])('lets only the metadata of an immutable %s change', async (kind) => {
+      const draft = (fields, metadata?) => k.draft({ apiVersion: 'v1', kind }, metadata, fields);
+      await k.objects.create(draft({ immutable: true, data: { a: 'eA==' } }));
+      const other = kind === 'Secret' ? { stringData: { a: 'y' } } : { binaryData: { b: 'eQ==' } };
+      for (const fields of [{ data: { a: 'eQ==' } }, { immutable: false }, other])
+        expect(await codeOf(k.objects.patch(draft(fields)))).toBe('422 Invalid');
+      expect((await k.objects.patch(draft({}, { finalizers: [A] }))).metadata.finalizers).toEqual([A]);
+    });
+
+    test('labels a Namespace with its name, for good', async () => {
+      const name = unique();
+      await k.core.createNamespace({ body: { metadata: { name } } });
+      const labelSelector = `kubernetes.io/metadata.name=${name}`;
+      expect(namesIn(await k.core.listNamespace({ labelSelector }))).toEqual([name]);
+      await k.core.patchNamespace({ name, body: { metadata: { labels: null } } }, as('MergePatch'));
+      expect(namesIn(await k.core.listNamespace({ labelSelector }))).toEqual([name]);
+    });
+
     test('takes the looser names of RBAC, and keeps a cluster-scoped kind out of namespaces', async () => {
       const role = { apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'Role' };
       expect((await k.objects.create(k.draft(role, { name: 'team:Admin' }))).metadata.name).toBe(

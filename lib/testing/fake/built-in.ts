@@ -63,6 +63,15 @@ const RETURNED_BY_DELETE = new Set([
   'VolumeAttachment',
 ]);
 
+const TAKES_BARE_KEYS = new Set([
+  'CustomResourceDefinition',
+  'Event',
+  'Lease',
+  'MutatingWebhookConfiguration',
+  'PodDisruptionBudget',
+  'ValidatingWebhookConfiguration',
+]);
+
 /** The server has more, but most of those select by a default, which the fake does not fill in. */
 const SELECTABLE: Record<string, string[]> = {
   Event: ['reason', 'type', ...['kind', 'name', 'namespace', 'uid'].map((part) => `involvedObject.${part}`)],
@@ -92,6 +101,11 @@ export function allowsBlindUpdate(resource: Resource): boolean {
 /** Whether a finished delete is answered with the object. Otherwise it is answered with a Status. */
 export function returnsDeleted(resource: Resource): boolean {
   return isBuiltIn(resource) && RETURNED_BY_DELETE.has(resource.kind);
+}
+
+/** Whether a key without a domain is refused, unless it is one of Kubernetes' own. */
+export function needsKeyDomain(resource: Resource): boolean {
+  return isBuiltIn(resource) && !TAKES_BARE_KEYS.has(resource.kind);
 }
 
 /** Whether a name may be any segment of a path. Otherwise it must be a DNS name. */

@@ -8,7 +8,7 @@ import { checkPatchType, patched } from './patch';
 import { invalid, Refused } from './refused';
 import { checkQuery, deleteOptionsOf, isDryRun, type ServerRequest } from './request';
 import { addressOf, assertPreconditions, type Storage, type Stored } from './storage';
-import { checkMetadata, checkName, objectFor } from './validation';
+import { checkImmutable, checkMetadata, checkName, objectFor } from './validation';
 import { checkWatch } from './watch';
 
 /** The API server's reply to one request. */
@@ -82,6 +82,7 @@ function change(storage: Storage, request: ServerRequest): Stored {
   const wanted: Stored = { ...rest, apiVersion: old.apiVersion, status };
   if (status === undefined) delete wanted.status;
   checkMetadata(wanted, old);
+  checkImmutable(wanted, old);
   return storage.replace(old, wanted, { dryRun: isDryRun(request.query?.dryRun) });
 }
 

@@ -182,8 +182,12 @@ export class Storage {
   }
 }
 
-/** The server never stores a Secret's `stringData`, but moves it into `data`. */
-function decoded(object: Stored): Stored {
+/** The server labels a Namespace with its name, and moves a Secret's `stringData` into `data`. */
+export function decoded(object: Stored): Stored {
+  if (object.kind === 'Namespace' && object.apiVersion === 'v1') {
+    const { labels, name } = object.metadata;
+    return tidy(object, { labels: { ...labels, 'kubernetes.io/metadata.name': name } });
+  }
   if (object.kind !== 'Secret' || object.apiVersion !== 'v1') return object;
   const { stringData, ...secret }: Stored & { stringData?: unknown; type?: unknown; data?: object } = object;
   secret.type ??= 'Opaque';

@@ -1,13 +1,18 @@
-// The checks that the server makes of every kind. `cluster.create` and `cluster.update` skip them, so that a
+// The checks that the server makes of a write. `cluster.create` and `cluster.update` skip them, so that a
 // test can stage any object.
 import { shapeProblem } from '../../base/identity';
 import { field, isRecord, type JsonObject, sameJson } from '../../base/json';
 import { keyProblem } from '../../base/key';
+import { finalizersOf } from '../../base/object';
 import { quote } from '../../base/text';
-import { hasLooseNames, isBuiltIn } from './built-in';
+import { hasLooseNames, isBuiltIn, needsKeyDomain } from './built-in';
 import { invalid, Refused } from './refused';
 import type { ServerRequest } from './request';
-import type { Stored } from './storage';
+import { decoded, type Stored } from './storage';
+
+const MAX_ANNOTATION_BYTES = 256 * 1024;
+/** The only keys without a domain that a built-in kind takes. */
+const STANDARD_KEYS = ['kubernetes', 'orphan', 'foregroundDeletion'];
 
 /** What a write asks for, as an object of the kind, namespace and name in its URL. Its name may still be missing. */
 export function objectFor({ verb, kind, namespace, name }: ServerRequest, given: unknown): Stored {
@@ -52,6 +57,13 @@ export function checkMetadata(wanted: Stored, old?: Stored): void {
     if (!isRecord(map)) throw invalid(`metadata.${part}`, 'it must be a map');
     checkEntries(part, map, old?.metadata[part]);
   }
+  const texts = Object.entries(changed('annotations') ?? {}).flat();
+  if (Buffer.byteLength(texts.join('')) > MAX_ANNOTATION_BYTES)
+    throw invalid('metadata.annotations', 'they may have at most 256 KiB', 'FieldValueTooLong');
+  const allowed = [...STANDARD_KEYS, ...(old ? finalizersOf(old) : [])];
+  const bare = finalizersOf(wanted).find((key) => !key.includes('/') && !allowed.includes(key));
+  if (bare !== undefined && needsKeyDomain(wanted))
+    throw invalid('metadata.finalizers', `${quote(bare)} needs a domain, as in example.com/name`);
   const owners = changed('ownerReferences') ?? [];
   const isWhole = (owner: unknown): boolean =>
     ['apiVersion', 'kind', 'name', 'uid'].every((part) => field(owner, part));
@@ -59,6 +71,15 @@ export function checkMetadata(wanted: Stored, old?: Stored): void {
     throw invalid('metadata.ownerReferences', 'each needs an apiVersion, a kind, a name and a uid');
   if (old && !old.metadata.deletionTimestamp && changed('deletionTimestamp'))
     throw invalid('metadata.deletionTimestamp', 'only a delete can set it');
+}
+
+export function checkImmutable(wanted: Stored, old: Stored): void {
+  if (!isBuiltIn(old) || field(old, 'immutable') !== true) return;
+  const next = decoded(wanted);
+  const part = ['immutable', 'data', 'binaryData'].find(
+    (name) => !sameJson(field(old, name) ?? {}, field(next, name) ?? {}),
+  );
+  if (part) throw invalid(part, 'it cannot change when `immutable` is set', 'FieldValueForbidden');
 }
 
 function checkEntries(part: 'labels' | 'annotations', map: JsonObject, old: unknown): void {
