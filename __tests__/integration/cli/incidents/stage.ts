@@ -49,6 +49,8 @@ export const INCIDENTS = read('incidents.yaml').map((incident) => {
 
 const RBAC = 'rbac.authorization.k8s.io/v1';
 const NODE = 'worker-1';
+const NO_KEYS = { metadata: { finalizers: null } };
+const MERGE = { 'content-type': 'application/merge-patch+json' };
 /** A field manager whose entries are dropped afterwards, as a mutating webhook leaves none. */
 const NOBODY = 'nobody';
 /** In minutes, like every time here. */
@@ -113,7 +115,10 @@ function creator(admin, made) {
 /** Stages the incident until the test ends. Resolves to the arguments of `why`. */
 export async function stage(admin, { kubeconfigPath }, incident) {
   const made = [];
-  afterTest(() => each(made, (object) => discard(admin, object)));
+  afterTest(async () => {
+    await each(made, (object) => discard(admin, object));
+    if (incident.why === 'crd') await endDeletionOfCrd(admin, incident);
+  });
   const backdate = (object) => deletedAgo(object, incident.deleted * 60, admin, kubeconfigPath);
   const age = (object, minutes) => createdAgo(object, minutes * 60, admin, kubeconfigPath);
   const cluster = { admin, create: creator(admin, made), incident, backdate, age };
@@ -129,9 +134,16 @@ export async function stage(admin, { kubeconfigPath }, incident) {
 async function discard(admin, object) {
   const path = await admin.pathOf(object);
   await admin.request('DELETE', path, { gracePeriodSeconds: 0, propagationPolicy: 'Background' });
-  const merge = { 'content-type': 'application/merge-patch+json' };
-  if (object.metadata.finalizers)
-    await admin.request('PATCH', path, { metadata: { finalizers: null } }, merge);
+  if (object.metadata.finalizers) await admin.request('PATCH', path, NO_KEYS, MERGE);
+}
+
+/** Left to the server, the kind would vanish seconds later, while the next incident's command lists it. */
+async function endDeletionOfCrd(admin, incident) {
+  await admin.request('PATCH', await admin.pathOf(crdOf(incident)), NO_KEYS, MERGE);
+  await until(async () => {
+    const { resources = [] } = (await admin.request('GET', `/apis/${incident.object.apiVersion}`)).body;
+    return !resources.some(({ name }) => name === incident.plural);
+  });
 }
 
 async function stageObject(cluster) {
@@ -149,8 +161,7 @@ async function stageObject(cluster) {
     const replacement = { ...object, metadata: { ...metadata, name: incident.replacement }, spec };
     await cluster.age(await create(replacement, 'kube-controller-manager'), incident.deleted);
   }
-  // Discarding it would end its CRD's deletion, and change discovery under the next incident.
-  if (incident.why !== 'crd') created.metadata.finalizers = keys;
+  created.metadata.finalizers = keys;
   await admin.patch(object, { metadata: { finalizers: keys } }, `?fieldManager=${manager ?? NOBODY}`);
   if (condition) {
     const since = Math.max(statusAgo, incident.deleted - 1);
