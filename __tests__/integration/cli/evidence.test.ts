@@ -2,7 +2,19 @@
 import { unique } from '../../support/admin';
 import { admin, afterTest, describeReal } from '../../support/real';
 import { json, proxied, run } from './command';
-import { aged, deletedAgo, event, grant, lease, pod, podOf, RBAC, READY, workload } from './staging';
+import {
+  abandoned,
+  aged,
+  deletedAgo,
+  event,
+  grant,
+  lease,
+  pod,
+  podOf,
+  RBAC,
+  READY,
+  workload,
+} from './staging';
 
 const CRASHING = {
   containerStatuses: [
@@ -482,6 +494,100 @@ describeReal("the evidence on a key's controller", () => {
     expect({ evidence: controller.evidence.join('; '), commands: lastResort?.commands }).toEqual({
       evidence: expect.stringMatching(new RegExp(`^it looks uninstalled.*${shown}`)),
       commands: [expect.stringContaining('remove')],
+    });
+  });
+
+  describe("of a key in a team's own domain, whose field manager names no program", () => {
+    const DEFAULT = 'kube-finalizers';
+    const CONFIG_MAP = { apiVersion: 'v1', kind: 'ConfigMap' };
+    const ON_MAPS = [{ ...ON_SHIPS[0], apiGroups: [''], resources: ['configmaps'] }];
+    beforeEach(() => {
+      key = `storage.payments.io/${unique('k')}`;
+    });
+    const held = (resource, { manager = DEFAULT, waiting = false } = {}) => {
+      const annotations = waiting ? { [`pending.${key}`]: 'waiting: backup in progress' } : undefined;
+      return abandoned({ key, manager }, { namespace, name: 's', annotations }, { resource });
+    };
+    const askOf = async ({ kind }) =>
+      kind === 'Ship' ? ask() : (await json(['why', 'configmap/s', '-n', namespace])).object.finalizers[0];
+    const leftover = () => grant(namespace, 'payments-operator', [...ON_SHIPS, ...ON_MAPS]);
+    async function expectKept(resource, name) {
+      const { controller, next, lastResort } = await askOf(resource);
+      expect({ verdict: controller.verdict, lastResort }).toEqual({
+        verdict: 'unknown',
+        lastResort: undefined,
+      });
+      expect(next.commands).toEqual([expect.stringContaining(`logs deployment.apps/${name} `)]);
+    }
+
+    it.each([
+      ['infra-controller', SHIP, { waiting: true }],
+      ['infra-controller', SHIP, {}],
+      ['infra', SHIP, { manager: 'manager' }],
+      ['ship-operator', SHIP, { waiting: true }],
+      ['reflector', CONFIG_MAP, { waiting: true }],
+    ])('keeps the key while %s has a role for %j: %j', async (name, resource, options) => {
+      await held(resource, options);
+      await deploy(name, [...ON_SHIPS, ...ON_MAPS]);
+      await expectKept(resource, name);
+    });
+
+    it("keeps a key that has a reason, although an earlier installation's account is left", async () => {
+      await held(SHIP, { waiting: true });
+      await deploy('infra', ON_SHIPS);
+      await leftover();
+      await expectKept(SHIP, 'infra');
+    });
+
+    it('finds the controller when the same field manager writes the status', async () => {
+      await ship({ addedBy: DEFAULT });
+      await deploy('ship-operator', ON_SHIPS);
+      expect((await ask()).controller.verdict).toBe('running');
+    });
+
+    it('ties a workload with wildcard rights by the field manager of its Lease', async () => {
+      await held(SHIP);
+      await deploy('platform', 'cluster-admin');
+      const renewTime = new Date().toISOString().replace('Z', '001Z');
+      const its = await leads('lock', 'platform-7d9f-x2k_5f0e', 5);
+      await admin.patch(its, { spec: { renewTime } }, `?fieldManager=${DEFAULT}`);
+      await expectKept(SHIP, 'platform');
+    });
+
+    it("ties a workload with wildcard rights by the same field manager's other key", async () => {
+      const object = await abandoned(
+        { key, manager: DEFAULT },
+        { namespace, name: 's' },
+        { resource: SHIP, live: true },
+      );
+      const finalizers = [key, 'platform.io/dns'];
+      await admin.patch(object, { metadata: { finalizers } }, `?fieldManager=${DEFAULT}`);
+      await deletedAgo(await admin.delete(await aged(object)));
+      await deploy('platform', 'cluster-admin');
+      await expectKept(SHIP, 'platform');
+    });
+
+    it.each([
+      ['the kind is built in', CONFIG_MAP, () => undefined],
+      ['an uninstall left traces', SHIP, leftover],
+    ])('names a workload with a role for the kind in the condition, when %s', async (_, resource, stage) => {
+      await held(resource);
+      await deploy('reflector', [...ON_SHIPS, ...ON_MAPS]);
+      await stage();
+      const { controller, lastResort } = await askOf(resource);
+      expect(controller.verdict).toBe('unknown');
+      expect(lastResort.advice).toContain(`it is not run by Deployment ${namespace}/reflector`);
+    });
+
+    it.each([
+      [false, 'absent'],
+      [true, 'unknown'],
+    ])('beside only wildcard rights, and with a reason: %s, is %s', async (waiting, verdict) => {
+      await held(SHIP, { waiting });
+      await deploy('platform', 'cluster-admin');
+      const { controller, lastResort } = await ask();
+      expect(controller.verdict).toBe(verdict);
+      expect(lastResort.advice).toMatch(/only if .* under another name, inside the cluster or outside/);
     });
   });
 

@@ -62,11 +62,9 @@ export function forGone(
   const known = byHand
     ? 'nothing relies on the key'
     : 'your releases or your Git history show that it was uninstalled';
-  const others =
-    suspects.length > 0
-      ? `it is not run by ${some(suspects, 3)}`
-      : 'nobody runs a controller for it outside the cluster';
-  return { next: { advice, commands }, lastResort: lastResortFor(plight, `${known}, and ${others}`) };
+  const named = suspects.length > 0 ? `it is not run by ${some(suspects, 3)}, ` : '';
+  const others = `${named}and nobody runs a controller for it under another name, inside the cluster or outside`;
+  return { next: { advice, commands }, lastResort: lastResortFor(plight, `${known}, ${others}`) };
 }
 
 /** For a controller that says that it lacks an object. Many objects share this step, so the tree names what each lacks. */

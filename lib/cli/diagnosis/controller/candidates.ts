@@ -13,6 +13,8 @@ export interface Candidates {
   rivals: Candidate[];
   /** Every one that something ties to the key, the likeliest first. */
   tied: Candidate[];
+  /** Those that only an anonymous writer's name could have ruled out. */
+  unexcluded: Candidate[];
   /** The programs that wrote under a name of their own, and that nothing in the cluster is named after. */
   missing: Signature[];
   /** The Leases that are tied to the key, and belong to no workload. */
@@ -51,7 +53,10 @@ export function candidatesFor(
   const rivals = eligible.filter(
     (other) => other.workload && !chosen.includes(other) && (!chosen[0] || rivalOf(chosen[0], other, clues)),
   );
-  return { chosen, rivals, tied, missing, leases };
+  const unexcluded = tied.filter(
+    ({ mayBeAnonymous, names }) => mayBeAnonymous && !isSidePart(names, excused),
+  );
+  return { chosen, rivals, tied, unexcluded, missing, leases };
 }
 
 /** A program's name need not be its workload's. But an API server, a UI or a product's core outlasts its parts. */

@@ -13,6 +13,7 @@ import {
   wordsIn,
 } from './names';
 import { isBystander, isPerson, type Sign } from './signs';
+import type { Workload } from './workloads';
 
 export interface Question {
   key: string;
@@ -49,6 +50,12 @@ export interface Clues {
   signatures: Signature[];
   /** Whether `marks` are a driver's, without which no name counts. */
   ofDriver: boolean;
+  /** Whether the key was added or explained only under names that any program may have, or under none. */
+  anonymous: boolean;
+  /** Whether a program gave a reason for the key. It then writes again only when the reason changes. */
+  explained: boolean;
+  /** The signs of adding and explaining it, unless under a template's name. A default name still links one program's writes. */
+  writers: Signature[];
 }
 
 export function cluesOf({ key, kind, signs, driver }: Question): Clues {
@@ -78,6 +85,8 @@ export function cluesOf({ key, kind, signs, driver }: Question): Clues {
   const around = driver === undefined ? tellingWordsIn(native ? `${group} ${kind.kind}` : project) : [];
   const words = [...new Set([...marks, ...around])];
   const owner = wordsIn(native ? projectOf(group) : project);
+  const writers = all.filter(({ act }) => act === 'key' || act === 'reason');
+  const isUnsigned = signs.some(({ act, by }) => act === 'key' && !by);
   return {
     native,
     perhapsNative: native || (isCustom(kind) && (atHome || byOneName)),
@@ -92,6 +101,11 @@ export function cluesOf({ key, kind, signs, driver }: Question): Clues {
     project,
     signatures: own.filter(({ act, author }) => !(act === 'status' && author && hasReporter)),
     ofDriver: driver !== undefined,
+    anonymous:
+      (isUnsigned || writers.some(({ telling }) => !telling)) &&
+      !writers.some(({ telling, author }) => telling && !author),
+    explained: writers.some(({ act }) => act === 'reason'),
+    writers: writers.filter(({ by, author }) => !author && !isScaffoldName(by)),
   };
 }
 
@@ -113,6 +127,15 @@ export function namesSigner({ signatures }: Clues, words: readonly string[]): bo
   return signatures.some(
     ({ by, telling, author }) =>
       telling && !author && tellingWordsIn(by).every((word) => words.includes(word)),
+  );
+}
+
+/** Whether the key's writer also renews a workload's Lease, or added another key that is named after the workload. */
+export function sharesWriter({ writers }: Clues, { names, leases }: Workload): boolean {
+  return writers.some(
+    ({ by, others = [] }) =>
+      leases.some(({ manager }) => manager === by) ||
+      countShared(tellingWordsIn(others.map(domainOf).join(' ')), names.own) > 0,
   );
 }
 

@@ -13,7 +13,9 @@ const MAX_NAME_LENGTH = 40;
 
 export interface Lease extends ObjectRef {
   holder: string;
-  /** The words of the name under which it is written, if that is a program's own. Its keys usually bear the same. */
+  /** The name under which it is written. */
+  manager: string;
+  /** The words of that name, if it is a program's own. Its keys usually bear the same. */
   program: string[];
   held: boolean;
   /** How long ago it was renewed; NaN if it never was. */
@@ -60,7 +62,7 @@ function toLease(lease: KubeObject, now: number): Lease {
   );
   const manager = textAt(renewer, 'manager');
   const program = tellingWordsIn(manager).length > 0 && !isPerson({ by: manager }) ? wordsIn(manager) : [];
-  return { ...ref, holder, program, held, silentMs: now - renewed, evidence: `${name} ${state}` };
+  return { ...ref, holder, manager, program, held, silentMs: now - renewed, evidence: `${name} ${state}` };
 }
 
 function renewedAt(lease: KubeObject): number {

@@ -10,6 +10,8 @@ import { keysOf, keyWriter, reasonWriter } from '../summary';
 /** Longer than most controllers' longest backoff. */
 export const RECENT_MS = 20 * 60_000;
 
+/** This command writes under it, as does a registry that was given no name. Only a registry adds or explains keys. */
+const OWN_NAME = 'kube-finalizers';
 const PERSON = /^(kubectl.*|oc|helm|k9s|Mozilla)$/;
 /** The parts of Kubernetes that touch objects whoever owns their keys. */
 const KUBERNETES =
@@ -23,6 +25,8 @@ export interface Sign {
   time: number;
   /** Whether it also wrote the spec or the data, as whoever applies a manifest does. */
   author?: boolean;
+  /** The object's other keys that were added under the same name. */
+  others?: string[];
 }
 
 /** What the managed fields show. */
@@ -33,13 +37,14 @@ export function writesTo(object: KubeObject, key: string): Sign[] {
       by: textAt(entry, 'manager'),
       time: Date.parse(textAt(entry, 'time')),
       author: AUTHORED.some((path) => valueAt(entry, 'fieldsV1', ...path)),
+      others: keysOf(object).filter((other) => other !== key && keyWriter(object, other) === entry),
     };
     const acts: Sign['act'][] = entry === adder ? ['key'] : [];
     if (entry === explainer) acts.push('reason');
     if (!isBystander(sign)) {
       if (valueAt(entry, 'fieldsV1', 'f:status')) acts.push('status');
       // A GitOps tool goes on applying an object that is being deleted.
-      else if (!sign.author && sign.time > deletedAt(object)) acts.push('write');
+      else if (!sign.author && sign.by !== OWN_NAME && sign.time > deletedAt(object)) acts.push('write');
     }
     return acts.map((act) => ({ ...sign, act }));
   });
@@ -91,9 +96,8 @@ export function isKubernetes({ by }: Pick<Sign, 'by'>): boolean {
   return KUBERNETES.test(by);
 }
 
-/** This command writes under the same name as a registry that was given none, so that name identifies nobody. */
 export function isBystander(sign: Pick<Sign, 'by'>): boolean {
-  return isPerson(sign) || isKubernetes(sign) || sign.by === 'kube-finalizers';
+  return isPerson(sign) || isKubernetes(sign);
 }
 
 /** Whether a part of the control plane added the key. A managed cluster hides those. */

@@ -1,6 +1,6 @@
 // What ties one party to a key. The right to write its objects does not: GitOps and backup tools have that too.
 import type { ObjectRef } from '../../../base/object';
-import { type Clues, namesDriver, namesProject, type Signature, signatureFit } from './clues';
+import { type Clues, namesDriver, namesProject, sharesWriter, type Signature, signatureFit } from './clues';
 import { countShared, Fit, fitOf, isNamedLikeController, type Names, tellingWordsIn, wordsIn } from './names';
 import { Aim, type Grant } from './rights';
 import type { Workload } from './workloads';
@@ -29,6 +29,8 @@ export interface Candidate extends Party {
   namedAfter: boolean;
   /** Whether it wrote the status or the key's reason. */
   reports: boolean;
+  /** Whether it runs with a role for the kind, and the key's writer left no name to tell the two apart. */
+  mayBeAnonymous: boolean;
   /** Each number decides between candidates that the earlier ones leave equal. */
   rank: number[];
 }
@@ -57,13 +59,15 @@ export function weigh(party: Party, clues: Clues): Candidate {
   const bestFit = (...acts: Signature['act'][]): number =>
     Math.max(Fit.none, ...clues.signatures.filter(({ act }) => acts.includes(act)).map(fitTo));
   const [asWriter, asReporter] = [bestFit('key', 'event'), bestFit('status', 'reason')];
+  const isOtherProgram = clues.namesProgram && countShared(clues.parts, everyWord) < clues.parts.length;
+  const mayBeAnonymous =
+    workload !== undefined && aimed && clues.anonymous && (clues.explained || !isOtherProgram);
 
   function tieOf(): number {
     if (clues.ofDriver && !namesDriver(clues, everyWord)) return Tie.none;
     if (asWriter + asReporter > 0) return Tie.signed;
     // An add-on's key has words of its own, and the project's other controllers do not answer for it.
     const answers = clues.native ? related : marks > 0;
-    const isOtherProgram = clues.namesProgram && countShared(clues.parts, everyWord) < clues.parts.length;
     const standsOut = aimed
       ? looksLikeOne || grant.finalizers || grant.status || inName > 0
       : looksLikeOne && inName > 0 && (grant.aim > Aim.none || leadsProject);
@@ -77,10 +81,12 @@ export function weigh(party: Party, clues: Clues): Candidate {
     const lostItsRight = isBare && share >= 0.5;
     const fits = clues.signatures.filter(({ words: signed }) => fitOf(signed, names) > Fit.none);
     const sendsEvents = grant.aim > Aim.none && fits.some(({ act }) => act === 'event');
-    if ((mayBeIt || lostItsRight || sendsEvents || clues.ofDriver) && !isOtherProgram) return Tie.fair;
+    const writesAlike = grant.aim > Aim.none && workload && clues.anonymous && sharesWriter(clues, workload);
+    if ((mayBeIt || lostItsRight || sendsEvents || writesAlike || clues.ofDriver) && !isOtherProgram)
+      return Tie.fair;
     // A name such as `manager` fits many.
     const isNear = grant.aim ? related || (aimed && (clues.native || fits.length > 0)) : leadsProject;
-    return isNear || (isBare && share > 0) ? Tie.faint : Tie.none;
+    return isNear || mayBeAnonymous || (isBare && share > 0) ? Tie.faint : Tie.none;
   }
 
   const tie = tieOf();
@@ -109,6 +115,7 @@ export function weigh(party: Party, clues: Clues): Candidate {
     looksLikeOne,
     namedAfter: share === 1,
     reports: asReporter > Fit.none,
+    mayBeAnonymous,
     rank,
   };
 }

@@ -2,7 +2,7 @@
 import { type KubeObject, type Resource } from '../../../base/object';
 import { some } from '../../../base/text';
 import { groupBy, nameOf } from '../../fields';
-import { isKind, pluralName, typeName, versionsOf } from '../../kinds';
+import { isCustom, isKind, pluralName, typeName, versionsOf } from '../../kinds';
 import type { Found } from '../../session';
 import { eventsAbout } from '../events';
 import { driverOf, knownKey } from '../known-keys';
@@ -165,7 +165,11 @@ async function assess(reader: ClusterReader, one: Case): Promise<Assessment> {
     ...(agents.length > 0 ? [`${some(agents, MAX_SHOWN)} may write it from outside the cluster`] : []),
   ];
   evidence.push(...outside);
-  if (found.rivals.length > 0 || found.chosen.some(({ workload }) => workload))
+  // A role for the kind keeps the key on two of three grounds: few have one for a custom kind, a reason shows
+  // that the controller saw the deletion, and nothing shows an uninstall. On fewer, its holder is only named.
+  const grounds = [isCustom(one.kind), clues.explained, left.length === 0].filter(Boolean);
+  const mayYetFinish = found.unexcluded.length > 0 && grounds.length >= 2;
+  if (mayYetFinish || found.rivals.length > 0 || found.chosen.some(({ workload }) => workload))
     return { ...open, evidence: [...evidence, ...left], unseen: outside.length > 0 ? 'outside' : undefined };
   if (outside.length > 0 || knownKey(one.key)?.component || one.signs.some(isControlPlanes)) {
     if (outside.length === 0) evidence.push('the control plane may run it, out of sight', ...left);
