@@ -22,7 +22,8 @@ export function outOfOrder(life) {
     return AFTER[VOLUME].filter((key) => key in RELEASES[release]).some((key) => {
       const names = namesOf(key, release);
       // The name that three keys share stays until the last has ended, so each has a record instead.
-      const hasEnded = names.some((name) => recordOn(object, name) === 'done');
+      const states = wantedBy(last(life).object).includes(key) ? ['done'] : ['done', 'skipped'];
+      const hasEnded = names.some((name) => states.includes(recordOn(object, name)));
       return names.some((name) => holds(object, name) && !(name === WHOLE && hasEnded));
     });
   };

@@ -89,12 +89,21 @@ describe("the chaos run's judge of order", () => {
       [dying([WHOLE]), clean(BACKUP), clean(DNS), recorded(BACKUP, 'done', [WHOLE]), ...END],
       {},
     ],
+    [
+      'the backup under a split key is not wanted, and is on record as skipped',
+      [dying([WHOLE]), clean(DNS), recorded(BACKUP, 'skipped', [WHOLE]), ...END],
+      { spec: { backup: false } },
+    ],
   ])('finds nothing in a drop if %s', (_, story, notes) => {
     expect(violationsIn(story, notes)).toEqual([]);
   });
 
   test.each([
     ['a drop before the end of a split backup is on record', [dying([WHOLE]), clean(BACKUP), clean(VOLUME)]],
+    [
+      'a drop after a wanted split backup is on record as skipped',
+      [dying([WHOLE]), recorded(BACKUP, 'skipped', [WHOLE]), clean(VOLUME)],
+    ],
     [
       'a drop while a renamed backup is held',
       [dying([SNAPSHOT, VOLUME]), ...[BACKUP, VOLUME].map((key) => by('renamed', clean(key)))],

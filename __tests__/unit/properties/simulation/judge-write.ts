@@ -51,7 +51,9 @@ function reasonToRemove(world: World, call, rule, before, after) {
   if (recordOf(before, rule.key) === 'done') return 'it only kept the object';
   if (recordOf(after, rule.key) !== 'done') {
     if (keysOf(after).includes(rule.key)) return 'renamed';
-    if (holds(after, rule)) return undefined;
+    // A name that someone doubled while our write was on its way takes a second write.
+    const isDoubled = (name) => keysOf(before).indexOf(name) !== keysOf(before).lastIndexOf(name);
+    if (rule.names.some((name) => keysOf(after).includes(name) && !isDoubled(name))) return undefined;
   }
   if (isUnmatched(before, rule, 'drop')) return 'dropped';
 
