@@ -7,11 +7,16 @@ export const NAMESPACE: Resource = { apiVersion: 'v1', kind: 'Namespace' };
 export const POD: Resource = { apiVersion: 'v1', kind: 'Pod' };
 export const CLAIM: Resource = { apiVersion: 'v1', kind: 'PersistentVolumeClaim' };
 export const VOLUME: Resource = { apiVersion: 'v1', kind: 'PersistentVolume' };
+export const JOB: Resource = { apiVersion: 'batch/v1', kind: 'Job' };
 export const CRD: Resource = { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition' };
 export const API_SERVICE: Resource = { apiVersion: 'apiregistration.k8s.io/v1', kind: 'APIService' };
 
 export function isCrd(resource: Resource): boolean {
   return isKind(resource, CRD.kind, groupOf(CRD.apiVersion));
+}
+
+export function isJob(resource: Resource): boolean {
+  return isKind(resource, JOB.kind, 'batch');
 }
 
 export function isAttachment(resource: Resource): boolean {

@@ -5,6 +5,7 @@ import { json, proxied, run } from './command';
 import {
   abandoned,
   aged,
+  ago,
   deletedAgo,
   event,
   grant,
@@ -589,6 +590,54 @@ describeReal("the evidence on a key's controller", () => {
       expect(controller.verdict).toBe(verdict);
       expect(lastResort.advice).toMatch(/only if .* under another name, inside the cluster or outside/);
     });
+  });
+
+  describe('that nothing in the cluster is named after, and that has seen the deletion', () => {
+    async function stage({ job } = {}) {
+      const object = await abandoned(
+        { key, manager: 'distro' },
+        { namespace, name: 's' },
+        { resource: SHIP },
+      );
+      await aged(object, 3600);
+      if (!job) return;
+      const { apiVersion, kind, metadata } = object;
+      const ownerReferences = [{ apiVersion, kind, name: 's', uid: metadata.uid }];
+      const template = { spec: { restartPolicy: 'Never', containers: [{ name: 'main', image: 'none' }] } };
+      return admin.create({
+        apiVersion: 'batch/v1',
+        kind: 'Job',
+        metadata: { namespace, name: 'uninstall', ownerReferences },
+        spec: { template, managedBy: 'example.com/nobody' },
+      });
+    }
+
+    it('is not absent', async () => {
+      await stage();
+      const { controller, lastResort } = await ask();
+      expect(controller.verdict).toBe('unknown');
+      expect(lastResort.advice).toContain('inside the cluster or outside');
+    });
+
+    it('keeps its key until the Job that it started for the cleanup has ended', async () => {
+      const job = await stage({ job: true });
+      const { notes, lastResort } = await ask();
+      expect(notes).toMatchObject([{ message: expect.stringContaining(`Job ${namespace}/uninstall`) }]);
+      expect(lastResort).toBeUndefined();
+
+      const conditions = ['FailureTarget', 'Failed'].map((type) => ({ type, status: 'True' }));
+      await admin.patch(job, { status: { startTime: ago(60), conditions } }, '/status');
+      expect(await ask()).toMatchObject({ notes: [], lastResort: expect.anything() });
+    });
+  });
+
+  it("keeps the key for a workload with wildcard rights that has the kind's name", async () => {
+    key = 'ship-finalizer';
+    await abandoned({ key, manager: 'manager' }, { namespace, name: 's' }, { resource: SHIP });
+    await deploy('ship-profiles-deployment', 'cluster-admin', { image: 'quillon/profiles' });
+    const { controller, lastResort } = await ask();
+    expect(controller.evidence.join()).toContain('ship-profiles-deployment');
+    expect(lastResort).toBeUndefined();
   });
 
   it('is absent although its RBAC, its Lease, what it ran and the record of a removal are still there', async () => {

@@ -18,12 +18,12 @@ import {
 const [HOUR, DAY] = [3600, 86_400];
 
 describeReal('a running controller that is silent', () => {
-  let namespace, controller, deployment;
+  let namespace, controller, deployment, pod;
   beforeEach(async () => {
     namespace = await admin.namespace();
     controller = newController();
     deployment = await workload(namespace, controller.manager, { image: 'operator:2' });
-    await podOf(deployment, READY);
+    pod = await podOf(deployment, READY);
     await grant(namespace, 'default', [{ apiGroups: ['*'], resources: ['*'], verbs: ['update'] }]);
   });
   const under = ({ apiVersion, kind, metadata: { name, uid } }) => ({
@@ -55,18 +55,30 @@ describeReal('a running controller that is silent', () => {
   }
 
   describe('about the child of an owner that has gone', () => {
-    async function orphan({ ownerKind = WIDGET, kind = CONFIG_MAP } = {}) {
+    async function orphan({ ownerKind = WIDGET, kind = CONFIG_MAP, started = HOUR } = {}) {
       const owner = await create(ownerKind, 'owner');
       const object = await child(owner, kind);
       await admin.delete(owner);
+      await createdAgo(pod, started);
       return object;
     }
 
     it('gets its log, and then the removal', async () =>
       expectRemoval(await orphan(), 'its owner Widget owner has gone', 'its log shows no work'));
 
+    it('gets a restart first, if it has had none since the deletion', async () => {
+      const { next, lastResort } = await ask(await orphan({ started: DAY }));
+      expect(lastResort).toBeUndefined();
+      expect(next.advice).toContain('20 minutes after a restart, run this again');
+      expect(next.commands).toContainEqual(expect.stringContaining('rollout restart'));
+    });
+
     it.each([
-      ['the owner exists', async () => child(await create(WIDGET, 'owner'))],
+      ['it was restarted 10 minutes ago', () => orphan({ started: 600 })],
+      [
+        'the owner exists',
+        () => createdAgo(pod, HOUR).then(async () => child(await create(WIDGET, 'owner'))),
+      ],
       ["the owner was another project's", () => orphan({ ownerKind: CONFIG_MAP })],
       ['the child is of its own kinds', () => orphan({ kind: WIDGET })],
       ['the deletion is 10 minutes old', async () => deletedAgo(await orphan(), 600)],

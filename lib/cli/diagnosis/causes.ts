@@ -2,12 +2,13 @@
 import { isTerminating, type KubeObject, refTo } from '../../base/object';
 import { publicText } from '../../base/text';
 import { listAt, nameOf, textAt } from '../fields';
-import { API_SERVICE, CLAIM, deletableKinds, isCrd, isKind, NAMESPACE, pluralName } from '../kinds';
+import { API_SERVICE, CLAIM, deletableKinds, isCrd, isJob, isKind, NAMESPACE, pluralName } from '../kinds';
 import type { Found } from '../session';
 import { conversionNotes, unavailableApis } from './apis';
 import { type Detailed, withDetails } from './details';
 import { holdersOf } from './holds';
 import type { Inventory } from './inventory';
+import { cleanupJobNotes } from './jobs';
 import { CRD_KEY, knownKey, NAMESPACE_KEY, VOLUME_KEY } from './known-keys';
 import { drainNotes } from './nodes';
 import type { Causes } from './notes';
@@ -32,12 +33,15 @@ export async function causesOf(inventory: Inventory, found: Detailed, key: strin
   if (hold) return hold;
   // A controller often deletes what its object owns, and keeps its key until that has gone.
   const dependents = await inventory.notableDependentsOf(object);
-  const claims = dependents.flatMap((one) => (isTerminating(one.object) ? [] : one.object));
+  const live = dependents.filter((one) => !isTerminating(one.object));
+  const claims = live.flatMap((one) => (isJob(one.kind) ? [] : one.object));
+  const jobs = await cleanupJobNotes(inventory.reader, object, live);
   const drain = isKind(kind, 'Node') ? await drainNotes(inventory.reader, nameOf(object)) : [];
   return {
     blockers: dependents.filter((one) => isTerminating(one.object)),
-    notes: [...drain, ...(await ownedClaimNotes(inventory.reader, claims))],
+    notes: [...drain, ...jobs, ...(await ownedClaimNotes(inventory.reader, claims))],
     released: true,
+    hasJob: jobs.length > 0,
   };
 }
 

@@ -1,7 +1,7 @@
 import { isTerminating, type KubeObject, type Resource } from '../../base/object';
 import type { Gap, Kind } from '../catalog';
 import { groupBy, nameOf, ownersOf } from '../fields';
-import { CLAIM, deletableKinds, isKind, typeName, versionsOf } from '../kinds';
+import { CLAIM, deletableKinds, isJob, isKind, typeName, versionsOf } from '../kinds';
 import { scan, type ScanOptions } from '../scan';
 import { type Detailed, statusReports, withDetails } from './details';
 import type { ClusterReader } from './reader';
@@ -58,14 +58,14 @@ export class Inventory {
     return byOwner(uid);
   }
 
-  /** What this one owns that is being deleted, or is a claim. A kind that cannot be listed costs only detail. */
+  /** What this one owns that is being deleted, or is a claim or a Job. A kind that cannot be listed is passed over. */
   async notableDependentsOf({ metadata: { namespace, uid = '' } = {} }: KubeObject): Promise<Detailed[]> {
     const { reader } = this;
     const isScanned = namespace !== undefined && this.scanned.has(namespace);
     const scope = isScanned ? namespace : reader.scopeFor(namespace);
     const byOwner = await reader.once(`terminating dependents ${scope ?? ''}`, async () => {
       const keep = (object: KubeObject, kind: Resource): boolean =>
-        (isTerminating(object) || isKind(kind, CLAIM.kind)) && ownersOf(object).length > 0;
+        (isTerminating(object) || isKind(kind, CLAIM.kind) || isJob(kind)) && ownersOf(object).length > 0;
       const index = (all: Detailed[]): ReturnType<typeof indexBy> =>
         indexBy(all, ({ object }) => ownersOf(object).map((owner) => owner.uid));
       if (isScanned) {

@@ -28,6 +28,9 @@ import { waitsForSibling } from './summary';
 import type { KeyTrace, Trace } from './tree';
 import { wantOf } from './wants';
 
+const AFTER_RESTART =
+  'If the key is still there 20 minutes after a restart, run this again for the last resort.';
+
 /** One key of one object. */
 export interface Finding {
   found: Detailed;
@@ -114,6 +117,7 @@ async function advise(inventory: Inventory, one: Case, blocked: boolean): Promis
   const lapse = isSilent && (await lapseOf(inventory.reader, found, key.key, workloads));
   if (!lapse) return { next };
   key.notes.push({ message: lapse.message });
+  if (!lapse.condition) return { next: { ...next, advice: `${AFTER_RESTART} ${next.advice}` } };
   return guarded(inventory, one, { next, lastResort: lastResortFor(one, lapse.condition) });
 }
 
@@ -133,12 +137,16 @@ function repairOf(inventory: Inventory, one: Case): Advice | undefined {
 }
 
 /** No removal while the key waits for another object, or may: that object's own steps come first. */
-function guarded({ sawAllDependents }: Inventory, { key }: Case, { next, lastResort }: Advice): Advice {
-  if (!lastResort || !next || (key.blockers.length === 0 && sawAllDependents)) return { next, lastResort };
-  const lead =
-    key.blockers.length > 0
-      ? `Once what ${key.key} waits for has gone, run this again for the last resort.`
-      : 'No removal is offered, because a kind that may hold dependents could not be listed.';
+function guarded(
+  { sawAllDependents }: Inventory,
+  { key, causes }: Case,
+  { next, lastResort }: Advice,
+): Advice {
+  const waits = key.blockers.length > 0 || causes.hasJob;
+  if (!lastResort || !next || (!waits && sawAllDependents)) return { next, lastResort };
+  const lead = waits
+    ? `Once what ${key.key} waits for has gone, run this again for the last resort.`
+    : 'No removal is offered, because a kind that may hold dependents could not be listed.';
   return { next: { ...next, advice: `${lead} ${next.advice}` } };
 }
 

@@ -18,6 +18,8 @@ export interface Causes {
   /** Whether the blockers let go by cleanup of their own, and need not disappear. Such a wait is no cycle. */
   released?: boolean;
   isHold?: boolean;
+  /** Whether a Job that was started for the cleanup has yet to end. */
+  hasJob?: boolean;
 }
 
 export function uniqueNotes(notes: readonly Note[]): Note[] {

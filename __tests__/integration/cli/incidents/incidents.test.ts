@@ -5,7 +5,7 @@ import { startControlPlane } from 'kube-finalizers/testing';
 import { adminFor } from '../../../support/admin';
 import { describeReal } from '../../../support/real';
 import { run } from '../command';
-import { follow } from './follow';
+import { follow, restart } from './follow';
 import { inCluster, judge } from './judge';
 import { INCIDENTS, prepare, stage } from './stage';
 
@@ -40,8 +40,12 @@ describeReal('why, on incidents from public reports', () => {
         command: INCIDENT_COMMAND && [process.execPath, INCIDENT_COMMAND],
       };
       const why = (...more) => run(['why', ...target, ...more], options);
-      const { code, stdout: text, stderr } = await why();
+      const { code, stdout, stderr } = await why();
       expect(code).toBe(0);
+      // The reader is told to come back after a restart, and both answers are judged.
+      const isToReturn = /after a restart, run this again/.test(stdout);
+      if (isToReturn) await restart(admin, plane, stdout);
+      const text = isToReturn ? stdout + (await why()).stdout : stdout;
       // Whoever may not read the roles and the workloads cannot know that a controller is gone.
       const limited =
         incident.truth === 'outside' || incident.states ? await why('--as', 'reader') : undefined;

@@ -101,8 +101,8 @@ function amongOthers(all: readonly Candidate[], { native }: Clues, stranger: boo
   const likely = all.filter(({ tie }) => tie === Tie.likely);
   const chosen = tiedForFirst(likely);
   // The program that wrote may be an add-on, or one of a product's several parts, and the only one that is gone.
-  const isAlone =
-    native && chosen[0]?.grant.aim === Aim.kind && (likely.length === 1 || chosen[0].grant.finalizers);
+  const { aim, finalizers, status } = chosen[0]?.grant ?? NO_GRANT;
+  const isAlone = native && aim === Aim.kind && (finalizers || (status && likely.length === 1));
   return stranger && !isAlone && chosen.some(({ workload }) => workload) ? [] : chosen;
 }
 

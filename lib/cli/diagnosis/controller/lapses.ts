@@ -13,6 +13,7 @@ import { createdAt, listAt, numberAt, ownersOf, textAt } from '../../fields';
 import { typeName } from '../../kinds';
 import type { Found } from '../../session';
 import { eventsAbout } from '../events';
+import { podsIn } from '../pods';
 import type { ClusterReader } from '../reader';
 import { keysOf } from '../summary';
 import { clusterTime } from './leases';
@@ -24,8 +25,8 @@ const REPLICA_SET = { apiVersion: 'apps/v1', kind: 'ReplicaSet' };
 
 export interface Lapse {
   message: string;
-  /** What the reader must check before the key is removed. */
-  condition: string;
+  /** What the reader must check before the key is removed. Undefined while only a restart can tell. */
+  condition: string | undefined;
 }
 
 interface Relative {
@@ -46,7 +47,7 @@ export async function lapseOf(
   const events = (await eventsAbout(reader, [found]))?.(found.object);
   const signs = [...writesTo(found.object, key), ...senders(events ?? [], key)];
   if (!events || signs.some(({ time }) => time >= deletedAt(found.object))) return undefined;
-  return (await lostOwner(reader, found, key)) ?? retiredKey(reader, found, key, workloads);
+  return (await lostOwner(reader, found, key, workloads)) ?? retiredKey(reader, found, key, workloads);
 }
 
 /**
@@ -57,6 +58,7 @@ async function lostOwner(
   reader: ClusterReader,
   { kind, object }: Found,
   key: string,
+  workloads: readonly Workload[],
 ): Promise<Lapse | undefined> {
   const isOwn = ({ apiVersion }: Resource): boolean =>
     projectOf(groupOf(apiVersion)) === projectOf(domainOf(key));
@@ -66,8 +68,22 @@ async function lostOwner(
   if (!existing || existing.has(owner.uid)) return undefined;
   return {
     message: `its owner ${publicText(describeRef(owner))} has gone, and the controller may see it only through that`,
-    condition: 'its log shows no work on the object, even after a restart',
+    // Owners go first in any background deletion, so the child may only be waiting for its turn.
+    condition: (await ranAfreshSince(reader, workloads, deletedAt(object)))
+      ? 'its log shows no work on the object since its restart, and no backlog of others'
+      : undefined,
   };
+}
+
+/** Whether all of its Pods were started after this time, and long enough ago to have seen every object. */
+async function ranAfreshSince(
+  reader: ClusterReader,
+  workloads: readonly Workload[],
+  time: number,
+): Promise<boolean> {
+  const longAgo = (await clusterTime(reader)) - RECENT_MS;
+  const pods = await Promise.all(workloads.map((one) => podsIn(reader, one.namespace ?? '', one.selector)));
+  return pods.every((all) => all?.length && all.every(({ created }) => created > time && created < longAgo));
 }
 
 /** A controller may give its key to only some objects of a kind, so only those of the same owner are compared. */

@@ -47,9 +47,12 @@ export async function assessSilence(
     const evidence = ['nothing in the cluster looks like it', ...heard, ...left, ...open.evidence];
     return { ...open, evidence, gone };
   }
-  if (silence.clues.explained && left.length === 0) {
-    const waiting = 'it gave a reason, and writes again only when that changes, so it may still be at work';
-    return { ...open, evidence: ['nothing in the cluster looks like it', waiting, ...open.evidence], gone };
+  const wroteSince = deleted > 0 && (sign?.time ?? 0) > deleted;
+  if ((wroteSince && homes.length === 0) || (silence.clues.explained && left.length === 0)) {
+    const waiting =
+      'it saw the deletion, and need not write again while it waits, so it may still be at work';
+    const evidence = ['nothing in the cluster looks like it', waiting, ...left, ...open.evidence];
+    return { ...open, evidence, gone };
   }
   const quiet = `nothing has been heard from it for ${RECENT_MS / 60_000} minutes or more`;
   if (suspects.length > 0) return { ...open, evidence: [look, ...left, quiet, ...open.evidence], gone };

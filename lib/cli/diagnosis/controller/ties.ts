@@ -72,10 +72,11 @@ export function weigh(party: Party, clues: Clues): Candidate {
       ? looksLikeOne || grant.finalizers || grant.status || inName > 0
       : looksLikeOne && inName > 0 && (grant.aim > Aim.none || leadsProject);
     if (answers && standsOut && !isOtherProgram) return Tie.likely;
+    const hasKindsName = clues.native && countShared(clues.words, names.own) > 0;
     const mayBeIt = aimed
       ? (clues.perhapsNative ? grant.atHome || (grant.status && looksLikeOne) : related) ||
         countShared(clues.parts, names.own) > 0
-      : grant.aim > Aim.none && (inName > 0 || (related && looksLikeOne) || share === 1);
+      : grant.aim > Aim.none && (inName > 0 || (related && (looksLikeOne || hasKindsName)) || share === 1);
     // One whose Role has gone, as it does with a namespace, has only its names left to show.
     const isBare = !grant.aim && grant.projects.length === 0 && isNamedLikeController(names);
     const lostItsRight = isBare && share >= 0.5;
