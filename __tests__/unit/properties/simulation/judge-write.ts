@@ -1,6 +1,6 @@
 // Judges each change that the operator made to the stored object.
 import { judgeCatchUpWrite } from './judge-catch-up';
-import { holds, isOwed, isUnmatched, namesOf, rulesOf } from './policy';
+import { isOwed, isUnmatched, namesOf, rulesOf } from './policy';
 import { isDeleted, keysOf, recordOf, type World } from './world';
 
 /** `after` is undefined if the write removed the last key. */
