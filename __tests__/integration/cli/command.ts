@@ -52,9 +52,14 @@ export async function run(args, options?) {
   const mayRepeat = ['why', 'stuck'].includes(args[0]) && !options?.config;
   for (let triesLeft = mayRepeat ? 3 : 0; ; triesLeft--) {
     const result = await start(args, options).done;
-    if (triesLeft === 0 || !/^(note|warning): .*-[0-9a-f]{10}\.example\.com/m.test(result.stderr))
-      return result;
+    if (triesLeft === 0 || !/-[0-9a-f]{10}\.example\.com/.test(unreadIn(result))) return result;
   }
+}
+
+/** What the command says that it could not read. With `-o json`, that is part of its output. */
+function unreadIn({ stdout, stderr }) {
+  const { errors, unchecked } = stdout.startsWith('{') ? JSON.parse(stdout) : {};
+  return JSON.stringify([errors, unchecked, stderr.match(/^(note|warning): .*/gm)]);
 }
 
 /** Runs a line that the command printed, in a shell, as a person who pastes it and answers yes. */
