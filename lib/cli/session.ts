@@ -12,6 +12,9 @@ import { checkPluginPolicy } from './plugin-policy';
 import { tell } from './terminal';
 import type { ConversionFailure } from './versions';
 
+/** This command writes under it, as does a registry that was given no name. Only a registry adds or explains keys. */
+export const OWN_NAME = 'kube-finalizers';
+
 /** One run's cluster. */
 export interface Session {
   api: Api;

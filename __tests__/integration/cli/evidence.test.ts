@@ -1,7 +1,7 @@
 // Clusters as they really look: shared accounts, wildcard roles, scaffolds' names, and what uninstalls leave behind.
 import { unique } from '../../support/admin';
 import { admin, afterTest, describeReal } from '../../support/real';
-import { json, proxied, run } from './command';
+import { CONFIG_MAP, json, proxied, run } from './command';
 import {
   abandoned,
   aged,
@@ -500,7 +500,6 @@ describeReal("the evidence on a key's controller", () => {
 
   describe("of a key in a team's own domain, whose field manager names no program", () => {
     const DEFAULT = 'kube-finalizers';
-    const CONFIG_MAP = { apiVersion: 'v1', kind: 'ConfigMap' };
     const ON_MAPS = [{ ...ON_SHIPS[0], apiGroups: [''], resources: ['configmaps'] }];
     beforeEach(() => {
       key = `storage.payments.io/${unique('k')}`;

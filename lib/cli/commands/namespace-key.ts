@@ -10,6 +10,7 @@ import { NAMESPACE_KEY } from '../diagnosis/known-keys';
 import type { ClusterReader } from '../diagnosis/reader';
 import { nameOf } from '../fields';
 import { NAMESPACE } from '../kinds';
+import { OWN_NAME } from '../session';
 import { whyCommand } from '../suggest';
 import { NEVER_A_NAMESPACE, type Outcome, type RemoveFlags } from './removal';
 
@@ -43,7 +44,7 @@ export async function removeSpecKey(
     kind: await api.transport.serve(NAMESPACE),
     name,
     subresource: 'finalize',
-    query: { dryRun: dryRun ? 'All' : undefined, fieldManager: 'kube-finalizers' },
+    query: { dryRun: dryRun ? 'All' : undefined, fieldManager: OWN_NAME },
     body: { ...object, spec: { finalizers } },
   };
   const reply = await api.send(request);

@@ -7,7 +7,7 @@ import { EventRecorder } from '../../reporting/events';
 import { groupBy, textAt } from '../fields';
 import { NAMESPACE, typeName, versionsOf } from '../kinds';
 import { count, wrap } from '../layout';
-import type { Session } from '../session';
+import { OWN_NAME, type Session } from '../session';
 import { columns, describeError, print } from '../terminal';
 import { FATAL, type RemoveFlags } from './removal';
 
@@ -39,7 +39,7 @@ export class RemovalRecord {
     private readonly flags: RemoveFlags,
     private readonly total: number,
   ) {
-    this.events = new EventRecorder(session.api, 'kube-finalizers');
+    this.events = new EventRecorder(session.api, OWN_NAME);
   }
 
   /** Call it once the key has gone from the object. */

@@ -14,7 +14,7 @@ import { isMissing } from '../diagnosis/missing-keys';
 import type { ClusterReader } from '../diagnosis/reader';
 import { groupBy } from '../fields';
 import { typeName } from '../kinds';
-import type { Found, Session } from '../session';
+import { type Found, OWN_NAME, type Session } from '../session';
 import { checkStorageVersion } from '../versions';
 import { tellNote } from './target';
 import { exactJson } from './whole-copies';
@@ -80,7 +80,7 @@ export class KeyRemover {
   }
 
   private get options(): PatchOptions {
-    return { dryRun: this.flags.dryRun, metadataOnly: true, fieldManager: 'kube-finalizers' };
+    return { dryRun: this.flags.dryRun, metadataOnly: true, fieldManager: OWN_NAME };
   }
 
   private opsFor(copy: KubeObject): PatchOp[] {

@@ -1,7 +1,7 @@
 // The Events about objects. They give reasons, and show who is at work.
 import type { KubeObject } from '../../base/object';
 import { textAt } from '../fields';
-import type { Found } from '../session';
+import { type Found, OWN_NAME } from '../session';
 import { sharedNamespace } from '../suggest';
 import type { ClusterReader } from './reader';
 
@@ -38,7 +38,7 @@ export async function eventsAbout(
 function toHeard(event: KubeObject): Heard | undefined {
   const [component, reason] = [textAt(event, 'source', 'component'), textAt(event, 'reason')];
   // The record that `remove` leaves is no controller's word, and says nothing of the keys that stay.
-  if (component === 'kube-finalizers' && reason === 'FinalizerRemoved') return undefined;
+  if (component === OWN_NAME && reason === 'FinalizerRemoved') return undefined;
   return {
     uid: textAt(event, 'involvedObject', 'uid'),
     by: component || textAt(event, 'reportingComponent'),

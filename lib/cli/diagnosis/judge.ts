@@ -28,8 +28,7 @@ import { waitsForSibling } from './summary';
 import type { KeyTrace, Trace } from './tree';
 import { wantOf } from './wants';
 
-const AFTER_RESTART =
-  'If the key is still there 20 minutes after a restart, run this again for the last resort.';
+const AFTER_RESTART = `If the key is still there ${RECENT_MS / 60_000} minutes after a restart, run this again for the last resort.`;
 
 /** One key of one object. */
 export interface Finding {

@@ -4,6 +4,7 @@ import { until } from '../../../support/until';
 import { paste } from '../command';
 import { createdAgo } from '../staging';
 import { CHANGE, REMOVAL } from './judge';
+import { podNameOf } from './stage';
 
 /** Resolves to whether the object has gone. */
 export async function follow(admin, incident, text, options) {
@@ -24,7 +25,7 @@ export async function follow(admin, incident, text, options) {
 /** Makes the Pod of the Deployment that the steps restart look half an hour old, as no controller here replaces it. */
 export async function restart(admin, { kubeconfigPath }, text) {
   const [, name, namespace] = /rollout restart deployment\.apps\/(\S+) -n (\S+)/.exec(text);
-  const pod = { apiVersion: 'v1', kind: 'Pod', metadata: { namespace, name: `${name}-6d8f7c5b94-x2kqp` } };
+  const pod = { apiVersion: 'v1', kind: 'Pod', metadata: { namespace, name: podNameOf('Deployment', name) } };
   await createdAgo(pod, 1800, admin, kubeconfigPath);
 }
 

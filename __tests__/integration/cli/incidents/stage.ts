@@ -295,8 +295,11 @@ async function grant({ create }, home, holder, right) {
   await create({ apiVersion: RBAC, kind: `${scope}Binding`, metadata, roleRef, subjects });
 }
 
+export const podNameOf = (kind, name) =>
+  name + { Deployment: '-6d8f7c5b94-x2kqp', StatefulSet: '-0', DaemonSet: '-x2kqp' }[kind];
+
 async function workload(cluster, namespace, { name, kind = 'Deployment', account, image, state, ...rest }) {
-  const podName = name + { Deployment: '-6d8f7c5b94-x2kqp', StatefulSet: '-0', DaemonSet: '-x2kqp' }[kind];
+  const podName = podNameOf(kind, name);
   if (rest.lease) {
     const [leaseName, home = namespace] = rest.lease.split('/').reverse();
     const holder = podName + (rest.holder ?? `_${randomUUID()}`);

@@ -133,9 +133,9 @@ export function namesSigner({ signatures }: Clues, words: readonly string[]): bo
 /** Whether the key's writer also renews a workload's Lease, or added another key that is named after the workload. */
 export function sharesWriter({ writers }: Clues, { names, leases }: Workload): boolean {
   return writers.some(
-    ({ by, others = [] }) =>
+    ({ by, otherKeys }) =>
       leases.some(({ manager }) => manager === by) ||
-      countShared(tellingWordsIn(others.map(domainOf).join(' ')), names.own) > 0,
+      countShared(tellingWordsIn((otherKeys?.() ?? []).map(domainOf).join(' ')), names.own) > 0,
   );
 }
 

@@ -2,6 +2,7 @@
 import { deletedAt, type KubeObject, type Resource } from '../../../base/object';
 import { createdAt, groupBy, listAt, textAt, valueAt } from '../../fields';
 import { typeName } from '../../kinds';
+import { OWN_NAME } from '../../session';
 import { AUTHORED } from '../../trim';
 import type { Heard } from '../events';
 import type { ClusterReader } from '../reader';
@@ -10,8 +11,6 @@ import { keysOf, keyWriter, reasonWriter } from '../summary';
 /** Longer than most controllers' longest backoff. */
 export const RECENT_MS = 20 * 60_000;
 
-/** This command writes under it, as does a registry that was given no name. Only a registry adds or explains keys. */
-const OWN_NAME = 'kube-finalizers';
 const PERSON = /^(kubectl.*|oc|helm|k9s|Mozilla)$/;
 /** The parts of Kubernetes that touch objects whoever owns their keys. */
 const KUBERNETES =
@@ -25,8 +24,8 @@ export interface Sign {
   time: number;
   /** Whether it also wrote the spec or the data, as whoever applies a manifest does. */
   author?: boolean;
-  /** The object's other keys that were added under the same name. */
-  others?: string[];
+  /** The object's other keys that were added under the same name. Few of a kind's many signs are asked for them. */
+  otherKeys?: () => string[];
 }
 
 /** What the managed fields show. */
@@ -37,7 +36,7 @@ export function writesTo(object: KubeObject, key: string): Sign[] {
       by: textAt(entry, 'manager'),
       time: Date.parse(textAt(entry, 'time')),
       author: AUTHORED.some((path) => valueAt(entry, 'fieldsV1', ...path)),
-      others: keysOf(object).filter((other) => other !== key && keyWriter(object, other) === entry),
+      otherKeys: () => keysOf(object).filter((other) => other !== key && keyWriter(object, other) === entry),
     };
     const acts: Sign['act'][] = entry === adder ? ['key'] : [];
     if (entry === explainer) acts.push('reason');

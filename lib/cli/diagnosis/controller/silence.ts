@@ -41,18 +41,21 @@ export async function assessSilence(
   const gone = { waitMs: RECENT_MS - Math.max(0, Math.min(quietMs, now - deleted)), homes, suspects, byHand };
 
   const look = byHand ? 'it may never have existed' : 'it looks uninstalled';
+  const inDoubt = (...why: string[]): Assessment => ({
+    ...open,
+    evidence: ['nothing in the cluster looks like it', ...why, ...left, ...open.evidence],
+    gone,
+  });
   if (quietMs < RECENT_MS) {
     const heard =
       sign && now - sign.time < RECENT_MS ? [describeSign(sign, now, !latest.includes(sign))] : [];
-    const evidence = ['nothing in the cluster looks like it', ...heard, ...left, ...open.evidence];
-    return { ...open, evidence, gone };
+    return inDoubt(...heard);
   }
   const wroteSince = deleted > 0 && (sign?.time ?? 0) > deleted;
   if ((wroteSince && homes.length === 0) || (silence.clues.explained && left.length === 0)) {
-    const waiting =
-      'it saw the deletion, and need not write again while it waits, so it may still be at work';
-    const evidence = ['nothing in the cluster looks like it', waiting, ...left, ...open.evidence];
-    return { ...open, evidence, gone };
+    return inDoubt(
+      'it saw the deletion, and need not write again while it waits, so it may still be at work',
+    );
   }
   const quiet = `nothing has been heard from it for ${RECENT_MS / 60_000} minutes or more`;
   if (suspects.length > 0) return { ...open, evidence: [look, ...left, quiet, ...open.evidence], gone };
