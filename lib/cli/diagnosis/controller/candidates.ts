@@ -1,154 +1,160 @@
 // Which workload runs a key's controller. Nothing in Kubernetes records that, so this weighs what is recorded.
-import { type Clues, namesProduct, namesProject, type Question, type Signature, signatureFit } from './clues';
-import type { Lease } from './leases';
-import { countShared, Fit, fitOf, isNamedLikeController, isSidePart, wordsIn } from './names';
+import { describeRef } from '../../../base/object';
+import { publicText, some } from '../../../base/text';
+import { type Clues, namesProduct } from './clues';
+import { countShared, fitOf, isNamedLikeController, isSidePart, isTelling, namesOf, wordsIn } from './names';
 import { Aim, type Grant, NO_GRANT, type Rights } from './rights';
-import { type Candidate, type Party, Tie, weigh } from './ties';
+import { type Party, Tie, weigh, type Weight } from './ties';
 import type { Workload, Workloads } from './workloads';
+
+/**
+ * In points. Much of a product outlasts its controller, so the traces of an uninstall rule out the workloads
+ * below a bar: a low one for a program that is missing, and a high one for a controller that is.
+ */
+const Bar = { program: 8, controller: 11 } as const;
+/** The first is the controller if it has `sure` points, and is `clear` of the bar. */
+const Lead = { sure: 9, clear: 6 } as const;
+/** Those that are fewer than `level` behind the first share its verdict, and those within `rival` can put it in doubt. */
+const Behind = { level: 2, rival: 7 } as const;
+
+export interface Candidate extends Party, Weight {
+  workload: Workload;
+}
 
 export interface Candidates {
   /** Those that the evidence points to, and cannot tell apart. */
   chosen: Candidate[];
-  /** Other workloads that could own the key. It stays while there is one, and one that is down puts "running" in doubt. */
-  rivals: Candidate[];
+  /** These too, and those that come close. The key stays while there is one. */
+  possible: Candidate[];
   /** Every one that something ties to the key, the likeliest first. */
   tied: Candidate[];
-  /** Those that only an anonymous writer's name could have ruled out. */
-  unexcluded: Candidate[];
-  /** The programs that wrote under a name of their own, and that nothing in the cluster is named after. */
-  missing: Signature[];
-  /** The Leases that are tied to the key, and belong to no workload. */
-  leases: Lease[];
+  /** What shows a controller outside the cluster. Its key then stays. */
+  outside: string[];
+  /** The accounts that could run it, although little says so. */
+  people: string[];
+  /** What an uninstall left behind, and in which namespaces. */
+  left: string[];
+  homes: string[];
+  /** How long ago it last renewed a Lease. */
+  silentMs: number;
 }
 
-export function candidatesFor(
-  { key, kind }: Question,
-  clues: Clues,
-  { workloads, strays }: Workloads,
-  rights: Rights | undefined,
-): Candidates {
-  const all = partiesOf(workloads, rights).map((party) => weigh(party, clues));
-  const tied = all.filter(({ tie }) => tie).sort(byRank);
-  const missing = clues.signatures.filter(
-    ({ act, telling, words }) =>
-      act !== 'event' &&
-      telling &&
-      !all.some(({ tie, grant, names }) => (tie || grant.aim) && signatureFit(clues, words, names)),
-  );
-  // Whoever applied the object need not be its controller.
-  const stranger = missing.find(({ author }) => !author);
-  const leases = leasesOf(clues, strays);
-  const hasLeft = leases.length > 0 && leases.every(({ held }) => !held);
-  const excused = wordsIn([key, kind.kind, ...clues.signatures.map(({ by }) => by)].join(' '));
-  const eligible = tied.filter(
-    (one) =>
-      one.tie >= Tie.fair &&
-      !isSidePart(one.names, excused) &&
-      (!stranger || mayBeStranger(one, stranger)) &&
-      (!hasLeft || !one.workload || maySucceed(one)),
-  );
-  const signers = eligible.filter(({ tie }) => tie === Tie.signed);
-  const chosen =
-    signers.length > 0 ? amongSigners(signers, clues) : amongOthers(eligible, clues, stranger !== undefined);
-  const rivals = eligible.filter(
-    (other) => other.workload && !chosen.includes(other) && (!chosen[0] || rivalOf(chosen[0], other, clues)),
-  );
-  const unexcluded = tied.filter(
-    ({ mayBeAnonymous, names }) => mayBeAnonymous && !isSidePart(names, excused),
-  );
-  return { chosen, rivals, tied, unexcluded, missing, leases };
-}
-
-/** A program's name need not be its workload's. But an API server, a UI or a product's core outlasts its parts. */
-function mayBeStranger(candidate: Candidate, { words }: Signature): boolean {
-  const { workload, names, grant, tie, branded, namedAfter, reports } = candidate;
-  if (!workload || reports) return true;
-  const isOne = isNamedLikeController(names);
-  if (tie === Tie.signed) return isOne;
-  if (workload.leases.some(({ program }) => program.length > 0)) return false;
-  if (tie < Tie.likely) return isOne && namedAfter;
-  if (grant.aim < Aim.kind) return isOne && branded;
-  return isOne || ((grant.status || grant.finalizers) && !isNamedLikeController({ own: words }));
-}
-
-/** Whether it may have taken over from a controller that left. An agent or a server of the product stays behind. */
-function maySucceed({ grant, tie, looksLikeOne, namedAfter }: Candidate): boolean {
-  return grant.aim ? looksLikeOne || namedAfter || tie === Tie.signed : namedAfter;
-}
-
-/** A vendor's other programs have its name in their Leases too. */
-function leasesOf(clues: Clues, strays: readonly Lease[]): Lease[] {
-  return strays.filter(({ name, holder, program }) => {
-    const words = program.length > 0 && !clues.ofDriver ? program : wordsIn(`${name} ${holder}`);
-    return namesProduct(clues, words) || namesProject(clues, name);
-  });
-}
-
-function amongSigners(signers: readonly Candidate[], { signatures }: Clues): Candidate[] {
-  const chosen = tiedForFirst(signers);
-  // A controller that added the key by itself may own it, although another writes the status.
-  const added = signatures.find(({ act, author, telling }) => act === 'key' && !author && telling);
-  const fit = (one: Candidate | undefined): number =>
-    added && one ? fitOf(added.words, one.names) : Fit.none;
-  const adder = signers.find(
-    (other) => other.grant.aim && isNamedLikeController(other.names) && fit(other) > fit(chosen[0]),
-  );
-  return adder && !chosen.includes(adder) ? [...chosen, adder] : chosen;
-}
-
-/** Where no signature fits, as when the manager is only called `manager`, the rights decide. */
-function amongOthers(all: readonly Candidate[], { native }: Clues, stranger: boolean): Candidate[] {
-  const likely = all.filter(({ tie }) => tie === Tie.likely);
-  const chosen = tiedForFirst(likely);
-  // The program that wrote may be an add-on, or one of a product's several parts, and the only one that is gone.
-  const { aim, finalizers, status } = chosen[0]?.grant ?? NO_GRANT;
-  const isAlone = native && aim === Aim.kind && (finalizers || (status && likely.length === 1));
-  return stranger && !isAlone && chosen.some(({ workload }) => workload) ? [] : chosen;
-}
-
-function rivalOf(first: Candidate, other: Candidate, { parts }: Clues): boolean {
-  if (!first.workload && !maySucceed(other)) return false;
-  if (first.tie !== Tie.signed)
-    return Boolean(first.workload) || other.grant.aim === Aim.kind || other.branded;
-  // One part of a product may add the key for another, which the key is then named after.
-  if (countShared(parts, other.names.own) > countShared(parts, first.names.own)) return true;
-  // A product's name fits each of its parts, and the one that fails is the one to look at.
-  const { workload } = other;
-  const fails = workload !== undefined && workload.wanted > 0 && workload.ready === 0;
-  return other.tie === Tie.signed && (first.workload ? fails : isNamedLikeController(other.names));
-}
-
-function partiesOf(workloads: readonly Workload[], rights: Rights | undefined): Party[] {
+export function candidatesFor(clues: Clues, { workloads, strays }: Workloads, rights?: Rights): Candidates {
+  const { key, kind, signatures } = clues;
+  const rank = <T extends Party>(parties: T[]): (T & Weight)[] =>
+    parties
+      .flatMap((party) => {
+        const weight = weigh(party, clues);
+        return weight.tie ? { ...party, ...weight } : [];
+      })
+      .sort((a, b) => b.tie - a.tie || b.points - a.points);
+  const tied = rank(workloads.map((one) => ({ ...one, workload: one, grant: grantOf(one, rights) })));
   const used = new Set(
     workloads.map(({ namespace = '', serviceAccount }) => `${namespace}/${serviceAccount}`),
   );
-  // Where RBAC cannot be read, whatever looks like a controller may have the right.
-  const assumed = ({ names, leases }: Workload): Grant =>
-    isNamedLikeController(names) || leases.length > 0 ? { ...NO_GRANT, aim: Aim.everything } : NO_GRANT;
-  return [
-    ...workloads.map((workload) => ({
-      ref: workload,
-      workload,
-      names: workload.names,
-      grant: rights?.of(workload.namespace ?? '', workload.serviceAccount) ?? assumed(workload),
-    })),
-    ...(rights?.accounts ?? [])
+  const vacant = rank(
+    (rights?.accounts ?? [])
       .filter(({ namespace, name }) => !used.has(`${namespace}/${name}`))
-      .map(({ namespace, name }) => ({
-        ref: { apiVersion: 'v1', kind: 'ServiceAccount', namespace, name, uid: '' },
-        names: { own: wordsIn(name), aliases: [], context: wordsIn(namespace) },
-        grant: rights?.of(namespace, name) ?? NO_GRANT,
-      })),
-  ];
+      .map((one) => ({ ...one, names: namesOf(one.name, [], [one.namespace]), leases: [] })),
+  ).filter(
+    ({ tie, points }) => tie >= Tie.fair && !tied.some((one) => one.tie >= tie && one.points >= points),
+  );
+  // A vendor's other programs have its name in their Leases too.
+  const leases = strays.filter(({ name, holder, program }) => {
+    const names = namesOf(clues.driver === undefined && program ? program : `${name} ${holder}`);
+    return namesProduct(clues, names.own) || signatures.some(({ by, author }) => !author && fitOf(by, names));
+  });
+  const held = leases.filter((lease) => lease.held);
+  const stale = held.length > 0 ? [] : leases.toSorted((a, b) => a.silentMs - b.silentMs);
+  const missing = signatures.filter(
+    (sign) => sign.act !== 'event' && isTelling(sign.by) && !tied.some(({ signed }) => signed.includes(sign)),
+  );
+  // Whoever applied the object need not be its controller.
+  const strangers = missing.filter(({ author }) => !author);
+
+  // An anonymous program's reason shows that it saw the deletion, whatever an earlier installation has left.
+  const traces =
+    clues.anonymous && clues.explained
+      ? []
+      : [...stale, ...vacant.filter(({ grant }) => grant.aim > Aim.everything)];
+  const bar = Math.max(
+    -Infinity,
+    ...traces.map((trace) => Math.min(Bar.controller, 'points' in trace ? trace.points - 1 : Infinity)),
+    ...strangers.map(({ by }) => (isNamedLikeController(wordsIn(by)) ? Bar.controller : Bar.program)),
+  );
+  const excused = wordsIn([key, kind.kind, ...signatures.map(({ by }) => by)].join(' '));
+  // A program writes its Lease under the name with which it adds keys, unless that is one reconciler's.
+  const isAdderMissing = strangers.some(
+    ({ act, by }) => act === 'key' && !wordsIn(by).includes(kind.kind.toLowerCase()),
+  );
+  const isAnother = ({ names, leases: own, signed }: Candidate): boolean =>
+    isSidePart(names.own, excused) ||
+    namesAnotherOperator(clues, [names.own, ...names.aliases].flat()) ||
+    (isAdderMissing && signed.length === 0 && own.some(({ program }) => program));
+  const eligible = tied.filter((one) => one.tie >= Tie.fair && one.points >= bar && !isAnother(one));
+  const [first] = eligible;
+  const behind = (other: Candidate): number => (first?.points ?? 0) - other.points;
+
+  const { agents, people } = outsidersOf(clues, rights, stale.length > 0 ? [] : vacant);
+  // Where nothing signed, a workload with the right may only be the hub of an agent that runs outside.
+  const mayBeHub =
+    !first?.signed.length && (agents.length > 0 || (people.length > 0 && strangers.length > 0));
+  const isSure =
+    first?.tie === Tie.firm && first.points >= Math.max(Lead.sure, bar + Lead.clear) && !mayBeHub;
+  return {
+    chosen: isSure ? eligible.filter((one) => one.tie === Tie.firm && behind(one) < Behind.level) : [],
+    // One part of a product may add the key for another, which the key is then named after.
+    possible: eligible.filter((one) => !isSure || behind(one) < Behind.rival || one.parts > first.parts),
+    tied,
+    outside: [
+      ...held.slice(0, 1).map(({ evidence }) => evidence),
+      ...(agents.length > 0 ? [`${some(agents, 3)} may write it from outside the cluster`] : []),
+    ],
+    people,
+    left: [
+      vacant[0] && `nothing runs as ${describeAccount(vacant[0])}, which has its rights`,
+      stale[0]?.evidence,
+      missing[0] && `no workload is named like ${publicText(missing[0].by)}, which wrote to the object`,
+    ].flatMap((trace) => trace ?? []),
+    homes: [...vacant, ...stale].flatMap(({ namespace }) => namespace ?? []),
+    silentMs: stale[0]?.silentMs || Infinity,
+  };
 }
 
-function byRank(a: Candidate, b: Candidate): number {
-  return b.rank.map((value, at) => value - (a.rank[at] ?? 0)).find(Boolean) ?? 0;
+/** Where RBAC cannot be read, whatever looks like a controller may have the right. */
+function grantOf({ namespace = '', serviceAccount, names, leases }: Workload, rights?: Rights): Grant {
+  const aim = isNamedLikeController(names.own) || leases.length > 0 ? Aim.everything : Aim.none;
+  return rights?.of(namespace, serviceAccount) ?? { ...NO_GRANT, aim };
 }
 
-/** An earlier installation can leave the bindings of its ServiceAccount behind, so a workload wins a tie. */
-function tiedForFirst(sorted: readonly Candidate[]): Candidate[] {
-  const [first] = sorted;
-  const best = first ? sorted.filter((other) => byRank(first, other) === 0) : [];
-  return best.some(({ workload }) => workload) ? best.filter(({ workload }) => workload) : best;
+/** A key such as `strimzi.io/topic-operator` says which of a product's operators it belongs to. */
+function namesAnotherOperator({ key }: Clues, words: readonly string[]): boolean {
+  const [, part] = /\/(\w+)-operator$/.exec(key) ?? [];
+  return part !== undefined && words.includes('operator') && countShared([part], words) === 0;
+}
+
+/** `agents` look like a controller's accounts outside the cluster. */
+function outsidersOf(
+  clues: Clues,
+  rights: Rights | undefined,
+  vacant: Rights['accounts'],
+): Record<'agents' | 'people', string[]> {
+  const [agents, people]: [string[], string[]] = [[], []];
+  // A managed control plane runs its controllers out of sight, often as accounts in kube-system.
+  for (const account of vacant.filter(({ namespace }) => namespace === 'kube-system'))
+    (account.managed ? agents : people).push(describeAccount(account));
+  for (const { name, grant } of rights?.outsiders ?? []) {
+    const [names, aimed] = [namesOf(name), grant.aim > Aim.everything];
+    const isSigner = clues.signatures.some(({ by, author }) => !author && fitOf(by, names));
+    const [isProducts, hasRole] = [namesProduct(clues, names.own), aimed && clues.native];
+    // People have such rights too, and share their company's name with its keys. A program also writes the status.
+    const isProgram = isProducts ? aimed || isNamedLikeController(names.own) : hasRole && grant.subresources;
+    if (isSigner || isProgram) agents.push(name);
+    else if (isProducts || hasRole) people.push(name);
+  }
+  return { agents, people };
+}
+
+function describeAccount({ namespace, name }: Rights['accounts'][number]): string {
+  return describeRef({ kind: 'ServiceAccount', namespace, name });
 }

@@ -2,7 +2,7 @@ import { describeRef, type KubeObject, type ObjectRef, refTo } from '../../../ba
 import { listAt, numberAt, textAt, valueAt } from '../../fields';
 import { age } from '../../layout';
 import type { ClusterReader } from '../reader';
-import { tellingWordsIn, wordsIn } from './names';
+import { isTelling } from './names';
 import { isPerson } from './signs';
 
 const LEASE = { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease' };
@@ -15,8 +15,8 @@ export interface Lease extends ObjectRef {
   holder: string;
   /** The name under which it is written. */
   manager: string;
-  /** The words of that name, if it is a program's own. Its keys usually bear the same. */
-  program: string[];
+  /** That name, if it is a program's own. Its keys usually bear the same. */
+  program: string;
   held: boolean;
   /** How long ago it was renewed; NaN if it never was. */
   silentMs: number;
@@ -61,7 +61,7 @@ function toLease(lease: KubeObject, now: number): Lease {
     valueAt(entry, 'fieldsV1', 'f:spec', 'f:renewTime'),
   );
   const manager = textAt(renewer, 'manager');
-  const program = tellingWordsIn(manager).length > 0 && !isPerson({ by: manager }) ? wordsIn(manager) : [];
+  const program = isTelling(manager) && !isPerson({ by: manager }) ? manager : '';
   return { ...ref, holder, manager, program, held, silentMs: now - renewed, evidence: `${name} ${state}` };
 }
 

@@ -25,7 +25,7 @@ export interface Names {
 }
 
 /** How well a name that a program signed with fits a workload. */
-export const Fit = { none: 0, extended: 1, contained: 2, alias: 3, exact: 4 } as const;
+export const Fit = { none: 0, extended: 1, contained: 2, exact: 3 } as const;
 
 /** `bucket-operator`, `BucketOperator` and `Bucket Operator` have the same words. */
 export function wordsIn(name: string): string[] {
@@ -41,18 +41,42 @@ export function tellingWordsIn(name: string): string[] {
   return [...new Set(wordsIn(name))].filter((word) => !COMMON.has(word));
 }
 
-/** `gotk-kustomize-controller` extends `kustomize-controller`, and `prod-db-operator` contains `db-operator`. */
-export function fitOf(signed: readonly string[], { own, aliases, context }: Names): number {
-  const same = (words: readonly string[]): boolean => words.join('') === signed.join('');
-  if (same(own)) return Fit.exact;
-  if (aliases.some(same)) return Fit.alias;
-  const all = [...own, ...aliases.flat()];
-  const shared = signed.filter((word) => !COMMON.has(word) && all.includes(word));
-  if (shared.length === 0) return Fit.none;
-  if (signed.every((word) => all.includes(word) || context.includes(word))) return Fit.contained;
-  return own.every((word) => signed.includes(word)) && shared.some((word) => own.includes(word))
-    ? Fit.extended
-    : Fit.none;
+/** False for a name that any program may have, such as `manager`. */
+export function isTelling(name: string): boolean {
+  return wordsIn(name).some((word) => !COMMON.has(word));
+}
+
+export function namesOf(
+  own: string,
+  aliases: readonly string[] = [],
+  context: readonly string[] = [],
+): Names {
+  return {
+    own: wordsIn(own),
+    aliases: [...new Set(aliases)].map(wordsIn),
+    context: context.flatMap(wordsIn),
+  };
+}
+
+/**
+ * `gotk-kustomize-controller` extends `kustomize-controller`, and `prod-db-operator` contains `db-operator`. A
+ * signature that adds a word of the `brand` to a name, as a provider's does to its product's, is another program's.
+ */
+export function fitOf(by: string, { own, aliases, context }: Names, brand: readonly string[] = []): number {
+  if (!isTelling(by)) return Fit.none;
+  const [signed, all] = [wordsIn(by), [...own, ...aliases.flat()]];
+  if ([own, ...aliases].some((words) => words.join('') === signed.join(''))) return Fit.exact;
+  const extra = signed.filter((word) => !all.includes(word) && !context.includes(word));
+  if (!tellingWordsIn(by).some((word) => all.includes(word))) return Fit.none;
+  if (extra.length === 0) return Fit.contained;
+  const isExtended = isTelling(own.join(' ')) && own.every((word) => signed.includes(word));
+  return isExtended && !extra.some((word) => brand.includes(word)) ? Fit.extended : Fit.none;
+}
+
+/** How much of a name these words explain: all of `bucket-operator`, and half of `bucket-cache`. */
+export function shareOf(name: readonly string[], words: readonly string[]): number {
+  if (!name.some((word) => words.includes(word))) return 0;
+  return name.filter((word) => words.includes(word) || CONTROLLER.has(word)).length / name.length;
 }
 
 /** How many of the wanted words occur, alone or within a longer one. */
@@ -67,13 +91,13 @@ export function isScaffoldName(name: string): boolean {
   return wordsIn(name).every((word) => CONTROLLER.has(word) || word === 'main');
 }
 
-export function isNamedLikeController({ own }: Pick<Names, 'own'>): boolean {
-  return own.some((word) => CONTROLLER.has(word));
+export function isNamedLikeController(name: readonly string[]): boolean {
+  return name.some((word) => CONTROLLER.has(word));
 }
 
 /** `excused` are the words of the key, its kind and its writers: a dashboard's operator is no side part. */
-export function isSidePart({ own }: Names, excused: readonly string[]): boolean {
-  return own.some((word) => SIDE_PART.has(word) && countShared([word], excused) === 0);
+export function isSidePart(name: readonly string[], excused: readonly string[]): boolean {
+  return name.some((word) => SIDE_PART.has(word) && countShared([word], excused) === 0);
 }
 
 /** The domain that a project owns: `fluxcd.io`, or under a shared one `cluster.x-k8s.io`. */

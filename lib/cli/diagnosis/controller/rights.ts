@@ -7,31 +7,24 @@ import type { ClusterReader } from '../reader';
 import { projectOf } from './names';
 
 const apiVersion = 'rbac.authorization.k8s.io/v1';
-const WRITES = ['patch', 'update'];
-const ACCOUNT = /^system:serviceaccount:([^:]+):(.+)$/;
-const EVERYONE = /^system:(serviceaccounts|(un)?authenticated$|anonymous$)/;
+export const WRITES = ['patch', 'update'];
+const ACCOUNT = /^User system:serviceaccount:([^:]+):(.+)$/;
+const EVERYONE = /^system:(serviceaccounts?\b|(un)?authenticated$|anonymous$)/;
 
 /** How closely a right is aimed at one kind. */
 export const Aim = { none: 0, everything: 1, group: 2, kind: 3 } as const;
 
 export interface Grant {
   aim: number;
-  /** Whether a rule names these subresources, as a controller's role usually does. */
-  finalizers: boolean;
-  status: boolean;
+  /** Whether a rule names the kind's `status` or `finalizers`, as a controller's role usually does. */
+  subresources: boolean;
   /** Whether the role is mostly about the project that defines the kind. */
   atHome: boolean;
   /** The projects whose kinds the role may write, such as `tekton.dev`. */
   projects: string[];
 }
 
-export const NO_GRANT: Grant = {
-  aim: Aim.none,
-  finalizers: false,
-  status: false,
-  atHome: false,
-  projects: [],
-};
+export const NO_GRANT: Grant = { aim: Aim.none, subresources: false, atHome: false, projects: [] };
 
 /** A write to objects of one kind. `verbs` are those of which the writer needs one. */
 export interface Access {
@@ -39,47 +32,27 @@ export interface Access {
   verbs: readonly string[];
 }
 
-/** The CSI sidecars only ever patch. */
-export function accessTo(kind: Kind, byDriver: boolean): Access {
-  return { kind, verbs: byDriver ? ['patch'] : WRITES };
-}
-
 export interface Rights {
   of(namespace: string, account: string): Grant;
   /** The ServiceAccounts that are given the right by name, apart from those of Kubernetes' own controllers. */
-  accounts: { namespace: string; name: string; managed: boolean }[];
+  accounts: { namespace: string; name: string; grant: Grant; managed: boolean }[];
   /** The Users and Groups that have it, beyond the defaults. They can work from outside the cluster. */
   outsiders: { name: string; grant: Grant }[];
 }
 
-interface Role {
-  name: string;
-  namespace: string;
-  builtIn: boolean;
-  /** Only those that allow a write. */
-  rules: unknown[];
-}
-
-interface Binding {
+/** One subject of a binding. */
+interface Bound {
+  /** Such as `Group admins`. A ServiceAccount is the User that it logs in as. */
+  subject: string;
   namespace: string;
   role: string;
-  subjects: Subject[];
-  /** Whether it is named or labelled as those of a managed control plane are. */
+  builtIn: boolean;
+  /** Whether the binding is named or labelled as those of a managed control plane are. */
   managed: boolean;
 }
 
-interface Subject {
-  kind: string;
-  /** A ServiceAccount has the name that it logs in with. */
-  name: string;
-  builtIn: boolean;
-}
-
-interface Permit extends Grant {
-  binding: Binding;
-  /** Set if it covers only objects of these names. */
-  only?: unknown[];
-}
+/** `only` has the names of the objects that it covers, if it does not cover all. */
+type Permit = Grant & { only: unknown[] };
 
 /** The rights on objects of one kind in one namespace. Undefined if RBAC cannot be read, or is not in use. */
 export async function rightsOn(
@@ -90,18 +63,13 @@ export async function rightsOn(
 ): Promise<Rights | undefined> {
   const [everywhere, local] = await Promise.all([
     permitsBy(reader, access, 'ClusterRoleBinding'),
-    namespace
-      ? permitsBy(reader, access, 'RoleBinding', reader.scopeFor(namespace))
-      : new Map<string, Permit[]>(),
+    namespace ? permitsBy(reader, access, 'RoleBinding', reader.scopeFor(namespace)) : new Map<string, []>(),
   ]);
   if (!everywhere || !local) return undefined;
   const permits = [...(everywhere.get('') ?? []), ...(local.get(namespace ?? '') ?? [])].filter(
-    ({ only }) => only?.some((name) => names.has(name)) ?? true,
+    ({ only }) => only.length === 0 || only.some((name) => names.has(name)),
   );
-  const held = groupBy(
-    permits.flatMap((permit) => permit.binding.subjects.map((subject) => ({ ...permit, subject }))),
-    ({ subject }) => `${subject.kind} ${subject.name}`,
-  );
+  const held = groupBy(permits, ({ subject }) => subject);
   // A server that uses RBAC keeps this default in place.
   if (!held.has('Group system:masters')) return undefined;
 
@@ -117,12 +85,11 @@ export async function rightsOn(
     },
   };
   for (const [name, all] of held) {
-    const added = all.filter(({ subject }) => !subject.builtIn);
-    const grant = merge(added);
-    if (!grant.aim) continue;
-    const [, home, account] = ACCOUNT.exec(all[0].subject.name) ?? [];
-    const managed = added.some(({ binding }) => binding.managed);
-    if (home && account) rights.accounts.push({ namespace: home, name: account, managed });
+    const added = all.filter(({ builtIn }) => !builtIn);
+    const [grant, managed] = [merge(added), added.some((one) => one.managed)];
+    const [, home, account] = ACCOUNT.exec(name) ?? [];
+    if (!grant.aim || name.startsWith('Group system:serviceaccounts')) continue;
+    if (home && account) rights.accounts.push({ namespace: home, name: account, grant, managed });
     else rights.outsiders.push({ name, grant });
   }
   return rights;
@@ -134,95 +101,90 @@ function permitsBy(
   access: Access,
   bindingKind: string,
   namespace?: string,
-): Promise<Map<string, Permit[]> | undefined> {
+): Promise<Map<string, (Permit & Bound)[]> | undefined> {
   const question = ['permits', pluralName(access.kind), ...access.verbs, bindingKind, namespace].join(' ');
   return reader.once(question, async () => {
     const [bindings, clusterRoles, roles] = await Promise.all([
-      reader.list({ apiVersion, kind: bindingKind }, { namespace }, toBinding),
+      reader.list({ apiVersion, kind: bindingKind }, { namespace }, toBound),
       reader.list({ apiVersion, kind: 'ClusterRole' }, {}, toRole),
       bindingKind === 'RoleBinding' ? reader.list({ apiVersion, kind: 'Role' }, { namespace }, toRole) : [],
     ]);
     if (!bindings || !clusterRoles || !roles) return undefined;
-    const byRole = new Map(
-      [...clusterRoles, ...roles].map((role) => [`${role.namespace}/${role.name}`, grantsOf(role, access)]),
-    );
-    const permits = bindings.flatMap((binding) =>
-      (byRole.get(binding.role) ?? []).map((grant) => ({ ...grant, binding })),
-    );
-    return groupBy(permits, ({ binding }) => binding.namespace);
+    const byRole = new Map([...clusterRoles, ...roles].map((role) => [role.id, permitsOf(role, access)]));
+    const permits = bindings
+      .flat()
+      .flatMap((bound) => (byRole.get(bound.role) ?? []).map((permit) => ({ ...permit, ...bound })));
+    return groupBy(permits, (permit) => permit.namespace);
   });
 }
 
-function grantsOf(
-  { rules, builtIn }: Role,
-  { kind: { apiVersion: version, plural }, verbs }: Access,
-): Omit<Permit, 'binding'>[] {
-  const group = groupOf(version);
-  const custom = [...new Set(rules.flatMap((rule) => listAt(rule, 'apiGroups').map(String)))].filter(
-    isCustomGroup,
+function permitsOf({ rules, builtIn }: ReturnType<typeof toRole>, { kind, verbs }: Access): Permit[] {
+  const [group, { plural }] = [groupOf(kind.apiVersion), kind];
+  const has = (rule: unknown, list: string, ...wanted: string[]): boolean =>
+    listAt(rule, list).some((one) => wanted.includes(String(one)));
+  const written = rules.flatMap((rule) =>
+    has(rule, 'verbs', '*', ...WRITES) ? listAt(rule, 'apiGroups') : [],
   );
-  const home = custom.filter((other) => projectOf(other) === projectOf(group));
-  const atHome = home.length > 0 && home.length * 2 >= custom.length;
-  const projects = custom.map(projectOf);
-  const grants = rules.flatMap((rule) => {
-    const [groups, resources, only] = ['apiGroups', 'resources', 'resourceNames'].map((name) =>
-      listAt(rule, name),
-    ) as [unknown[], unknown[], unknown[]];
-    if (!allows(rule, verbs) || (!groups.includes(group) && !groups.includes('*'))) return [];
+  const projects = [...new Set(written.map(String))].filter(isCustomGroup).map(projectOf);
+  const home = projects.filter((project) => project === projectOf(group));
+  const atHome = !builtIn && home.length > 0 && home.length * 2 >= projects.length;
+  const inGroup = rules.filter((rule) => has(rule, 'apiGroups', '*', group));
+  const permits = inGroup.flatMap((rule) => {
     let aim: number = Aim.none;
-    if (resources.includes('*'))
-      aim = isCustomGroup(group) && groups.includes(group) ? Aim.group : Aim.everything;
+    if (has(rule, 'resources', '*'))
+      aim = isCustomGroup(group) && has(rule, 'apiGroups', group) ? Aim.group : Aim.everything;
     // `admin` and `edit` name hundreds of kinds.
-    if (resources.includes(plural) || resources.includes(`${plural}/finalize`))
-      aim = builtIn ? Aim.everything : Aim.kind;
-    const names = (part: string): boolean =>
-      !builtIn && [`${plural}/${part}`, `*/${part}`].some((name) => resources.includes(name));
-    const grant = { aim, finalizers: names('finalizers'), status: names('status'), atHome, projects };
-    return aim || grant.finalizers || grant.status ? { ...grant, ...(only.length > 0 && { only }) } : [];
+    if (has(rule, 'resources', plural, `${plural}/finalize`)) aim = builtIn ? Aim.everything : Aim.kind;
+    const parts = ['status', 'finalizers'].flatMap((part) => [`${plural}/${part}`, `*/${part}`]);
+    const subresources = !builtIn && has(rule, 'resources', ...parts);
+    const permit = {
+      aim,
+      subresources,
+      atHome: atHome && aim > Aim.none,
+      projects,
+      only: listAt(rule, 'resourceNames'),
+    };
+    return has(rule, 'verbs', '*', ...verbs) && (aim || subresources) ? permit : [];
   });
-  // A role for only the project's other kinds shows that its holder has not just lost its rights.
-  return grants.length === 0 && home.length > 0 && !builtIn ? [{ ...NO_GRANT, projects }] : grants;
+  // A role for only the project's other kinds shows that its holder has not just lost a right.
+  const isSiblings = atHome && !inGroup.some((rule) => has(rule, 'resources', '*', plural));
+  return isSiblings ? [{ ...NO_GRANT, atHome, only: [] }] : permits;
 }
 
 function merge(grants: readonly Grant[]): Grant {
   return {
     aim: grants.reduce<number>((best, { aim }) => Math.max(best, aim), Aim.none),
-    finalizers: grants.some(({ finalizers }) => finalizers),
-    status: grants.some(({ status }) => status),
+    subresources: grants.some(({ subresources }) => subresources),
     atHome: grants.some(({ atHome }) => atHome),
     projects: grants.flatMap(({ projects }) => projects),
   };
 }
 
-function allows(rule: unknown, verbs: readonly string[]): boolean {
-  return listAt(rule, 'verbs').some((verb) => verb === '*' || verbs.includes(String(verb)));
+function toRole(role: KubeObject): { id: string; builtIn: boolean; rules: unknown[] } {
+  const id = `${role.metadata?.namespace ?? ''}/${nameOf(role)}`;
+  return { id, builtIn: isDefault(role), rules: listAt(role, 'rules') };
 }
 
-function toRole(role: KubeObject): Role {
-  const rules = listAt(role, 'rules').filter((rule) => allows(rule, WRITES));
-  return { name: nameOf(role), namespace: role.metadata?.namespace ?? '', builtIn: isDefault(role), rules };
-}
-
-function toBinding(binding: KubeObject): Binding {
+function toBound(binding: KubeObject): Bound[] {
   const { namespace = '', labels = {} } = binding.metadata ?? {};
-  const subjects = listAt(binding, 'subjects').map((subject): Subject => {
-    const [kind, name] = [textAt(subject, 'kind'), textAt(subject, 'name')];
-    if (kind === 'ServiceAccount') {
-      const home = textAt(subject, 'namespace') || namespace;
-      const builtIn = isDefault(binding) && home === 'kube-system' && nameOf(binding).startsWith('system:');
-      return { kind: 'User', name: `system:serviceaccount:${home}:${name}`, builtIn };
-    }
-    // People add subjects to the default bindings too. kubeadm's group stands in for system:masters.
-    const reserved = name.startsWith('system:') && !EVERYONE.test(name) && !ACCOUNT.test(name);
-    return { kind, name, builtIn: (isDefault(binding) && reserved) || name === 'kubeadm:cluster-admins' };
-  });
   const isLocal = textAt(binding, 'roleRef', 'kind') === 'Role';
-  return {
-    namespace,
-    role: `${isLocal ? namespace : ''}/${textAt(binding, 'roleRef', 'name')}`,
-    subjects,
-    managed: nameOf(binding).includes(':') || 'addonmanager.kubernetes.io/mode' in labels,
-  };
+  const role = `${isLocal ? namespace : ''}/${textAt(binding, 'roleRef', 'name')}`;
+  const managed = nameOf(binding).includes(':') || 'addonmanager.kubernetes.io/mode' in labels;
+  return listAt(binding, 'subjects').map((one) => {
+    const [kind, name, home] = [
+      textAt(one, 'kind'),
+      textAt(one, 'name'),
+      textAt(one, 'namespace') || namespace,
+    ];
+    const isAccount = kind === 'ServiceAccount';
+    // People add subjects to the default bindings too. kubeadm's group stands in for system:masters.
+    const reserved = isAccount
+      ? home === 'kube-system' && nameOf(binding).startsWith('system:')
+      : name.startsWith('system:') && !EVERYONE.test(name);
+    const builtIn = (isDefault(binding) && reserved) || name === 'kubeadm:cluster-admins';
+    const subject = isAccount ? `User system:serviceaccount:${home}:${name}` : `${kind} ${name}`;
+    return { subject, namespace, role, builtIn, managed };
+  });
 }
 
 function isDefault({ metadata }: KubeObject): boolean {

@@ -4,21 +4,35 @@ import { publicText } from '../../../base/text';
 import { age } from '../../layout';
 import type { ClusterReader } from '../reader';
 import type { Assessment } from './assessment';
+import type { Candidates } from './candidates';
 import type { Clues, Question } from './clues';
 import { clusterTime } from './leases';
-import { fitOf, tellingWordsIn, wordsIn } from './names';
+import { fitOf, isTelling } from './names';
 import { isPerson, latestOfEach, latestWrites, RECENT_MS, type Sign } from './signs';
-import type { Traces } from './traces';
 import type { Workload } from './workloads';
 
-export interface Silence extends Question, Traces {
+/** The objects of one kind and namespace whose key one program added. They share a controller. */
+export interface Case extends Question {
+  namespace: string | undefined;
   objects: KubeObject[];
-  /** The latest signs on any object that was asked about. */
+  /** The latest signs on any object that was asked about, and whether Events could be read. */
   latest: Sign[];
-  clues: Clues;
-  /** Everything that runs in the cluster. */
-  workloads: readonly Workload[];
+  heard: boolean;
 }
+
+export interface Gone {
+  /** How long it is until nothing has been heard of it for long enough. */
+  waitMs: number;
+  /** The namespaces in which it left traces. */
+  homes: string[];
+  /** Who could still be its controller, although little says so. */
+  suspects: string[];
+  /** Whether a person's tool wrote the key, and nothing shows that it ever had a controller. */
+  byHand: boolean;
+}
+
+/** `workloads` is everything that runs in the cluster. */
+type Silence = Case & Clues & Candidates & { workloads: readonly Workload[] };
 
 /** `open` has the candidates that little ties to the key. */
 export async function assessSilence(
@@ -52,7 +66,7 @@ export async function assessSilence(
     return inDoubt(...heard);
   }
   const wroteSince = deleted > 0 && (sign?.time ?? 0) > deleted;
-  if ((wroteSince && homes.length === 0) || (silence.clues.explained && left.length === 0)) {
+  if ((wroteSince && homes.length === 0) || (silence.explained && left.length === 0)) {
     return inDoubt(
       'it saw the deletion, and need not write again while it waits, so it may still be at work',
     );
@@ -64,17 +78,17 @@ export async function assessSilence(
 }
 
 /** The kind's own controller, and any other that runs here, go on writing whatever became of this one. */
-function isAnothers({ act, by }: Sign, { clues, workloads }: Silence): boolean {
+function isAnothers({ act, by }: Sign, { native, signatures, workloads }: Silence): boolean {
   if (act !== 'status' && act !== 'write') return false;
-  if (act === 'status' && !clues.perhapsNative && !clues.signatures.some((own) => own.by === by)) return true;
-  return tellingWordsIn(by).length > 0 && workloads.some(({ names }) => fitOf(wordsIn(by), names));
+  if (act === 'status' && !native && !signatures.some((own) => own.by === by)) return true;
+  return workloads.some(({ names }) => fitOf(by, names));
 }
 
 /** Whether the key came from a person or with a manifest, and nothing shows a controller. */
-function isByHand({ left, signs, clues: { signatures } }: Silence): boolean {
+function isByHand({ left, signs, signatures }: Silence): boolean {
   const isWritten =
     signs.some((sign) => sign.act === 'key' && isPerson(sign)) ||
-    signatures.some(({ act, telling }) => act === 'key' && telling);
+    signatures.some(({ act, by }) => act === 'key' && isTelling(by));
   return isWritten && left.length === 0 && signatures.every(({ author }) => author);
 }
 

@@ -5,7 +5,7 @@ import { POD } from '../../kinds';
 import { UNFINISHED } from '../pods';
 import type { ClusterReader } from '../reader';
 import { type Lease, listLeases } from './leases';
-import { type Names, wordsIn } from './names';
+import { type Names, namesOf, wordsIn } from './names';
 
 const KINDS = [
   ...['Deployment', 'StatefulSet', 'DaemonSet'].map((kind) => ({ apiVersion: 'apps/v1', kind })),
@@ -94,7 +94,7 @@ function addLeases(workloads: readonly Workload[], leases: readonly Lease[]): Le
       byName.get(lease.name.replace(LEASE_SUFFIX, ''))?.find(isNear) ??
       (lease.namespace === 'kube-system' ? holders[0] : undefined);
     owner?.leases.push(lease);
-    if (lease.program.length > 0) owner?.names.aliases.push(lease.program);
+    if (lease.program) owner?.names.aliases.push(wordsIn(lease.program));
     return !owner;
   });
 }
@@ -117,16 +117,12 @@ function toWorkload(kind: Resource, object: KubeObject): Workload {
       ...listAt(container, 'command').slice(0, 1).map(String),
     ]),
     ...images,
-  ];
+  ].map((alias) => alias.replace(/^.*\//, ''));
   const ref = refTo(kind, object);
   const wanted = numberAt(spec, 'replicas') ?? numberAt(object, 'status', 'desiredNumberScheduled') ?? 0;
   return {
     ...ref,
-    names: {
-      own: wordsIn(ref.name),
-      aliases: [...new Set(aliases)].map((alias) => wordsIn(alias.replace(/^.*\//, ''))),
-      context: [ref.namespace ?? '', ...images].flatMap(wordsIn),
-    },
+    names: namesOf(ref.name, aliases, [ref.namespace ?? '', ...images]),
     selector: valueAt(spec, 'selector'),
     sidecars: containers.length > 1,
     wanted: isPod ? 1 : wanted,
