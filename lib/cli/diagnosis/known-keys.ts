@@ -24,6 +24,7 @@ export const CLAIM_KEY = 'kubernetes.io/pvc-protection';
 export const VOLUME_KEY = 'kubernetes.io/pv-protection';
 const PROVISIONER_KEY = 'external-provisioner.volume.kubernetes.io/finalizer';
 const ATTACHER_PREFIX = 'external-attacher/';
+export const CLOUD = 'cloud-controller-manager';
 
 const BY_CONTROLLER_MANAGER = {
   next: 'Check that kube-controller-manager is running, and read its log.',
@@ -99,7 +100,7 @@ const KNOWN: Record<string, KnownKey> = {
   'service.kubernetes.io/load-balancer-cleanup': {
     reason: "waits for the cloud's load balancer to be deleted",
     next: "Read the Service's Events, and the log of the cloud controller manager.",
-    component: 'cloud-controller-manager',
+    component: CLOUD,
     reported: true,
     spent:
       "the cloud's console shows that the load balancer has gone, or no cloud controller manager runs any more",

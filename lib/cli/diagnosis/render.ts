@@ -7,7 +7,7 @@ import { isKind } from '../kinds';
 import { age, type Branch, count, stepLines, tree, wrap } from '../layout';
 import { describeController } from './controller/verdict';
 import { type Group, grouper } from './groups';
-import { knownKey } from './known-keys';
+import { CLOUD, knownKey } from './known-keys';
 import type { Note } from './notes';
 import { describeReport } from './reports';
 import { stepsOf } from './steps';
@@ -153,7 +153,7 @@ function isWorthSaying(object: Trace, trace: KeyTrace): boolean {
   const { key, reason, controller } = trace;
   if (controller.verdict === 'down') return true;
   const known = knownKey(key);
-  if (known) return !known.component && controller.evidence.length > 0;
+  if (known) return (known.component ?? CLOUD) === CLOUD && controller.evidence.length > 0;
   if (reason?.startsWith('held for ')) return false;
   return controller.verdict === 'absent' || !waitsForSibling(object, trace);
 }

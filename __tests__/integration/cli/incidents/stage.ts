@@ -74,8 +74,9 @@ export async function prepare(admin) {
   const custom = INCIDENTS.filter(({ group }) => group && group !== 'networking.k8s.io');
   await each(
     [...new Map(custom.map((one) => [`${one.plural}.${one.group}`, one])).values()],
-    ({ object }) => {
-      const crd = crdFor(object, { scope: object.metadata.namespace ? 'Namespaced' : 'Cluster' });
+    ({ object, plural }) => {
+      const scope = object.metadata.namespace ? 'Namespaced' : 'Cluster';
+      const crd = crdFor(object, { scope, names: { plural } });
       crd.metadata.annotations = { 'api-approved.kubernetes.io': 'unapproved, for a test' };
       return admin.create(crd);
     },

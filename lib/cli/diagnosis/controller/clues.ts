@@ -4,8 +4,10 @@ import { isCustom } from '../../kinds';
 import {
   countShared,
   domainOf,
+  fitOf,
   isScaffoldName,
   isTelling,
+  type Names,
   projectOf,
   tellingWordsIn,
   wordsIn,
@@ -29,6 +31,8 @@ export interface Clues extends Question {
   marks: string[];
   /** The words that may name one part of the product: those after the key's slash, and a native kind's. */
   parts: string[];
+  /** Such as `tekton.dev`. */
+  project: string;
   /** The signs that may be the controller's. */
   signatures: Sign[];
   /** Whether the key was added or explained only under names that any program may have, or under none. */
@@ -60,6 +64,7 @@ export function cluesOf(question: Question): Clues {
     ...question,
     native,
     marks,
+    project: projectOf(domain),
     brand: [
       ...(domain.includes('.') || !native ? own : []),
       ...tellingWordsIn(driver === undefined ? projectOf(native ? group : domain) : ''),
@@ -76,6 +81,10 @@ export function cluesOf(question: Question): Clues {
     anonymous: !writers.every(isNamed) && !writers.some((sign) => isNamed(sign) && !sign.author),
     explained: writers.some(({ act }) => act === 'reason'),
   };
+}
+
+export function namesSigner({ signatures }: Clues, names: Names): boolean {
+  return signatures.some(({ by, author }) => !author && fitOf(by, names));
 }
 
 /** Whether names have the product's word. Two drivers of one vendor differ in their first. */

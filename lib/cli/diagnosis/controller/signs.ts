@@ -87,6 +87,11 @@ export function latestOfEach(signs: readonly Sign[]): Sign[] {
   return [...groupBy(newest, ({ act, by }) => `${act} ${by}`).values()].map(([first]) => first);
 }
 
+/** Tools that apply, restore or police objects leave signs too, and add the keys of other controllers. */
+export function isOwnWork({ act, author }: Sign): boolean {
+  return act !== 'event' && !author;
+}
+
 export function isPerson({ by }: Pick<Sign, 'by'>): boolean {
   return PERSON.test(by);
 }

@@ -4,7 +4,7 @@ import { isCustom } from '../../kinds';
 import { type Clues, namesProduct } from './clues';
 import * as name from './names';
 import { Aim, type Grant } from './rights';
-import type { Sign } from './signs';
+import { isOwnWork, type Sign } from './signs';
 import type { Workload } from './workloads';
 
 /** A workload, or a ServiceAccount that has the right although nothing runs as it. */
@@ -12,7 +12,7 @@ export interface Party extends Pick<Workload, 'names' | 'leases'> {
   grant: Grant;
 }
 
-/** `faint`: worth naming, but no reason to keep the key. `fair`: it may be the controller. `firm`: no other is needed to explain the key. */
+/** `faint`: worth naming, but no reason to keep the key. `fair`: it may be the controller. `firm`: it explains the key. */
 export const Tie = { none: 0, faint: 1, fair: 2, firm: 3 } as const;
 
 export interface Weight {
@@ -22,75 +22,66 @@ export interface Weight {
   looksLikeOne: boolean;
   /** The signatures that fit its names. */
   signed: Sign[];
-  /** How many of the key's own words its name has. */
-  parts: number;
 }
 
-export function weigh(party: Party, clues: Clues): Weight {
+function weigh(party: Party, clues: Clues): Weight {
   const { names, leases, grant } = party;
-  const { key, kind, native, anonymous, signatures } = clues;
+  const { native, signatures } = clues;
   const aimed = grant.aim > Aim.everything;
   const leads = leases.flatMap((lease) => name.wordsIn(lease.name));
   const everyWord = [...names.own, ...names.aliases.flat(), ...names.context, ...leads];
   const looksLikeOne = name.isNamedLikeController(names.own) || leases.length > 0;
   const shareOf = (words: readonly string[]): number => name.shareOf(words, [...clues.brand, ...clues.parts]);
-  const isNamedAfter = shareOf(names.own) === 1;
-  const isBranded = isNamedAfter || namesProduct(clues, names.own);
-  const hasProjectsRole = native ? grant.atHome : grant.projects.includes(name.projectOf(name.domainOf(key)));
-  // One whose Role has gone, as it does with a namespace, has only its names left to show.
+  const isBranded = shareOf(names.own) === 1 || namesProduct(clues, names.own);
+  const mentionsProduct = namesProduct(clues, everyWord);
+  // A Role goes with its namespace, and its holder then has only its names left to show.
+  const mayHaveLostRight = looksLikeOne && !grant.atHome;
   const isProducts = grant.aim
-    ? isBranded || namesProduct(clues, everyWord) || (aimed && hasProjectsRole)
-    : looksLikeOne && !grant.atHome && [names.own, ...names.aliases].some((words) => shareOf(words) > 0.5);
+    ? isBranded ||
+      mentionsProduct ||
+      (aimed && (native ? grant.atHome : grant.projects.includes(clues.project)))
+    : mayHaveLostRight && [names.own, ...names.aliases].some((words) => shareOf(words) > 0.5);
 
-  // A product's name is contained in those of all its parts, and of all that it runs.
   const fitOf = ({ by }: Sign): number => name.fitOf(by, names, clues.brand);
+  // A single word is contained in the names of all of a product's parts, and of all that it runs.
   const isClose = (sign: Sign): boolean =>
     fitOf(sign) !== name.Fit.contained || looksLikeOne || name.tellingWordsIn(sign.by).length > 1;
-  // Tools that apply, restore or police objects sign them too, and add the keys of other controllers.
-  const isWork = ({ act, author }: Sign): boolean => act !== 'event' && !author;
   const signed = signatures.filter((sign) =>
     grant.aim
-      ? fitOf(sign) && (aimed || isProducts || (isWork(sign) && isClose(sign)))
-      : fitOf(sign) >= (looksLikeOne && !grant.atHome ? name.Fit.contained : name.Fit.exact) &&
-        namesProduct(clues, everyWord),
+      ? fitOf(sign) && (aimed || isProducts || (isOwnWork(sign) && isClose(sign)))
+      : mentionsProduct && fitOf(sign) >= (mayHaveLostRight ? name.Fit.contained : name.Fit.exact),
   );
-  // Where one program adds the key and another reports on the work, the second is the likelier.
-  const reports = signatures.filter((sign) => isWork(sign) && sign.act !== 'key' && name.isTelling(sign.by));
-  const isMain = (sign: Sign): boolean =>
-    isClose(sign) && (reports.length === 0 || reports.includes(sign) || (isWork(sign) && looksLikeOne));
-  const isSigner = signed.some(isMain);
-  const sharesWriter = signatures.some((sign) => isWork(sign) && writesAs(party, sign));
+  // Where a server adds the key and another program reports on the work, the second is the controller.
+  const reports = signatures.filter(
+    (sign) => isOwnWork(sign) && sign.act !== 'key' && name.isTelling(sign.by),
+  );
+  const isSigner = signed.some(
+    (sign) =>
+      isClose(sign) && (reports.length === 0 || reports.includes(sign) || (isOwnWork(sign) && looksLikeOne)),
+  );
+  const sharesWriter = signatures.some((sign) => isOwnWork(sign) && writesAs(party, sign));
+  const sendsEvents = signatures.some((sign) => sign.act === 'event' && fitOf(sign));
 
-  const points = sum([
-    [isSigner, 7],
-    [!isSigner && signed.length > 0, 2],
+  const ties = holding([
+    [isSigner, Tie.firm],
+    // An add-on's key has words of its own, and the project's other controllers do not answer for it.
+    [isProducts, clues.marks.length === 0 || name.countShared(clues.marks, everyWord) ? Tie.firm : Tie.fair],
+    [signed.length > 0 || (grant.aim && (sendsEvents || sharesWriter)), Tie.fair],
+    // Few have a role for a custom kind, and a reason shows that the key's controller saw the deletion.
+    [aimed && (native || clues.anonymous), isCustom(clues.kind) || clues.explained ? Tie.fair : Tie.faint],
+  ]);
+  const points = holding([
+    [signed.length > 0, isSigner ? 7 : 2],
     [looksLikeOne, 5],
     [isProducts && (aimed || isBranded), 3],
+    [isBranded, shareOf(names.own) === 1 ? 3 : 2],
     [sharesWriter || namesProduct(clues, leads), 3],
-    [isBranded, 2],
-    [isNamedAfter, 1],
     [aimed, grant.aim === Aim.kind ? 3 : 1],
     [grant.subresources, 2],
     [!grant.aim, -4],
-  ]);
-  // An add-on's key has words of its own, and the project's other controllers do not answer for it.
-  const answers = clues.marks.length === 0 || name.countShared(clues.marks, everyWord) > 0;
-  const sendsEvents = signatures.some((sign) => sign.act === 'event' && fitOf(sign));
-  // Few have a role for a custom kind, and a reason shows that the key's controller saw the deletion.
-  const byRole = aimed && (native || anonymous);
-  const tie = Math.max(
-    sum([[byRole, isCustom(kind) || clues.explained ? Tie.fair : Tie.faint]]),
-    sum([[isProducts || signed.length > 0 || (grant.aim && (sendsEvents || sharesWriter)), Tie.fair]]),
-    sum([[isSigner || (isProducts && answers), Tie.firm]]),
-  );
-  const isOtherDriver = clues.driver !== undefined && !namesProduct(clues, everyWord);
-  return {
-    tie: isOtherDriver ? Tie.none : tie,
-    points,
-    looksLikeOne,
-    signed,
-    parts: name.countShared(clues.parts, names.own),
-  };
+  ]).reduce((sum, more) => sum + more, 0);
+  const isOtherDriver = clues.driver !== undefined && !mentionsProduct;
+  return { tie: isOtherDriver ? Tie.none : Math.max(Tie.none, ...ties), points, looksLikeOne, signed };
 }
 
 /** Whether a signature also renews its Lease, or added another key that is named after it. A template's name is anyone's. */
@@ -100,6 +91,16 @@ function writesAs({ names, leases }: Party, { by, otherKeys }: Sign): boolean {
   return leases.some(({ manager }) => manager === by) || name.countShared(domains, names.own) > 0;
 }
 
-function sum(rules: readonly [holds: unknown, points: number][]): number {
-  return rules.reduce((total, [holds, points]) => total + (holds ? points : 0), 0);
+function holding(rules: readonly [condition: unknown, value: number][]): number[] {
+  return rules.flatMap(([condition, value]) => (condition ? value : []));
+}
+
+/** Those that something ties to the key, the likeliest first. */
+export function rank<T extends Party>(parties: readonly T[], clues: Clues): (T & Weight)[] {
+  return parties
+    .flatMap((party) => {
+      const weight = weigh(party, clues);
+      return weight.tie ? { ...party, ...weight } : [];
+    })
+    .sort((a, b) => b.tie - a.tie || b.points - a.points);
 }

@@ -4,7 +4,7 @@ import { groupBy, nameOf } from '../../fields';
 import { isKind, typeName } from '../../kinds';
 import type { Found } from '../../session';
 import { eventsAbout } from '../events';
-import { driverOf, knownKey } from '../known-keys';
+import { CLOUD, driverOf, knownKey } from '../known-keys';
 import type { ClusterReader } from '../reader';
 import { assess, type Assessment, type Controller, MAX_SHOWN } from './assessment';
 import { listLeases } from './leases';
@@ -25,11 +25,13 @@ export async function assessEach(
 ): Promise<Map<KubeObject, Assessment>> {
   const assessments = new Map<KubeObject, Assessment>();
   const own = await assessKubernetes(reader, key);
-  if (own) return new Map(objects.map(({ object }) => [object, own]));
+  // A cloud's controller manager is installed and uninstalled like any other.
+  if (own && knownKey(key)?.component !== CLOUD) return new Map(objects.map(({ object }) => [object, own]));
   // The lists do not depend on each other, so they are all started before any is needed.
   void listWorkloads(reader);
   for (const one of await casesOf(reader, key, objects)) {
-    const assessment = await assess(reader, one);
+    const found = await assess(reader, one);
+    const assessment = found.verdict === 'running' ? found : (own ?? found);
     for (const object of one.objects) assessments.set(object, assessment);
   }
   return assessments;
@@ -63,8 +65,7 @@ async function assessKubernetes(reader: ClusterReader, key: string): Promise<Ass
   const leases = await listLeases(reader);
   const lease = leases?.all.find(({ namespace, name }) => namespace === 'kube-system' && name === component);
   if (lease?.held) return { verdict: 'running', evidence: [lease.evidence], workloads: [] };
-  // A cloud's controller manager is installed and uninstalled like any other.
-  if (component !== 'kube-controller-manager') return undefined;
+  if (component === CLOUD) return undefined;
   if (lease) return { verdict: 'down', evidence: [lease.evidence], workloads: [] };
   return { verdict: 'unknown', evidence: [`no Lease of ${component} was seen`], workloads: [] };
 }

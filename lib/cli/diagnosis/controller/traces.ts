@@ -1,0 +1,92 @@
+// What shows a controller that is no workload: one that was uninstalled, or one that runs outside the cluster.
+import { publicText, some } from '../../../base/text';
+import { type Clues, namesProduct, namesSigner } from './clues';
+import type { Lease } from './leases';
+import { isNamedLikeController, isTelling, namesOf, wordsIn } from './names';
+import { Aim, type Rights } from './rights';
+import { isOwnWork, type Sign } from './signs';
+import { rank, Tie, type Weight } from './ties';
+
+/** Much of a product outlasts its controller. After an uninstall, a workload needs so many points to be taken for it. */
+const Bar = { program: 8, controller: 11 } as const;
+
+export interface Traces {
+  bar: number;
+  /** The programs that worked on the object, and that nothing in the cluster is named after. */
+  strangers: Sign[];
+  /** What an uninstall left behind, and in which namespaces. */
+  left: string[];
+  homes: string[];
+  /** How long ago it last renewed a Lease. */
+  silentMs: number;
+  /** What shows a controller outside the cluster. Its key then stays. */
+  outside: string[];
+  /** The accounts that could run it, although little says so. */
+  people: string[];
+}
+
+/** `unused` has the rights that no workload has, and `strays` the Leases. */
+export function tracesOf(
+  clues: Clues,
+  tied: readonly Weight[],
+  unused: Omit<Rights, 'of'>,
+  strays: readonly Lease[],
+): Traces {
+  const accounts = unused.accounts.map((one) => ({
+    ...one,
+    names: namesOf(one.name, [], [one.namespace]),
+    leases: [],
+  }));
+  const vacant = rank(accounts, clues).filter(
+    ({ tie, points }) => tie >= Tie.fair && !tied.some((one) => one.tie >= tie && one.points >= points),
+  );
+  // A vendor's other programs have its name in their Leases too.
+  const leases = strays.filter(({ name, holder, program }) => {
+    const names = namesOf(clues.driver === undefined && program ? program : `${name} ${holder}`);
+    return namesProduct(clues, names.own) || namesSigner(clues, names);
+  });
+  const held = leases.find((lease) => lease.held);
+  const stale = held ? [] : leases.toSorted((a, b) => a.silentMs - b.silentMs);
+  const strangers = clues.signatures.filter(
+    (sign) => isOwnWork(sign) && isTelling(sign.by) && !tied.some(({ signed }) => signed.includes(sign)),
+  );
+  const bars = strangers.map(({ by }): number =>
+    isNamedLikeController(wordsIn(by)) ? Bar.controller : Bar.program,
+  );
+  // An anonymous program's reason shows that it saw the deletion, whatever an earlier installation has left.
+  if (!clues.anonymous || !clues.explained) {
+    if (stale.length > 0) bars.push(Bar.controller);
+    for (const { grant, points } of vacant)
+      if (grant.aim > Aim.everything) bars.push(Math.min(Bar.controller, points - 1));
+  }
+
+  const [agents, people]: [string[], string[]] = [[], []];
+  // A managed control plane runs its controllers out of sight, often as accounts in kube-system.
+  for (const { namespace, name, managed } of stale.length > 0 ? [] : vacant)
+    if (namespace === 'kube-system') (managed ? agents : people).push(`ServiceAccount kube-system/${name}`);
+  for (const { name, grant } of unused.outsiders) {
+    const [names, aimed] = [namesOf(name), grant.aim > Aim.everything];
+    const [isProducts, hasRole] = [namesProduct(clues, names.own), aimed && clues.native];
+    // People have such rights too, and share their company's name with its keys. A program also writes the status.
+    const isProgram = isProducts ? aimed || isNamedLikeController(names.own) : hasRole && grant.subresources;
+    if (isProgram || namesSigner(clues, names)) agents.push(name);
+    else if (isProducts || hasRole) people.push(name);
+  }
+  return {
+    bar: Math.max(-Infinity, ...bars),
+    strangers,
+    left: [
+      vacant[0] &&
+        `nothing runs as ServiceAccount ${vacant[0].namespace}/${vacant[0].name}, which has its rights`,
+      stale[0]?.evidence,
+      strangers[0] && `no workload is named like ${publicText(strangers[0].by)}, which wrote to the object`,
+    ].flatMap((trace) => trace ?? []),
+    homes: [...vacant, ...stale].flatMap(({ namespace }) => namespace ?? []),
+    silentMs: stale[0]?.silentMs || Infinity,
+    outside: [
+      held?.evidence,
+      agents[0] && `${some(agents, 3)} may write it from outside the cluster`,
+    ].flatMap((sign) => sign ?? []),
+    people,
+  };
+}
