@@ -263,12 +263,7 @@ describeReal("the evidence on a key's controller", () => {
       'ServiceAccount kube-system/fleet',
       async () => {
         await ship();
-        await grant(
-          namespace,
-          { kind: 'ServiceAccount', namespace: 'kube-system', name: 'fleet' },
-          ON_SHIPS,
-          'cloud:fleet',
-        );
+        await grant(namespace, { kind: 'ServiceAccount', namespace: 'kube-system', name: 'fleet' }, ON_SHIPS);
       },
     ],
     [
@@ -478,6 +473,14 @@ describeReal("the evidence on a key's controller", () => {
         await ship();
         await leads('1a2b.quillon.io', 'quillon-operator-7d9f-x2k_5f0e', 7200);
         await deploy('quillon-proxy', AS_CONTROLLER);
+      },
+    ],
+    [
+      "an operator with no right has the kind's name in its image",
+      'nothing that runs is tied',
+      async () => {
+        await ship();
+        await deploy('ferry-ship-operator', undefined, { image: 'ferry/ship-operator' });
       },
     ],
     [

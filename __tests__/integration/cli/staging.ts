@@ -39,7 +39,6 @@ const STORED_AS = {
   nodes: 'minions',
   services: 'services/specs',
   ingresses: 'ingress',
-  replicasets: 'replicasets',
 };
 
 /** The object's key in etcd. */
@@ -51,17 +50,9 @@ export async function storedAt(object, on = admin) {
   return ['/registry', folder, namespace, name].filter(Boolean).join('/');
 }
 
-/** Moves a terminating object's deletion into the past, and its creation further. */
-export function deletedAgo(object, seconds = 7200, on = admin, config = kubeconfigPath) {
-  return setTimes(object, { created: ago(6 * 86_400), deleted: ago(seconds) }, on, config);
-}
-
-export function createdAgo(object, seconds, on = admin, config = kubeconfigPath) {
-  return setTimes(object, { created: ago(seconds) }, on, config);
-}
-
-/** Only the server sets these, so they are changed in etcd. */
-async function setTimes(object, { created, deleted }, on, config) {
+/** Moves a terminating object's deletion into the past, and its creation further. That takes a write to etcd. */
+export async function deletedAgo(object, seconds = 7200, on = admin, config = kubeconfigPath) {
+  const [created, deleted] = [ago(6 * 86_400), ago(seconds)];
   const { creationTimestamp, deletionTimestamp } = (await on.get(object)).metadata;
   // A time as protobuf stores it in this field of the metadata: its seconds, seven bits to a byte.
   const field = (number, time) => {
@@ -95,8 +86,8 @@ export async function abandoned(controller, metadata, options = {}) {
 export const RBAC = 'rbac.authorization.k8s.io/v1';
 
 /** Gives a subject, or the ServiceAccount of that name, these rules or this ClusterRole in one namespace. */
-export async function grant(namespace, subject, rules, prefix = 'grant') {
-  const metadata = { namespace, name: unique(prefix) };
+export async function grant(namespace, subject, rules) {
+  const metadata = { namespace, name: unique('grant') };
   if (Array.isArray(rules)) await admin.create({ apiVersion: RBAC, kind: 'Role', metadata, rules });
   return admin.create({
     apiVersion: RBAC,

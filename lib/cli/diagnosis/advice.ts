@@ -139,7 +139,7 @@ export function forUnknown(plight: Plight, { workloads, fix, denied, unseen }: A
   const commands = cure?.commands ?? workloads.map((workload) => logCommand(flags, workload));
   const sentences = [
     unseen === 'outside' &&
-      `The ${controller} seems to run outside the cluster's workloads. Ask whoever runs it, such as your provider, to read its log.`,
+      `The ${controller} seems to run outside the cluster's workloads. Ask whoever runs it, such as your provider, to read its log. If nobody does, it was uninstalled: install it again.`,
     unseen === 'unread' &&
       `You cannot see enough to tell what became of the ${controller}. Ask a cluster administrator, or the team that runs that controller, to run this same command.`,
     isOld &&
@@ -159,7 +159,7 @@ export function reasonFirst(plight: Plight): string {
   return hasReason(plight) ? 'Deal with the reason shown above. ' : '';
 }
 
-export function hasReason({ object, key: { key, reason } }: Plight): boolean {
+function hasReason({ object, key: { key, reason } }: Plight): boolean {
   return (reason !== null && !knownKey(key)) || reportsFor(object, key).length > 0;
 }
 

@@ -9,13 +9,11 @@ import {
   forUnknown,
   forWant,
   grantFor,
-  hasReason,
   lastResortFor,
   logCommand,
   type Plight,
   reasonFirst,
 } from './advice';
-import { lapseOf } from './controller/lapses';
 import { clusterTime } from './controller/leases';
 import { RECENT_MS } from './controller/signs';
 import { type Assessment, assessEach } from './controller/verdict';
@@ -27,8 +25,6 @@ import type { Causes, Note } from './notes';
 import { waitsForSibling } from './summary';
 import type { KeyTrace, Trace } from './tree';
 import { wantOf } from './wants';
-
-const AFTER_RESTART = `If the key is still there ${RECENT_MS / 60_000} minutes after a restart, run this again for the last resort.`;
 
 /** One key of one object. */
 export interface Finding {
@@ -109,15 +105,8 @@ async function advise(inventory: Inventory, one: Case, blocked: boolean): Promis
     key.notes.push({ message: `its cleanup needs ${want} in namespace ${object.namespace ?? ''}` });
     return guarded(inventory, one, forWant(one, assessment));
   }
-  const { verdict, workloads } = assessment;
-  if (verdict !== 'running') return { next: forUnknown(one, assessment) };
-  const next = forRunning(one, workloads);
-  const isSilent = one.isOld && !hasReason(one) && !hasStep(object.notes) && !hasStep(key.notes);
-  const lapse = isSilent && (await lapseOf(inventory.reader, found, key.key, workloads));
-  if (!lapse) return { next };
-  key.notes.push({ message: lapse.message });
-  if (!lapse.condition) return { next: { ...next, advice: `${AFTER_RESTART} ${next.advice}` } };
-  return guarded(inventory, one, { next, lastResort: lastResortFor(one, lapse.condition) });
+  const isRunning = assessment.verdict === 'running';
+  return { next: isRunning ? forRunning(one, assessment.workloads) : forUnknown(one, assessment) };
 }
 
 /** For a controller that cannot do its work. It stays so when everything else is mended. */

@@ -2,9 +2,7 @@
 import { afterTest } from '../../../support/real';
 import { until } from '../../../support/until';
 import { paste } from '../command';
-import { createdAgo } from '../staging';
 import { CHANGE, REMOVAL } from './judge';
-import { podNameOf } from './stage';
 
 /** Resolves to whether the object has gone. */
 export async function follow(admin, incident, text, options) {
@@ -20,13 +18,6 @@ export async function follow(admin, incident, text, options) {
   if (incident.mendable) await until(() => finish(admin, incident), 5000).catch(() => undefined);
   const reply = await admin.request('GET', await admin.pathOf(incident.object));
   return reply.status === 404;
-}
-
-/** Makes the Pod of the Deployment that the steps restart look half an hour old, as no controller here replaces it. */
-export async function restart(admin, { kubeconfigPath }, text) {
-  const [, name, namespace] = /rollout restart deployment\.apps\/(\S+) -n (\S+)/.exec(text);
-  const pod = { apiVersion: 'v1', kind: 'Pod', metadata: { namespace, name: podNameOf('Deployment', name) } };
-  await createdAgo(pod, 1800, admin, kubeconfigPath);
 }
 
 /** Removes the keys as the controller's own account, if it runs and has nothing to wait for. */

@@ -5,8 +5,9 @@ import { startControlPlane } from 'kube-finalizers/testing';
 import { adminFor } from '../../../support/admin';
 import { describeReal } from '../../../support/real';
 import { run } from '../command';
-import { follow, restart } from './follow';
-import { inCluster, judge } from './judge';
+import { deletedAgo } from '../staging';
+import { follow } from './follow';
+import { inCluster, judge, REMOVAL } from './judge';
 import { INCIDENTS, prepare, stage } from './stage';
 
 const { INCIDENT_OUTPUT, INCIDENT_COMMAND } = process.env;
@@ -42,10 +43,17 @@ describeReal('why, on incidents from public reports', () => {
       const why = (...more) => run(['why', ...target, ...more], options);
       const { code, stdout, stderr } = await why();
       expect(code).toBe(0);
-      // The reader is told to come back after a restart, and both answers are judged.
-      const isToReturn = /after a restart, run this again/.test(stdout);
-      if (isToReturn) await restart(admin, plane, stdout);
-      const text = isToReturn ? stdout + (await why()).stdout : stdout;
+      if (incident.deleted < 20) expect(stdout).not.toMatch(REMOVAL);
+      // The reader is told when to come back, and a controller that is gone stays quiet until then.
+      const wait = incident.truth === 'gone' && /changed in (\d+)m, run this again/.exec(stdout)?.[1];
+      if (wait)
+        await deletedAgo(
+          incident.object,
+          (incident.deleted + Number(wait) + 1) * 60,
+          admin,
+          plane.kubeconfigPath,
+        );
+      const text = wait ? stdout + (await why()).stdout : stdout;
       // Whoever may not read the roles and the workloads cannot know that a controller is gone.
       const limited =
         incident.truth === 'outside' || incident.states ? await why('--as', 'reader') : undefined;

@@ -1,5 +1,5 @@
 # What each product puts in a cluster, cut down to its workloads and its rights to write the kinds in
-# incidents.yaml. The names follow the projects' own manifests and defaults.
+# reports/. The names follow the projects' own manifests and defaults, as far as those were found.
 #
 #   workloads  By name. `account` defaults to the name, `kind` to Deployment. `lease` is one that its Pod holds,
 #              as `[namespace/]name`, and `manager` the field manager under which it renews that.
@@ -60,6 +60,34 @@ ack-s3:
   rights:
     ack-s3-controller: update,patch buckets.s3.services.k8s.aws buckets.s3.services.k8s.aws/status
 
+app-mesh:
+  namespace: appmesh-system
+  workloads:
+    appmesh-controller:
+      {
+        image: amazon/appmesh-controller,
+        container: controller,
+        lease: appmesh-controller-leader-election,
+        manager: controller,
+      }
+  rights:
+    appmesh-controller: create,delete,update,patch pods/status meshes.appmesh.k8s.aws virtualnodes.appmesh.k8s.aws virtualnodes.appmesh.k8s.aws/status virtualservices.appmesh.k8s.aws virtualrouters.appmesh.k8s.aws
+
+argo-workflows:
+  namespace: argo
+  workloads:
+    workflow-controller:
+      account: argo
+      image: argoproj/workflow-controller
+      container: workflow-controller
+      lease: workflow-controller
+      holder: ''
+      manager: workflow-controller
+    argo-server: { image: argoproj/argocli, container: argo-server }
+  rights:
+    argo: create,delete,update,patch pods persistentvolumeclaims workflows.argoproj.io cronworkflows.argoproj.io
+    argo-server: create,delete,update,patch workflows.argoproj.io cronworkflows.argoproj.io sensors.argoproj.io
+
 autoneg:
   namespace: autoneg-system
   workloads:
@@ -80,6 +108,26 @@ aws-load-balancer:
   rights:
     aws-load-balancer-controller: update,patch services ingresses.networking.k8s.io ingresses.networking.k8s.io/status
 
+azure-service-operator:
+  namespace: azureserviceoperator-system
+  workloads:
+    azureserviceoperator-controller-manager:
+      account: azureserviceoperator-default
+      image: k8s/azureserviceoperator
+      lease: controllers-leader-election-azinfra-generated
+      manager: aso-controller
+  rights:
+    azureserviceoperator-default: create,delete,update,patch secrets configmaps roleassignments.authorization.azure.com roleassignments.authorization.azure.com/status roleassignments.authorization.azure.com/finalizers resourcegroups.resources.azure.com storageaccounts.storage.azure.com managedclusters.containerservice.azure.com virtualnetworks.network.azure.com
+
+cass-operator:
+  namespace: cassandra
+  workloads:
+    cass-operator: { image: datastax/cass-operator, container: cass-operator }
+    cluster1-dc1-default-sts:
+      { kind: StatefulSet, account: default, image: datastax/cassandra-mgmtapi-3_11_7, container: cassandra }
+  rights:
+    cass-operator in cassandra: '* pods services persistentvolumeclaims secrets statefulsets.apps *.cassandra.datastax.com'
+
 cert-manager:
   namespace: cert-manager
   workloads:
@@ -96,6 +144,23 @@ cert-manager:
   rights:
     cert-manager: update,patch ingresses.networking.k8s.io challenges.acme.cert-manager.io challenges.acme.cert-manager.io/status
 
+chaos-mesh:
+  namespace: chaos-mesh
+  workloads:
+    chaos-controller-manager:
+      {
+        image: chaos-mesh/chaos-mesh,
+        container: chaos-mesh,
+        lease: chaos-mesh,
+        manager: chaos-controller-manager,
+      }
+    chaos-daemon: { kind: DaemonSet, image: chaos-mesh/chaos-daemon, container: chaos-daemon }
+    chaos-dashboard: { image: chaos-mesh/chaos-dashboard, container: chaos-dashboard }
+    chaos-dns-server: { image: chaos-mesh/chaos-coredns, container: chaos-dns-server }
+  rights:
+    chaos-controller-manager: delete,update,patch pods configmaps secrets *.chaos-mesh.org
+    chaos-dashboard: '* *.chaos-mesh.org'
+
 chaosblade:
   namespace: chaosblade
   workloads:
@@ -110,6 +175,94 @@ clickhouse:
     clickhouse-operator: { image: altinity/clickhouse-operator }
   rights:
     clickhouse-operator: update,patch clickhouseinstallations.clickhouse.altinity.com clickhouseinstallations.clickhouse.altinity.com/status
+
+cloud-provider-openstack:
+  namespace: kube-system
+  workloads:
+    openstack-cloud-controller-manager:
+      kind: DaemonSet
+      account: cloud-controller-manager
+      image: provider-os/openstack-cloud-controller-manager
+      container: openstack-cloud-controller-manager
+      lease: cloud-controller-manager
+      manager: openstack-cloud-controller-manager
+    csi-cinder-controllerplugin:
+      account: csi-cinder-controller-sa
+      image: provider-os/cinder-csi-plugin
+      container: cinder-csi-plugin
+      lease: cinder-csi-openstack-org
+      manager: csi-provisioner
+    csi-cinder-nodeplugin:
+      {
+        kind: DaemonSet,
+        account: csi-cinder-node-sa,
+        image: provider-os/cinder-csi-plugin,
+        container: cinder-csi-plugin,
+      }
+  rights:
+    cloud-controller-manager: update,patch nodes nodes/status services services/status persistentvolumes
+    csi-cinder-controller-sa: update,patch persistentvolumes persistentvolumeclaims volumeattachments.storage.k8s.io
+
+cluster-api:
+  namespace: capi-system
+  workloads:
+    capi-controller-manager:
+      {
+        account: capi-manager,
+        image: cluster-api/cluster-api-controller,
+        lease: controller-leader-election-capi,
+        manager: manager,
+      }
+  rights:
+    capi-manager: create,delete,update,patch secrets clusters.cluster.x-k8s.io clusters.cluster.x-k8s.io/status clusters.cluster.x-k8s.io/finalizers machines.cluster.x-k8s.io *.infrastructure.cluster.x-k8s.io *.bootstrap.cluster.x-k8s.io *.controlplane.cluster.x-k8s.io
+
+cluster-api-bootstrap:
+  namespace: capi-kubeadm-bootstrap-system
+  workloads:
+    capi-kubeadm-bootstrap-controller-manager:
+      account: capi-kubeadm-bootstrap-manager
+      image: cluster-api/kubeadm-bootstrap-controller
+      lease: kubeadm-bootstrap-manager-leader-election-capi
+      manager: manager
+  rights:
+    capi-kubeadm-bootstrap-manager: create,delete,update,patch secrets configmaps kubeadmconfigs.bootstrap.cluster.x-k8s.io
+
+cluster-api-control-plane:
+  namespace: capi-kubeadm-control-plane-system
+  workloads:
+    capi-kubeadm-control-plane-controller-manager:
+      account: capi-kubeadm-control-plane-manager
+      image: cluster-api/kubeadm-control-plane-controller
+      lease: kubeadm-control-plane-manager-leader-election-capi
+      manager: manager
+  rights:
+    capi-kubeadm-control-plane-manager: create,delete,update,patch secrets machines.cluster.x-k8s.io *.infrastructure.cluster.x-k8s.io *.bootstrap.cluster.x-k8s.io *.controlplane.cluster.x-k8s.io
+
+cluster-api-docker:
+  namespace: capd-system
+  workloads:
+    capd-controller-manager:
+      {
+        account: capd-manager,
+        image: k8s-staging-cluster-api/capd-manager,
+        lease: controller-leader-election-capd,
+        manager: manager,
+      }
+  rights:
+    capd-manager: create,delete,update,patch dockerclusters.infrastructure.cluster.x-k8s.io dockermachines.infrastructure.cluster.x-k8s.io
+
+cluster-api-openstack:
+  namespace: capo-system
+  workloads:
+    capo-controller-manager:
+      {
+        account: capo-manager,
+        image: capi-openstack/capi-openstack-controller,
+        lease: controller-leader-election-capo,
+        manager: manager,
+      }
+  rights:
+    capo-manager: create,delete,update,patch openstackclusters.infrastructure.cluster.x-k8s.io openstackclusters.infrastructure.cluster.x-k8s.io/status openstackmachines.infrastructure.cluster.x-k8s.io
 
 config-connector:
   namespace: cnrm-system
@@ -169,12 +322,93 @@ csi-nfs:
   rights:
     csi-nfs-controller-sa: update persistentvolumeclaims
 
+envoy-gateway:
+  namespace: envoy-gateway-system
+  workloads:
+    envoy-gateway:
+      {
+        image: envoyproxy/gateway,
+        container: envoy-gateway,
+        lease: 5b9825d2.gateway.envoyproxy.io,
+        manager: envoy-gateway,
+      }
+    envoy-default-eg-e41e7b31: { image: envoyproxy/envoy, container: envoy }
+  rights:
+    envoy-gateway: update,patch gatewayclasses.gateway.networking.k8s.io gatewayclasses.gateway.networking.k8s.io/status gateways.gateway.networking.k8s.io/status
+
 flink:
   namespace: default
   workloads:
     flink-kubernetes-operator: { account: flink-operator, image: apache/flink-kubernetes-operator }
   rights:
     flink-operator in flink: update,patch flinkdeployments.flink.apache.org flinkdeployments.flink.apache.org/status
+
+fluent-bit:
+  namespace: logging
+  workloads:
+    fluent-bit: { kind: DaemonSet, image: kubesphere/fluent-bit, container: fluent-bit }
+  rights:
+    fluent-bit: get pods
+
+fluent-operator:
+  namespace: logging
+  workloads:
+    fluent-operator: { image: kubesphere/fluent-operator, container: fluent-operator }
+  rights:
+    fluent-operator: create,delete,update,patch secrets services serviceaccounts daemonsets.apps fluentbits.fluentbit.fluent.io fluentds.fluentd.fluent.io
+
+flux:
+  namespace: gitops
+  workloads:
+    kustomize-controller: { image: fluxcd/kustomize-controller }
+    helm-controller: { image: fluxcd/helm-controller }
+    source-controller: { image: fluxcd/source-controller }
+    notification-controller: { image: fluxcd/notification-controller }
+  rights:
+    kustomize-controller: cluster-admin
+    helm-controller: cluster-admin
+    source-controller: '* configmaps *.source.toolkit.fluxcd.io *.kustomize.toolkit.fluxcd.io *.helm.toolkit.fluxcd.io *.notification.toolkit.fluxcd.io'
+    notification-controller: '* configmaps *.source.toolkit.fluxcd.io *.kustomize.toolkit.fluxcd.io *.helm.toolkit.fluxcd.io *.notification.toolkit.fluxcd.io'
+
+gardener-provider-aws:
+  namespace: extension-provider-aws-7xk2m
+  workloads:
+    gardener-extension-provider-aws:
+      image: gardener/extensions/provider-aws
+      container: gardener-extension-provider-aws
+      lease: provider-aws-leader-election
+      manager: gardener-extension-provider-aws
+  rights:
+    gardener-extension-provider-aws: '* secrets configmaps services deployments.apps workers.extensions.gardener.cloud infrastructures.extensions.gardener.cloud *.machine.sapcloud.io'
+
+gardener-seed:
+  namespace: garden
+  workloads:
+    gardenlet:
+      {
+        image: gardener/gardenlet,
+        container: gardenlet,
+        lease: gardenlet-leader-election,
+        manager: gardenlet,
+      }
+    etcd-druid:
+      { image: gardener/etcd-druid, container: etcd-druid, lease: druid-leader-election, manager: etcd-druid }
+  rights:
+    gardenlet: '* *.*'
+    etcd-druid: create,delete,update,patch services configmaps statefulsets.apps etcds.druid.gardener.cloud
+
+gardener-shoot:
+  namespace: shoot--foo--bar
+  workloads:
+    machine-controller-manager:
+      image: gardener/machine-controller-manager
+      container: machine-controller-manager
+      lease: machine-controller-manager
+      manager: machine-controller-manager
+    kube-apiserver: { account: default, image: kube-apiserver, container: kube-apiserver }
+    etcd-main: { kind: StatefulSet, account: default, image: gardener/etcd, container: etcd }
+  rights:
+    machine-controller-manager: '* secrets configmaps machinedeployments.machine.sapcloud.io machinedeployments.machine.sapcloud.io/status machinesets.machine.sapcloud.io machines.machine.sapcloud.io'
 
 garo:
   namespace: github-actions-runner-operator
@@ -191,12 +425,68 @@ gke:
   rights:
     User=system:controller:glbc: update,patch services servicenetworkendpointgroups.networking.gke.io
 
+hazelcast:
+  namespace: cache-nonprod
+  workloads:
+    hazelcast-platform-controller-manager:
+      { image: hazelcast/hazelcast-platform-operator, lease: 8d830316.hazelcast.com, manager: manager }
+    hazelcast-blue: { kind: StatefulSet, image: hazelcast/hazelcast, container: hazelcast }
+  rights:
+    hazelcast-platform-controller-manager: create,delete,update,patch services statefulsets.apps hazelcasts.hazelcast.com managementcenters.hazelcast.com managementcenters.hazelcast.com/status
+
+istio:
+  namespace: istio-system
+  workloads:
+    istiod:
+      {
+        image: istio/pilot,
+        container: discovery,
+        lease: istio-gateway-deployment-default,
+        holder: '',
+        manager: pilot-discovery,
+      }
+    istio-ingressgateway:
+      { account: istio-ingressgateway-service-account, image: istio/proxyv2, container: istio-proxy }
+  rights:
+    istiod: update,patch configmaps services ingresses.networking.k8s.io/status workloadentries.networking.istio.io
+
+istio-operator:
+  namespace: istio-operator
+  workloads:
+    istio-operator: { image: istio/operator, container: istio-operator }
+  rights:
+    istio-operator: '* configmaps pods secrets services namespaces deployments.apps *.install.istio.io *.networking.istio.io *.security.istio.io'
+
+k3s:
+  namespace: kube-system
+  workloads:
+    local-path-provisioner:
+      {
+        account: local-path-provisioner-service-account,
+        image: rancher/local-path-provisioner,
+        container: local-path-provisioner,
+      }
+    metrics-server: { image: rancher/metrics-server, container: metrics-server }
+    traefik: { image: rancher/library-traefik, container: traefik }
+    svclb-traefik: { kind: DaemonSet, account: svclb, image: rancher/klipper-lb, container: lb-port-80 }
+  rights:
+    local-path-provisioner-service-account: '* endpoints persistentvolumes pods'
+    traefik: update ingresses.networking.k8s.io/status
+    User=system:k3s-controller: update,patch nodes
+    User=k3s-cloud-controller-manager: '* nodes nodes/status services services/status'
+
 kapp-controller:
   namespace: kapp-controller
   workloads:
     kapp-controller: { account: kapp-controller-sa, image: carvel-dev/kapp-controller }
   rights:
     kapp-controller-sa: '* apps.kappctrl.k14s.io apps.kappctrl.k14s.io/status'
+
+karmada:
+  namespace: karmada-system
+  rights:
+    # Karmada's own controllers run in the host cluster, and come as system:masters.
+    Group=system:nodes: update,patch works.work.karmada.io works.work.karmada.io/status clusters.cluster.karmada.io/status
 
 karpenter:
   namespace: karpenter
@@ -219,12 +509,123 @@ keda:
   rights:
     keda-operator: update,patch scaledobjects.keda.sh scaledobjects.keda.sh/status
 
+kiali:
+  namespace: istio-system
+  workloads:
+    kiali: { account: kiali-service-account, image: kiali/kiali, container: kiali }
+  rights:
+    kiali-service-account: patch pods services namespaces deployments.apps *.networking.istio.io *.security.istio.io
+
+kiali-operator:
+  namespace: kiali-operator
+  workloads:
+    kiali-operator:
+      { image: kiali/kiali-operator, container: operator, lease: kiali-operator, manager: ansible-operator }
+  rights:
+    kiali-operator: create,delete,update,patch configmaps services serviceaccounts deployments.apps *.kiali.io
+
+knative-eventing:
+  namespace: knative-eventing
+  workloads:
+    eventing-controller:
+      image: knative.dev/eventing/cmd/controller
+      container: eventing-controller
+      lease: controller.knative.dev.eventing.pkg.reconciler.subscription.reconciler.00-of-01
+      manager: controller
+    mt-broker-controller:
+      account: eventing-controller
+      image: knative.dev/eventing/cmd/mtchannel_broker
+      container: mt-broker-controller
+      lease: mt-broker-controller.knative.dev.eventing.pkg.reconciler.broker.reconciler.00-of-01
+      manager: mtchannel_broker
+    eventing-webhook: { image: knative.dev/eventing/cmd/webhook, container: eventing-webhook }
+  rights:
+    eventing-controller: create,delete,update,patch services configmaps deployments.apps brokers.eventing.knative.dev brokers.eventing.knative.dev/status triggers.eventing.knative.dev subscriptions.messaging.knative.dev
+    eventing-webhook: update,patch secrets sinkbindings.sources.knative.dev
+
+knative-kafka-broker:
+  namespace: knative-eventing
+  workloads:
+    kafka-controller:
+      image: knative.dev/eventing-kafka-broker/control-plane/cmd/kafka-controller
+      container: controller
+      lease: kafka-broker-controller.knative.dev.eventing-kafka-broker.control-plane.pkg.reconciler.broker.namespacedreconciler.00-of-01
+      manager: kafka-controller
+    kafka-webhook-eventing:
+      {
+        image: knative.dev/eventing-kafka-broker/control-plane/cmd/webhook-kafka,
+        container: kafka-webhook-eventing,
+      }
+    kafka-broker-receiver:
+      {
+        account: knative-kafka-broker-data-plane,
+        image: knative-kafka-broker-receiver,
+        container: kafka-broker-receiver,
+      }
+    kafka-broker-dispatcher:
+      {
+        account: knative-kafka-broker-data-plane,
+        image: knative-kafka-broker-dispatcher,
+        container: kafka-broker-dispatcher,
+      }
+  rights:
+    kafka-controller: update,patch configmaps services secrets deployments.apps brokers.eventing.knative.dev brokers.eventing.knative.dev/status brokers.eventing.knative.dev/finalizers triggers.eventing.knative.dev kafkachannels.messaging.knative.dev kafkasources.sources.knative.dev
+
+kong:
+  namespace: kong
+  workloads:
+    ingress-kong:
+      account: kong-serviceaccount
+      image: kong/kubernetes-ingress-controller
+      container: ingress-controller
+      lease: 5b374a9e.konghq.com
+      manager: manager
+  rights:
+    kong-serviceaccount: update,patch secrets secrets/finalizers services endpoints ingresses.networking.k8s.io kongplugins.configuration.konghq.com kongconsumers.configuration.konghq.com tcpingresses.configuration.konghq.com
+
+kserve:
+  namespace: kserve
+  workloads:
+    kserve-controller-manager:
+      { image: kserve/kserve-controller, lease: kserve-controller-manager-leader-lock, manager: manager }
+    kserve-localmodel-controller-manager: { image: kserve/kserve-localmodel-controller }
+  rights:
+    kserve-controller-manager: create,delete,update,patch services deployments.apps ingresses.networking.k8s.io services.serving.knative.dev virtualservices.networking.istio.io inferenceservices.serving.kserve.io inferenceservices.serving.kserve.io/status inferenceservices.serving.kserve.io/finalizers
+    kserve-localmodel-controller-manager: create,delete,update,patch persistentvolumes persistentvolumeclaims localmodelcaches.serving.kserve.io
+
+kube-ovn:
+  namespace: kube-system
+  workloads:
+    kube-ovn-controller:
+      account: ovn
+      image: kubeovn/kube-ovn
+      container: kube-ovn-controller
+      lease: kube-ovn-controller
+      holder: ''
+      manager: kube-ovn-controller
+    ovn-central: { account: ovn-ovs, image: kubeovn/kube-ovn, container: ovn-central }
+    ovs-ovn: { kind: DaemonSet, account: ovn-ovs, image: kubeovn/kube-ovn, container: openvswitch }
+    kube-ovn-cni: { kind: DaemonSet, image: kubeovn/kube-ovn, container: cni-server }
+    kube-ovn-pinger: { kind: DaemonSet, account: kube-ovn-app, image: kubeovn/kube-ovn, container: pinger }
+    kube-ovn-monitor: { account: kube-ovn-app, image: kubeovn/kube-ovn, container: kube-ovn-monitor }
+  rights:
+    ovn: update,patch pods nodes services deployments.apps subnets.kubeovn.io subnets.kubeovn.io/status vpcs.kubeovn.io ips.kubeovn.io
+    ovn-ovs: patch pods
+    kube-ovn-cni: patch nodes pods ovn-eips.kubeovn.io
+
 kuberay:
   namespace: ray-system
   workloads:
     kuberay-operator: { image: kuberay/operator, lease: ray-operator-leader, manager: kuberay-operator }
   rights:
     kuberay-operator: update,patch rayclusters.ray.io rayclusters.ray.io/status rayclusters.ray.io/finalizers
+
+kueue:
+  namespace: kueue-system
+  workloads:
+    kueue-controller-manager: { image: kueue/kueue, lease: c1f6bfd2.kueue.x-k8s.io, manager: kueue }
+  rights:
+    kueue-controller-manager: update,patch pods pods/status
 
 kuik:
   namespace: kuik-system
@@ -236,23 +637,47 @@ kuik:
   rights:
     kube-image-keeper-controllers: update,patch pods pods/finalizers cachedimages.kuik.enix.io
 
-kueue:
-  namespace: kueue-system
-  workloads:
-    kueue-controller-manager: { image: kueue/kueue, lease: c1f6bfd2.kueue.x-k8s.io, manager: kueue }
-  rights:
-    kueue-controller-manager: update,patch pods pods/status
-
 kyverno:
   namespace: kyverno
   workloads:
     kyverno-admission-controller: { image: kyverno/kyverno, lease: kyverno, manager: kyverno }
+
+linkerd:
+  namespace: linkerd
+  workloads:
+    linkerd-controller: { image: linkerd/controller, container: public-api }
+    linkerd-destination: { image: linkerd/controller, container: destination }
+    linkerd-identity: { image: linkerd/controller, container: identity }
+    linkerd-proxy-injector: { image: linkerd/controller, container: proxy-injector }
 
 longhorn:
   namespace: longhorn-system
   rights:
     longhorn-service-account: '* engineimages.longhorn.io engineimages.longhorn.io/status'
     longhorn-support-bundle: cluster-admin
+
+machine-controller-manager:
+  # What a Gardener shoot shows. The controller runs in the seed, with a token of this account.
+  namespace: kube-system
+  workloads:
+    node-problem-detector:
+      {
+        kind: DaemonSet,
+        image: node-problem-detector/node-problem-detector,
+        container: node-problem-detector,
+      }
+    apiserver-proxy: { kind: DaemonSet, image: gardener/apiserver-proxy, container: sidecar }
+    vpn-shoot: { image: gardener/vpn-client, container: vpn-shoot }
+  rights:
+    machine-controller-manager: update,patch,delete nodes nodes/status endpoints pods persistentvolumes persistentvolumeclaims
+    node-problem-detector: patch nodes/status
+
+metacontroller:
+  namespace: metacontroller
+  workloads:
+    metacontroller: { kind: StatefulSet, image: metacontroller/metacontroller, container: metacontroller }
+  rights:
+    metacontroller: '* *.*'
 
 metal3:
   namespace: baremetal-operator-system
@@ -262,6 +687,24 @@ metal3:
   rights:
     baremetal-operator-controller-manager: update,patch baremetalhosts.metal3.io baremetalhosts.metal3.io/status
 
+mysql-operator:
+  namespace: databases
+  workloads:
+    mysql-operator: { kind: StatefulSet, image: presslabs/mysql-operator, container: operator }
+    db-cluster-mysql: { kind: StatefulSet, account: db-cluster, image: percona, container: mysql }
+  rights:
+    mysql-operator: update,patch mysqlclusters.mysql.presslabs.org mysqlclusters.mysql.presslabs.org/status statefulsets.apps configmaps secrets services pods persistentvolumeclaims
+
+ngrok:
+  namespace: arcade
+  workloads:
+    ngrok-operator-manager:
+      { account: ngrok-operator, image: ngrok/ngrok-operator, container: ngrok-operator }
+    ngrok-operator-agent: { image: ngrok/ngrok-operator, container: agent }
+  rights:
+    ngrok-operator: update ingresses.networking.k8s.io ingresses.networking.k8s.io/status services services/status configmaps namespaces domains.ingress.k8s.ngrok.com gateways.gateway.networking.k8s.io
+    ngrok-operator-agent: update,patch tunnels.ingress.k8s.ngrok.com tunnels.ingress.k8s.ngrok.com/status
+
 noobaa:
   namespace: noobaa
   workloads:
@@ -269,6 +712,13 @@ noobaa:
     noobaa-core: { kind: StatefulSet, account: noobaa, image: noobaa/noobaa-core }
   rights:
     noobaa in noobaa: '* *.noobaa.io'
+
+ods-pipeline:
+  namespace: foo-cd
+  workloads:
+    ods-pipeline: { account: pipeline, image: ods-pipeline/ods-pipeline-manager, container: pipeline-manager }
+  rights:
+    pipeline in foo-cd: edit
 
 open-cluster-management:
   namespace: open-cluster-management-hub
@@ -281,6 +731,48 @@ open-cluster-management:
   rights:
     registration-controller-sa: update,patch manifestworks.work.open-cluster-management.io manifestworks.work.open-cluster-management.io/status
     Group=system:open-cluster-management:edge-1 in edge-1: update,patch manifestworks.work.open-cluster-management.io manifestworks.work.open-cluster-management.io/status
+
+opensearch:
+  namespace: opensearch
+  workloads:
+    opensearch-operator-controller-manager:
+      image: opensearchproject/opensearch-operator
+      container: operator-controller-manager
+      lease: a867c7dc.opensearch.opster.io
+      manager: manager
+    logs-masters:
+      { kind: StatefulSet, account: logs, image: opensearchproject/opensearch, container: opensearch }
+    logs-dashboards: { account: logs, image: opensearchproject/opensearch-dashboards, container: dashboards }
+  rights:
+    opensearch-operator-controller-manager: update,patch opensearchroles.opensearch.opster.io opensearchroles.opensearch.opster.io/status opensearchclusters.opensearch.opster.io statefulsets.apps secrets services
+
+opentelemetry:
+  namespace: opentelemetry-operator-system
+  workloads:
+    opentelemetry-operator-controller-manager:
+      { image: open-telemetry/opentelemetry-operator/opentelemetry-operator }
+  rights:
+    opentelemetry-operator-controller-manager: update,patch opentelemetrycollectors.opentelemetry.io opentelemetrycollectors.opentelemetry.io/status opentelemetrycollectors.opentelemetry.io/finalizers instrumentations.opentelemetry.io configmaps pods services serviceaccounts deployments.apps servicemonitors.monitoring.coreos.com ingresses.networking.k8s.io
+
+opentelemetry-collector:
+  namespace: telemetry
+  workloads:
+    gateway-collector:
+      {
+        image: open-telemetry/opentelemetry-collector-releases/opentelemetry-collector,
+        container: otc-container,
+      }
+
+pulumi:
+  namespace: pulumi-kubernetes-operator
+  workloads:
+    pulumi-kubernetes-operator-controller-manager:
+      account: controller-manager
+      image: pulumi/pulumi-kubernetes-operator
+      lease: operator.pulumi.com
+      manager: manager
+  rights:
+    controller-manager: update,patch stacks.pulumi.com stacks.pulumi.com/status stacks.pulumi.com/finalizers programs.pulumi.com workspaces.auto.pulumi.com updates.auto.pulumi.com statefulsets.apps pods services
 
 rabbitmq-cluster:
   namespace: rabbitmq-system
@@ -316,6 +808,41 @@ rancher-agent:
   rights:
     cattle: '* *.*'
 
+redis-operator:
+  namespace: ot-operators
+  workloads:
+    redis-operator:
+      image: opstree/redis-operator
+      container: redis-operator
+      lease: 6cab913b.redis.opstreelabs.in
+      manager: manager
+  rights:
+    redis-operator: update,patch redisclusters.redis.redis.opstreelabs.in redisclusters.redis.redis.opstreelabs.in/status redisclusters.redis.redis.opstreelabs.in/finalizers configmaps namespaces persistentvolumeclaims pods secrets services statefulsets.apps poddisruptionbudgets.policy
+
+remove-empty-ns:
+  namespace: remove-empty-ns-operator
+  workloads:
+    remove-empty-ns-operator:
+      { image: rgeraskin/remove-empty-ns-operator, container: remove-empty-ns-operator }
+  rights:
+    remove-empty-ns-operator: patch,delete namespaces namespaces/status
+
+rke2:
+  # The server process is in system:masters, which needs no binding.
+  namespace: kube-system
+  workloads:
+    rke2-canal: { kind: DaemonSet, account: canal, image: rancher/hardened-calico, container: calico-node }
+    rke2-ingress-nginx-controller:
+      kind: DaemonSet
+      account: rke2-ingress-nginx
+      image: rancher/nginx-ingress-controller
+      container: rke2-ingress-nginx-controller
+    rke2-metrics-server: { image: rancher/hardened-k8s-metrics-server, container: metrics-server }
+  rights:
+    canal: update,patch nodes/status pods/status
+    rke2-ingress-nginx: update ingresses.networking.k8s.io/status
+    User=rke2-cloud-controller-manager: '* nodes'
+
 rook:
   namespace: rook-ceph
   workloads:
@@ -339,6 +866,26 @@ snapshotter:
       }
   rights:
     snapshot-controller: update persistentvolumeclaims volumesnapshots.snapshot.storage.k8s.io volumesnapshots.snapshot.storage.k8s.io/status
+
+sriov:
+  namespace: sriov-network-operator
+  workloads:
+    sriov-network-operator:
+      { image: k8snetworkplumbingwg/sriov-network-operator, container: sriov-network-operator }
+    sriov-network-config-daemon:
+      kind: DaemonSet
+      image: k8snetworkplumbingwg/sriov-network-operator-config-daemon
+      container: sriov-network-config-daemon
+    sriov-device-plugin:
+      {
+        kind: DaemonSet,
+        image: k8snetworkplumbingwg/sriov-network-device-plugin,
+        container: sriov-device-plugin,
+      }
+  rights:
+    sriov-network-operator: '* *.sriovnetwork.openshift.io network-attachment-definitions.k8s.cni.cncf.io *.machineconfiguration.openshift.io pods namespaces serviceaccounts'
+    sriov-network-config-daemon: update,patch nodes pods *.machineconfiguration.openshift.io
+    sriov-network-config-daemon in sriov-network-operator: '* *.sriovnetwork.openshift.io pods daemonsets.apps'
 
 strimzi:
   namespace: strimzi
@@ -371,6 +918,17 @@ sympozium:
     sympozium-controller-manager: update,patch skillpacks.sympozium.ai skillpacks.sympozium.ai/status
     sympozium-apiserver: update,patch skillpacks.sympozium.ai
 
+tailscale:
+  namespace: tailscale
+  workloads:
+    operator: { image: tailscale/k8s-operator, container: operator }
+    ts-tailscale-ingress-8kq4w:
+      { kind: StatefulSet, account: proxies, image: tailscale/tailscale, container: tailscale }
+  rights:
+    operator: update,patch services services/status ingresses.networking.k8s.io ingresses.networking.k8s.io/status
+    operator in tailscale: update,patch secrets statefulsets.apps
+    proxies in tailscale: update,patch secrets
+
 tekton-chains:
   namespace: tekton-chains
   workloads:
@@ -392,9 +950,108 @@ tekton-pipelines:
   rights:
     tekton-pipelines-controller: update,patch pods pipelineruns.tekton.dev pipelineruns.tekton.dev/status
 
+tf-controller:
+  namespace: flux-system
+  workloads:
+    tf-controller:
+      image: weaveworks/tf-controller
+      container: tf-controller
+      lease: 1953de50.contrib.fluxcd.io
+      manager: tf-controller
+  rights:
+    tf-controller: cluster-admin
+    tf-controller in flux-system: update,patch configmaps leases.coordination.k8s.io
+    tf-runner: update,patch configmaps secrets leases.coordination.k8s.io
+
+toolkit-controllers:
+  # Flux, as a bystander.
+  namespace: flux-system
+  workloads:
+    source-controller:
+      {
+        image: fluxcd/source-controller,
+        lease: source-controller-leader-election,
+        manager: source-controller,
+      }
+    kustomize-controller:
+      image: fluxcd/kustomize-controller
+      lease: kustomize-controller-leader-election
+      manager: kustomize-controller
+    helm-controller:
+      { image: fluxcd/helm-controller, lease: helm-controller-leader-election, manager: helm-controller }
+  rights:
+    source-controller: '* *.source.toolkit.fluxcd.io *.kustomize.toolkit.fluxcd.io *.helm.toolkit.fluxcd.io'
+    kustomize-controller: cluster-admin
+    helm-controller: cluster-admin
+
+topolvm:
+  namespace: topolvm-system
+  workloads:
+    controller:
+      image: topolvm/topolvm-with-sidecar
+      container: topolvm-controller
+      lease: topolvm
+      manager: topolvm-controller
+    node: { kind: DaemonSet, image: topolvm/topolvm-with-sidecar, container: topolvm-node }
+    topolvm-scheduler: { kind: DaemonSet, image: topolvm/topolvm, container: topolvm-scheduler }
+  rights:
+    controller: update,delete persistentvolumeclaims persistentvolumes nodes logicalvolumes.topolvm.cybozu.com logicalvolumes.topolvm.cybozu.com/status
+    node: update,patch nodes logicalvolumes.topolvm.cybozu.com logicalvolumes.topolvm.cybozu.com/status
+
+trusted-certificate-issuer:
+  namespace: intel-system
+  workloads:
+    tci-tcs-issuer:
+      image: intel/trusted-certificate-issuer
+      container: tcs-issuer
+      lease: bb9c3a43.sgx.intel.com
+      manager: tcs-issuer
+  rights:
+    tci-tcs-issuer: create,update,delete secrets.* tcsissuers.tcs.intel.com quoteattestations.tcs.intel.com certificaterequests.cert-manager.io certificatesigningrequests.certificates.k8s.io
+
+vault-secrets-operator:
+  namespace: sample
+  workloads:
+    vault-secrets-operator-controller-manager: { image: hashicorp/vault-secrets-operator }
+  rights:
+    vault-secrets-operator-controller-manager: update,patch vaultauths.secrets.hashicorp.com vaultauths.secrets.hashicorp.com/status vaultauths.secrets.hashicorp.com/finalizers vaultconnections.secrets.hashicorp.com secrets deployments.apps
+
 victoria-metrics:
   namespace: metrics
   workloads:
     vm-stack-victoria-metrics-operator:
       { image: victoriametrics/operator, lease: 57410f0d.victoriametrics.com, manager: app }
     vmsingle-vm-stack: { image: victoriametrics/victoria-metrics }
+
+zalando-postgres:
+  namespace: default
+  workloads:
+    postgres-operator: { image: zalando/postgres-operator, container: postgres-operator }
+    postgres-operator-ui: { image: zalando/postgres-operator-ui, container: service }
+    acid-minimal-cluster-6:
+      { kind: StatefulSet, account: postgres-pod, image: zalando/spilo-16, container: postgres }
+  rights:
+    postgres-operator: update,patch postgresqls.acid.zalan.do postgresqls.acid.zalan.do/status operatorconfigurations.acid.zalan.do endpoints pods services statefulsets.apps cronjobs.batch
+    postgres-operator-ui: update,patch postgresqls.acid.zalan.do
+    postgres-pod in default: update,patch endpoints pods
+
+zfs-localpv:
+  namespace: kube-system
+  workloads:
+    openebs-zfs-controller:
+      kind: StatefulSet
+      account: openebs-zfs-controller-sa
+      image: openebs/zfs-driver
+      container: openebs-zfs-plugin
+      lease: zfs-csi-openebs-io
+      manager: csi-provisioner
+    openebs-zfs-node:
+      {
+        kind: DaemonSet,
+        account: openebs-zfs-node-sa,
+        image: openebs/zfs-driver,
+        container: openebs-zfs-plugin,
+      }
+  rights:
+    openebs-zfs-controller-sa: '* zfsvolumes.* zfssnapshots.* zfsbackups.* zfsrestores.* namespaces persistentvolumes services'
+    openebs-zfs-node-sa: create,update,patch zfsvolumes.* zfssnapshots.* zfsbackups.* zfsrestores.*

@@ -11,13 +11,17 @@ import { listen } from '../../../support/listeners';
 import { afterTest } from '../../../support/real';
 import { until } from '../../../support/until';
 import { namespaceNamed } from '../command';
-import { createdAgo, deletedAgo } from '../staging';
+import { deletedAgo } from '../staging';
 
 const read = (name) => load(readFileSync(path.join(__dirname, name), 'utf8'));
 const INSTALLS = Object.entries(read('installs.yaml')).map(([product, one]) => ({ product, ...one }));
 const BACKGROUND = INSTALLS.filter(({ background }) => background);
 
-export const INCIDENTS = read('incidents.yaml').map((incident) => {
+const REPORTS = ['running', 'down', 'gone', 'outside', 'kubernetes'].flatMap((truth) =>
+  read(`reports/${truth}.yaml`).map((incident) => ({ truth, ...incident })),
+);
+
+export const INCIDENTS = REPORTS.map((incident) => {
   const [apiVersion, kind, place] = incident.object.split(' ');
   const [name, namespace] = place.split('/').reverse();
   const group = apiVersion.includes('/') ? apiVersion.split('/')[0] : '';
@@ -81,8 +85,7 @@ export async function prepare(admin) {
       return admin.create(crd);
     },
   );
-  const owners = INCIDENTS.flatMap(({ owner }) => (owner?.gone ? owner : []));
-  await each(owners, (owner) => admin.create(crdFor(owner)));
+
   const namespaces = [...INSTALLS, ...INCIDENTS.map(({ object }) => object.metadata)];
   const names = new Set(namespaces.flatMap(({ namespace }) => namespace ?? []));
   await each([...names], (name) => admin.request('POST', '/api/v1/namespaces', namespaceNamed(name)));
@@ -121,8 +124,8 @@ export async function stage(admin, { kubeconfigPath }, incident) {
     if (incident.why === 'crd') await endDeletionOfCrd(admin, incident);
   });
   const backdate = (object) => deletedAgo(object, incident.deleted * 60, admin, kubeconfigPath);
-  const age = (object, minutes) => createdAgo(object, minutes * 60, admin, kubeconfigPath);
-  const cluster = { admin, create: creator(admin, made), incident, backdate, age };
+
+  const cluster = { admin, create: creator(admin, made), incident, backdate };
   await Promise.all([stageObject(cluster), each(incident.installs, (one) => install(cluster, one))]);
   const target = await stageTarget(cluster);
   await backdate(incident.object);
@@ -147,21 +150,16 @@ async function endDeletionOfCrd(admin, incident) {
   });
 }
 
-async function stageObject(cluster) {
-  const { admin, create, incident } = cluster;
+async function stageObject({ admin, create, incident }) {
   const { object, fields, annotations, keys, manager, condition, event } = incident;
   const { by = manager, ago: statusAgo = LONG_AGO, ...status } = incident.status ?? {};
-  const ownerReferences = incident.owner && [await stageOwner(cluster)];
+  const ownerReferences = incident.owner && [{ ...incident.owner, uid: randomUUID(), controller: true }];
   const metadata = { ...object.metadata, annotations, ownerReferences, labels: { app: 'shop' } };
   const spec = object.kind === 'Pod' ? { nodeName: NODE, containers: [{ name: 'main', image: 'shop' }] } : {};
   // The GitOps tool applied it, unless a person wrote its key.
   const author = manager?.startsWith('kubectl') ? manager : 'argocd-controller';
   const created =
     (await admin.get(object)) ?? (await create({ ...object, metadata, spec, ...fields }, author));
-  if (incident.replacement) {
-    const replacement = { ...object, metadata: { ...metadata, name: incident.replacement }, spec };
-    await cluster.age(await create(replacement, 'kube-controller-manager'), incident.deleted);
-  }
   created.metadata.finalizers = keys;
   await admin.patch(object, { metadata: { finalizers: keys } }, `?fieldManager=${manager ?? NOBODY}`);
   if (condition) {
@@ -198,14 +196,6 @@ async function stageObject(cluster) {
     manager,
   );
   await setWriteTimes(admin, sent, () => minutes);
-}
-
-/** Resolves to the reference to the object's owner. */
-async function stageOwner({ create, incident: { object, owner } }) {
-  const { apiVersion, kind, name, spec, gone } = owner;
-  const metadata = { namespace: object.metadata.namespace, name };
-  const uid = gone ? randomUUID() : (await create({ apiVersion, kind, metadata, spec })).metadata.uid;
-  return { apiVersion, kind, name, uid, controller: true, blockOwnerDeletion: true };
 }
 
 /** The server ignores a write that changes only these times, so this one also takes a label away. */
@@ -296,7 +286,7 @@ async function grant({ create }, home, holder, right) {
   await create({ apiVersion: RBAC, kind: `${scope}Binding`, metadata, roleRef, subjects });
 }
 
-export const podNameOf = (kind, name) =>
+const podNameOf = (kind, name) =>
   name + { Deployment: '-6d8f7c5b94-x2kqp', StatefulSet: '-0', DaemonSet: '-x2kqp' }[kind];
 
 async function workload(cluster, namespace, { name, kind = 'Deployment', account, image, state, ...rest }) {
@@ -330,17 +320,7 @@ async function workload(cluster, namespace, { name, kind = 'Deployment', account
     ownerReferences: [{ apiVersion, kind, name, uid, controller: true }],
   });
   let owner = await apps(kind, { namespace, name, labels });
-  const upgraded = cluster.incident.upgraded?.[name];
-  if (upgraded) {
-    const template = {
-      ...spec.template,
-      spec: { ...podSpec, containers: [{ ...container, image: `${image}:v0` }] },
-    };
-    const earlier = { spec: { ...spec, template, replicas: 0 } };
-    await cluster.age(await apps('ReplicaSet', under(owner, `${name}-59b9d486b5`), earlier), 10 * LONG_AGO);
-  }
   if (kind === 'Deployment') owner = await apps('ReplicaSet', under(owner, `${name}-6d8f7c5b94`));
-  if (upgraded) await cluster.age(owner, upgraded);
   if (state === 'zero') return;
   await cluster.create({
     apiVersion: 'v1',

@@ -6,17 +6,15 @@ import { type Party, rank, Tie, type Weight } from './ties';
 import { type Traces, tracesOf } from './traces';
 import type { Workload, Workloads } from './workloads';
 
-/** The first is the controller if it has `sure` points, and is `clear` of the bar that an uninstall's traces set. */
-const Lead = { sure: 9, clear: 6 } as const;
-/** Those that are fewer than `level` points behind it share its verdict, and a `rival` can put that in doubt. */
-const Behind = { level: 2, rival: 7 } as const;
+/** The first is the controller if it has `sure` points, and is `clear` of the bar. Others may be `level` with it. */
+const Lead = { sure: 9, clear: 6, level: 1 } as const;
 
 export type Candidate = Party & Weight & { workload: Workload };
 
 export interface Candidates extends Traces {
   /** Those that the evidence points to, and cannot tell apart. */
   chosen: Candidate[];
-  /** These, and all that come close. The key stays while there is one. */
+  /** These, and their rivals. The key stays while there is one. */
   possible: Candidate[];
   /** Every one that something ties to the key, the likeliest first. */
   tied: Candidate[];
@@ -46,13 +44,17 @@ export function candidatesFor(clues: Clues, { workloads, strays }: Workloads, ri
     !first?.signed.length && (outside.length > 0 || (people.length > 0 && strangers.length > 0));
   if (first?.tie !== Tie.firm || first.points < Math.max(Lead.sure, bar + Lead.clear) || mayBeHub)
     return { ...traces, chosen: [], possible: eligible, tied };
-  const isWithin = (gap: number, { points }: Candidate): boolean => first.points - points < gap;
+  const chosen = eligible.filter(
+    ({ tie, points }) => tie === Tie.firm && first.points - points <= Lead.level,
+  );
+  // Only a signature rules another out. But one part of a product may add a key that is named after another.
   const partsIn = ({ names }: Candidate): number => countShared(clues.parts, names.own);
+  const isRival = (one: Candidate): boolean =>
+    one.signed.length >= first.signed.length || partsIn(one) > partsIn(first);
   return {
     ...traces,
-    chosen: eligible.filter((one) => one.tie === Tie.firm && isWithin(Behind.level, one)),
-    // One part of a product may add the key for another, which the key is then named after.
-    possible: eligible.filter((one) => isWithin(Behind.rival, one) || partsIn(one) > partsIn(first)),
+    chosen,
+    possible: eligible.filter((one) => chosen.includes(one) || isRival(one)),
     tied,
   };
 }

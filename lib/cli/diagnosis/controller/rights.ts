@@ -35,7 +35,7 @@ export interface Access {
 export interface Rights {
   of(namespace: string, account: string): Grant;
   /** The ServiceAccounts that are given the right by name, apart from those of Kubernetes' own controllers. */
-  accounts: { namespace: string; name: string; grant: Grant; managed: boolean }[];
+  accounts: { namespace: string; name: string; grant: Grant }[];
   /** The Users and Groups that have it, beyond the defaults. They can work from outside the cluster. */
   outsiders: { name: string; grant: Grant }[];
 }
@@ -47,8 +47,6 @@ interface Bound {
   namespace: string;
   role: string;
   builtIn: boolean;
-  /** Whether the binding is named or labelled as those of a managed control plane are. */
-  managed: boolean;
 }
 
 /** `only` has the names of the objects that it covers, if it does not cover all. */
@@ -85,11 +83,10 @@ export async function rightsOn(
     },
   };
   for (const [name, all] of held) {
-    const added = all.filter(({ builtIn }) => !builtIn);
-    const [grant, managed] = [merge(added), added.some((one) => one.managed)];
+    const grant = merge(all.filter(({ builtIn }) => !builtIn));
     const [, home, account] = ACCOUNT.exec(name) ?? [];
     if (!grant.aim || name.startsWith('Group system:serviceaccounts')) continue;
-    if (home && account) rights.accounts.push({ namespace: home, name: account, grant, managed });
+    if (home && account) rights.accounts.push({ namespace: home, name: account, grant });
     else rights.outsiders.push({ name, grant });
   }
   return rights;
@@ -166,10 +163,10 @@ function toRole(role: KubeObject): { id: string; builtIn: boolean; rules: unknow
 }
 
 function toBound(binding: KubeObject): Bound[] {
-  const { namespace = '', labels = {} } = binding.metadata ?? {};
+  const { namespace = '' } = binding.metadata ?? {};
   const isLocal = textAt(binding, 'roleRef', 'kind') === 'Role';
   const role = `${isLocal ? namespace : ''}/${textAt(binding, 'roleRef', 'name')}`;
-  const managed = nameOf(binding).includes(':') || 'addonmanager.kubernetes.io/mode' in labels;
+
   return listAt(binding, 'subjects').map((one) => {
     const [kind, name, home] = [
       textAt(one, 'kind'),
@@ -183,7 +180,7 @@ function toBound(binding: KubeObject): Bound[] {
       : name.startsWith('system:') && !EVERYONE.test(name);
     const builtIn = (isDefault(binding) && reserved) || name === 'kubeadm:cluster-admins';
     const subject = isAccount ? `User system:serviceaccount:${home}:${name}` : `${kind} ${name}`;
-    return { subject, namespace, role, builtIn, managed };
+    return { subject, namespace, role, builtIn };
   });
 }
 

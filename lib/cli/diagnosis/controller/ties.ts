@@ -40,12 +40,16 @@ function weigh(party: Party, clues: Clues): Weight {
     ? isBranded ||
       mentionsProduct ||
       (aimed && (native ? grant.atHome : grant.projects.includes(clues.project)))
-    : mayHaveLostRight && [names.own, ...names.aliases].some((words) => shareOf(words) > 0.5);
+    : mayHaveLostRight &&
+      (isBranded || mentionsProduct) &&
+      [names.own, ...names.aliases].some((words) => shareOf(words) > 0.5);
 
   const fitOf = ({ by }: Sign): number => name.fitOf(by, names, clues.brand);
-  // A single word is contained in the names of all of a product's parts, and of all that it runs.
+  // A product's name, and its operator's, are contained in the names of all that it runs.
   const isClose = (sign: Sign): boolean =>
-    fitOf(sign) !== name.Fit.contained || looksLikeOne || name.tellingWordsIn(sign.by).length > 1;
+    fitOf(sign) !== name.Fit.contained ||
+    looksLikeOne ||
+    (name.tellingWordsIn(sign.by).length > 1 && !name.isNamedLikeController(name.wordsIn(sign.by)));
   const signed = signatures.filter((sign) =>
     grant.aim
       ? fitOf(sign) && (aimed || isProducts || (isOwnWork(sign) && isClose(sign)))
@@ -60,6 +64,9 @@ function weigh(party: Party, clues: Clues): Weight {
       isClose(sign) && (reports.length === 0 || reports.includes(sign) || (isOwnWork(sign) && looksLikeOne)),
   );
   const sharesWriter = signatures.some((sign) => isOwnWork(sign) && writesAs(party, sign));
+  // A controller with no kinds and no name of its own exists for the built-in kinds that it may write.
+  const hasNoOtherWork =
+    looksLikeOne && grant.projects.length === 0 && !leases.some(({ program }) => program);
   const sendsEvents = signatures.some((sign) => sign.act === 'event' && fitOf(sign));
 
   const ties = holding([
@@ -68,7 +75,10 @@ function weigh(party: Party, clues: Clues): Weight {
     [isProducts, clues.marks.length === 0 || name.countShared(clues.marks, everyWord) ? Tie.firm : Tie.fair],
     [signed.length > 0 || (grant.aim && (sendsEvents || sharesWriter)), Tie.fair],
     // Few have a role for a custom kind, and a reason shows that the key's controller saw the deletion.
-    [aimed && (native || clues.anonymous), isCustom(clues.kind) || clues.explained ? Tie.fair : Tie.faint],
+    [
+      aimed && (native || clues.anonymous),
+      isCustom(clues.kind) || clues.explained || hasNoOtherWork ? Tie.fair : Tie.faint,
+    ],
   ]);
   const points = holding([
     [signed.length > 0, isSigner ? 7 : 2],

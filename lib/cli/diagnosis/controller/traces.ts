@@ -62,8 +62,8 @@ export function tracesOf(
 
   const [agents, people]: [string[], string[]] = [[], []];
   // A managed control plane runs its controllers out of sight, often as accounts in kube-system.
-  for (const { namespace, name, managed } of stale.length > 0 ? [] : vacant)
-    if (namespace === 'kube-system') (managed ? agents : people).push(`ServiceAccount kube-system/${name}`);
+  for (const { namespace, name } of stale.length > 0 ? [] : vacant)
+    if (namespace === 'kube-system') agents.push(`ServiceAccount kube-system/${name}`);
   for (const { name, grant } of unused.outsiders) {
     const [names, aimed] = [namesOf(name), grant.aim > Aim.everything];
     const [isProducts, hasRole] = [namesProduct(clues, names.own), aimed && clues.native];
