@@ -70,7 +70,7 @@ export async function judge(
         key.notes = key.notes.map((note) => (hasStep([note]) ? { message: note.message } : note));
       const blocked = waitsForSibling(object, key) ? undefined : await blockedRemoval(admission, one);
       key.notes.unshift(...(blocked?.notes ?? []));
-      if (!object.shuttingDown) Object.assign(key, await advise(inventory, one, Boolean(blocked?.stops)));
+      if (!object.shuttingDown) Object.assign(key, advise(inventory, one, Boolean(blocked?.stops)));
     }
   }
 }
@@ -86,7 +86,7 @@ function blockedRemoval(admission: Admission, { found, key, assessment }: Case):
 }
 
 /** `blocked` says that admission or validation stops the controller from removing the key. */
-async function advise(inventory: Inventory, one: Case, blocked: boolean): Promise<Advice> {
+function advise(inventory: Inventory, one: Case, blocked: boolean): Advice {
   const { found, object, key, causes, assessment } = one;
   // A hold is released by its owners, whatever becomes of the object.
   if (causes.isHold && isExplained(one)) return {};

@@ -4,10 +4,8 @@ import { isCustom } from '../../kinds';
 import {
   countShared,
   domainOf,
-  fitOf,
   isScaffoldName,
   isTelling,
-  type Names,
   projectOf,
   tellingWordsIn,
   wordsIn,
@@ -59,7 +57,7 @@ export function cluesOf(question: Question): Clues {
   const native = isCustom(kind) && (byOneName || isKinds);
   const marks = native ? [] : own;
   const writers = all.filter(({ act }) => act === 'key' || act === 'reason');
-  const isNamed = ({ by }: Sign): boolean => isTelling(by);
+  const named = writers.filter(({ by }) => isTelling(by));
   return {
     ...question,
     native,
@@ -78,13 +76,9 @@ export function cluesOf(question: Question): Clues {
       ({ act, by }) =>
         by && (native || act === 'reason' || by === adder || countShared(marks, wordsIn(by)) > 0),
     ),
-    anonymous: !writers.every(isNamed) && !writers.some((sign) => isNamed(sign) && !sign.author),
+    anonymous: named.length < writers.length && named.every(({ author }) => author),
     explained: writers.some(({ act }) => act === 'reason'),
   };
-}
-
-export function namesSigner({ signatures }: Clues, names: Names): boolean {
-  return signatures.some(({ by, author }) => !author && fitOf(by, names));
 }
 
 /** Whether names have the product's word. Two drivers of one vendor differ in their first. */

@@ -1,8 +1,8 @@
 // What shows a controller that is no workload: one that was uninstalled, or one that runs outside the cluster.
 import { publicText, some } from '../../../base/text';
-import { type Clues, namesProduct, namesSigner } from './clues';
+import { type Clues, namesProduct } from './clues';
 import type { Lease } from './leases';
-import { isNamedLikeController, isTelling, namesOf, wordsIn } from './names';
+import { fitOf, isNamedLikeController, isTelling, type Names, namesOf, wordsIn } from './names';
 import { Aim, type Rights } from './rights';
 import { isOwnWork, type Sign } from './signs';
 import { rank, Tie, type Weight } from './ties';
@@ -40,10 +40,12 @@ export function tracesOf(
   const vacant = rank(accounts, clues).filter(
     ({ tie, points }) => tie >= Tie.fair && !tied.some((one) => one.tie >= tie && one.points >= points),
   );
+  const hasSigned = (names: Names): boolean =>
+    clues.signatures.some(({ by, author }) => !author && fitOf(by, names));
   // A vendor's other programs have its name in their Leases too.
   const leases = strays.filter(({ name, holder, program }) => {
     const names = namesOf(clues.driver === undefined && program ? program : `${name} ${holder}`);
-    return namesProduct(clues, names.own) || namesSigner(clues, names);
+    return namesProduct(clues, names.own) || hasSigned(names);
   });
   const held = leases.find((lease) => lease.held);
   const stale = held ? [] : leases.toSorted((a, b) => a.silentMs - b.silentMs);
@@ -69,7 +71,7 @@ export function tracesOf(
     const [isProducts, hasRole] = [namesProduct(clues, names.own), aimed && clues.native];
     // People have such rights too, and share their company's name with its keys. A program also writes the status.
     const isProgram = isProducts ? aimed || isNamedLikeController(names.own) : hasRole && grant.subresources;
-    if (isProgram || namesSigner(clues, names)) agents.push(name);
+    if (isProgram || hasSigned(names)) agents.push(name);
     else if (isProducts || hasRole) people.push(name);
   }
   return {
