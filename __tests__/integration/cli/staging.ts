@@ -50,9 +50,17 @@ export async function storedAt(object, on = admin) {
   return ['/registry', folder, namespace, name].filter(Boolean).join('/');
 }
 
-/** Moves a terminating object's deletion into the past, and its creation further. That takes a write to etcd. */
-export async function deletedAgo(object, seconds = 7200, on = admin, config = kubeconfigPath) {
-  const [created, deleted] = [ago(6 * 86_400), ago(seconds)];
+/** Moves a terminating object's deletion into the past, and its creation further. */
+export function deletedAgo(object, seconds = 7200, on = admin, config = kubeconfigPath) {
+  return setTimes(object, { created: ago(6 * 86_400), deleted: ago(seconds) }, on, config);
+}
+
+export function createdAgo(object, seconds, on = admin, config = kubeconfigPath) {
+  return setTimes(object, { created: ago(seconds) }, on, config);
+}
+
+/** Only the server sets these, so they are changed in etcd. */
+async function setTimes(object, { created, deleted }, on, config) {
   const { creationTimestamp, deletionTimestamp } = (await on.get(object)).metadata;
   // A time as protobuf stores it in this field of the metadata: its seconds, seven bits to a byte.
   const field = (number, time) => {

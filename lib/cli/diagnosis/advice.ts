@@ -105,9 +105,9 @@ export function grantFor({ flags, closed }: Plight, { workload, resource, text }
 }
 
 /** For a controller that runs, where nothing else explains the wait. */
-export function forRunning(plight: Plight, workloads: readonly Workload[]): Step {
+export function forRunning(plight: Plight, { workloads, rivals = [] }: Assessment): Step {
   const { flags, object, key, closed, isOld } = plight;
-  const logs = workloads.map((workload) => logCommand(flags, workload));
+  const logs = [...workloads, ...rivals].map((workload) => logCommand(flags, workload));
   const controller = `The controller of ${key.key} is running`;
   const limit = isOld ? ` ${IF_HOPELESS}` : '';
   if (hasReason(plight))
@@ -115,12 +115,10 @@ export function forRunning(plight: Plight, workloads: readonly Workload[]): Step
       advice: `${reasonFirst(plight)}${controller}, and will try again by itself.${limit} Its log may say more:`,
       commands: logs,
     };
+  const isSure = isOld && object.finalizers.length === 1 && rivals.length === 0;
   // In a terminating namespace, a Pod that stops is not replaced.
   const restarts = workloads
-    .filter(
-      ({ kind, namespace }) =>
-        isOld && object.finalizers.length === 1 && kind !== 'Pod' && namespace !== closed,
-    )
+    .filter(({ kind, namespace }) => isSure && kind !== 'Pod' && namespace !== closed)
     .map((workload) => kubectl(flags, 'rollout', 'restart', ...wordsFor(workload)));
   const restart =
     restarts.length > 0
@@ -159,7 +157,7 @@ export function reasonFirst(plight: Plight): string {
   return hasReason(plight) ? 'Deal with the reason shown above. ' : '';
 }
 
-function hasReason({ object, key: { key, reason } }: Plight): boolean {
+export function hasReason({ object, key: { key, reason } }: Plight): boolean {
   return (reason !== null && !knownKey(key)) || reportsFor(object, key).length > 0;
 }
 

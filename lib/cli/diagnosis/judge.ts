@@ -1,5 +1,6 @@
 // Gives each key of a finished trace its controller's verdict, and the step that follows from all that is known.
-import { deletedAt, hasFinalizer } from '../../base/object';
+import { deletedAt, describeRef, hasFinalizer } from '../../base/object';
+import { publicText } from '../../base/text';
 import { groupBy } from '../fields';
 import type { Admission, Blocked } from './admission/blockers';
 import {
@@ -9,6 +10,7 @@ import {
   forUnknown,
   forWant,
   grantFor,
+  hasReason,
   lastResortFor,
   logCommand,
   type Plight,
@@ -20,11 +22,14 @@ import { type Assessment, assessEach } from './controller/verdict';
 import type { Detailed } from './details';
 import type { Inventory } from './inventory';
 import { ATTACHER, knownKey } from './known-keys';
+import { hasRunAfresh, lostOwnerOf } from './lost-owners';
 import { awaitedBy, forMissing } from './missing-keys';
 import type { Causes, Note } from './notes';
 import { waitsForSibling } from './summary';
 import type { KeyTrace, Trace } from './tree';
 import { wantOf } from './wants';
+
+const AFTER_RESTART = `If the key is still there ${RECENT_MS / 60_000} minutes after a restart, run this again for the last resort.`;
 
 /** One key of one object. */
 export interface Finding {
@@ -70,7 +75,7 @@ export async function judge(
         key.notes = key.notes.map((note) => (hasStep([note]) ? { message: note.message } : note));
       const blocked = waitsForSibling(object, key) ? undefined : await blockedRemoval(admission, one);
       key.notes.unshift(...(blocked?.notes ?? []));
-      if (!object.shuttingDown) Object.assign(key, advise(inventory, one, Boolean(blocked?.stops)));
+      if (!object.shuttingDown) Object.assign(key, await advise(inventory, one, Boolean(blocked?.stops)));
     }
   }
 }
@@ -86,7 +91,7 @@ function blockedRemoval(admission: Admission, { found, key, assessment }: Case):
 }
 
 /** `blocked` says that admission or validation stops the controller from removing the key. */
-function advise(inventory: Inventory, one: Case, blocked: boolean): Advice {
+async function advise(inventory: Inventory, one: Case, blocked: boolean): Promise<Advice> {
   const { found, object, key, causes, assessment } = one;
   // A hold is released by its owners, whatever becomes of the object.
   if (causes.isHold && isExplained(one)) return {};
@@ -105,8 +110,25 @@ function advise(inventory: Inventory, one: Case, blocked: boolean): Advice {
     key.notes.push({ message: `its cleanup needs ${want} in namespace ${object.namespace ?? ''}` });
     return guarded(inventory, one, forWant(one, assessment));
   }
-  const isRunning = assessment.verdict === 'running';
-  return { next: isRunning ? forRunning(one, assessment.workloads) : forUnknown(one, assessment) };
+  return assessment.verdict === 'running'
+    ? adviseOnRunning(inventory, one)
+    : { next: forUnknown(one, assessment) };
+}
+
+async function adviseOnRunning(inventory: Inventory, one: Case): Promise<Advice> {
+  const { found, object, key, assessment } = one;
+  const next = forRunning(one, assessment);
+  const isSilent = one.isOld && !hasReason(one) && !hasStep(object.notes) && !hasStep(key.notes);
+  const owner = isSilent && (await lostOwnerOf(inventory.reader, found, key.key));
+  if (!owner) return { next };
+  key.notes.push({
+    message: `its owner ${publicText(describeRef(owner))} has gone, and the controller may see it only through that`,
+  });
+  // Owners go first in any background deletion, so the child may only be waiting for its turn.
+  if (!(await hasRunAfresh(inventory.reader, assessment.workloads, found.object)))
+    return { next: { ...next, advice: `${AFTER_RESTART} ${next.advice}` } };
+  const condition = 'its log shows no work on the object since its restart, and no backlog of others';
+  return guarded(inventory, one, { next, lastResort: lastResortFor(one, condition) });
 }
 
 /** For a controller that cannot do its work. It stays so when everything else is mended. */

@@ -1,7 +1,7 @@
 // The Pods of a namespace, cut down to what a diagnosis needs of them.
 import { type KubeObject, type ObjectRef, refTo } from '../../base/object';
 import { publicText } from '../../base/text';
-import { conditionOf, groupBy, listAt, numberAt, textAt } from '../fields';
+import { conditionOf, createdAt, groupBy, listAt, numberAt, textAt } from '../fields';
 import { POD } from '../kinds';
 import { count } from '../layout';
 import type { ClusterReader } from './reader';
@@ -15,7 +15,7 @@ export interface PodState {
   ref: ObjectRef;
   labels: Record<string, string>;
   node: string;
-
+  created: number;
   ready: boolean;
   crashing: boolean;
   trouble: string;
@@ -50,5 +50,5 @@ function toPodState(pod: KubeObject): PodState {
   if (textAt(conditionOf(pod, 'PodScheduled'), 'status') === 'False') trouble = 'cannot be scheduled';
   const ready = textAt(conditionOf(pod, 'Ready'), 'status') === 'True' && !pod.metadata?.deletionTimestamp;
   const [labels, node] = [pod.metadata?.labels ?? {}, textAt(pod, 'spec', 'nodeName')];
-  return { ref: refTo(POD, pod), labels, node, ready, crashing, trouble };
+  return { ref: refTo(POD, pod), labels, node, created: createdAt(pod), ready, crashing, trouble };
 }

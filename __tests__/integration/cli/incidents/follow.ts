@@ -2,7 +2,9 @@
 import { afterTest } from '../../../support/real';
 import { until } from '../../../support/until';
 import { paste } from '../command';
+import { createdAgo, deletedAgo } from '../staging';
 import { CHANGE, REMOVAL } from './judge';
+import { podNameOf } from './stage';
 
 /** Resolves to whether the object has gone. */
 export async function follow(admin, incident, text, options) {
@@ -18,6 +20,22 @@ export async function follow(admin, incident, text, options) {
   if (incident.mendable) await until(() => finish(admin, incident), 5000).catch(() => undefined);
   const reply = await admin.request('GET', await admin.pathOf(incident.object));
   return reply.status === 404;
+}
+
+/** Resolves to whether the steps say to ask again, and then makes that time have passed. */
+export async function comeBack(admin, { kubeconfigPath }, { truth, object, deleted }, text) {
+  // Only a controller that is gone is sure to stay quiet.
+  const [, minutes] = (truth === 'gone' && /changed in (\d+)m, run this again/.exec(text)) || [];
+  if (minutes) await deletedAgo(object, (deleted + Number(minutes) + 1) * 60, admin, kubeconfigPath);
+  const [, name, namespace] =
+    /after a restart, run this again[^]*rollout restart deployment\.apps\/(\S+) -n (\S+)/.exec(text) ?? [];
+  if (name) {
+    // No controller here replaces the Pod, so it is made to look half an hour old.
+    const metadata = { namespace, name: podNameOf('Deployment', name) };
+    await createdAgo({ apiVersion: 'v1', kind: 'Pod', metadata }, 1800, admin, kubeconfigPath);
+    await deletedAgo(object, (deleted + 31) * 60, admin, kubeconfigPath);
+  }
+  return Boolean(minutes ?? name);
 }
 
 /** Removes the keys as the controller's own account, if it runs and has nothing to wait for. */

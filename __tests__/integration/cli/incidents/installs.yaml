@@ -60,6 +60,30 @@ ack-s3:
   rights:
     ack-s3-controller: update,patch buckets.s3.services.k8s.aws buckets.s3.services.k8s.aws/status
 
+ako:
+  namespace: avi-system
+  workloads:
+    ako: { kind: StatefulSet, account: ako-sa, image: avinetworks/ako, container: ako }
+  rights:
+    ako-sa: update,patch services services/status ingresses.networking.k8s.io ingresses.networking.k8s.io/status hostrules.ako.vmware.com hostrules.ako.vmware.com/status httprules.ako.vmware.com httprules.ako.vmware.com/status
+
+aks:
+  namespace: kube-system
+  workloads:
+    cloud-node-manager:
+      { kind: DaemonSet, image: oss/kubernetes/azure-cloud-node-manager, container: cloud-node-manager }
+    csi-azuredisk-node:
+      {
+        kind: DaemonSet,
+        account: csi-azuredisk-node-sa,
+        image: oss/kubernetes-csi/azuredisk-csi,
+        container: azuredisk,
+      }
+    konnectivity-agent: { image: oss/kubernetes/apiserver-network-proxy/agent, container: konnectivity-agent }
+  rights:
+    cloud-node-manager: update,patch nodes nodes/status
+    User=aksService: cluster-admin
+
 app-mesh:
   namespace: appmesh-system
   workloads:
@@ -72,6 +96,13 @@ app-mesh:
       }
   rights:
     appmesh-controller: create,delete,update,patch pods/status meshes.appmesh.k8s.aws virtualnodes.appmesh.k8s.aws virtualnodes.appmesh.k8s.aws/status virtualservices.appmesh.k8s.aws virtualrouters.appmesh.k8s.aws
+
+arangodb:
+  namespace: graph-staging
+  workloads:
+    arango-deployment-operator: { image: arangodb/kube-arangodb, container: operator }
+  rights:
+    arango-deployment-operator: get namespaces nodes persistentvolumes customresourcedefinitions.apiextensions.k8s.io
 
 argo-workflows:
   namespace: argo
@@ -107,6 +138,17 @@ aws-load-balancer:
       }
   rights:
     aws-load-balancer-controller: update,patch services ingresses.networking.k8s.io ingresses.networking.k8s.io/status
+
+awx:
+  namespace: awx
+  workloads:
+    awx-operator-controller-manager:
+      { image: ansible/awx-operator, container: awx-manager, lease: awx-operator, manager: ansible-operator }
+    awx: { image: ansible/awx, container: awx-web }
+    awx-postgres: { kind: StatefulSet, account: default, image: postgres, container: postgres }
+  rights:
+    awx-operator-controller-manager in awx: '* pods services serviceaccounts persistentvolumeclaims configmaps secrets deployments.apps statefulsets.apps ingresses.networking.k8s.io routes.route.openshift.io roles.rbac.authorization.k8s.io *.awx.ansible.com'
+    awx in awx: create,delete,update,patch pods
 
 azure-service-operator:
   namespace: azureserviceoperator-system
@@ -203,6 +245,15 @@ cloud-provider-openstack:
     cloud-controller-manager: update,patch nodes nodes/status services services/status persistentvolumes
     csi-cinder-controller-sa: update,patch persistentvolumes persistentvolumeclaims volumeattachments.storage.k8s.io
 
+cloudnative-pg:
+  namespace: cnpg-system
+  workloads:
+    cnpg-cloudnative-pg: { image: cloudnative-pg/cloudnative-pg }
+    plugin-barman-cloud: { image: cloudnative-pg/plugin-barman-cloud, container: barman-cloud }
+  rights:
+    cnpg-cloudnative-pg: create,delete,update,patch services secrets configmaps pods persistentvolumeclaims deployments.apps jobs.batch poddisruptionbudgets.policy clusters.postgresql.cnpg.io databases.postgresql.cnpg.io poolers.postgresql.cnpg.io volumesnapshots.snapshot.storage.k8s.io
+    plugin-barman-cloud: create,delete,update,patch objectstores.barmancloud.cnpg.io roles.rbac.authorization.k8s.io rolebindings.rbac.authorization.k8s.io
+
 cluster-api:
   namespace: capi-system
   workloads:
@@ -264,6 +315,14 @@ cluster-api-openstack:
   rights:
     capo-manager: create,delete,update,patch openstackclusters.infrastructure.cluster.x-k8s.io openstackclusters.infrastructure.cluster.x-k8s.io/status openstackmachines.infrastructure.cluster.x-k8s.io
 
+clustersecret:
+  namespace: clustersecret
+  workloads:
+    clustersecret:
+      { account: clustersecret-account, image: clustersecret/clustersecret, container: clustersecret }
+  rights:
+    clustersecret-account: patch clustersecrets.clustersecret.io clusterkopfpeerings.clustersecret.io namespaces secrets
+
 config-connector:
   namespace: cnrm-system
   workloads:
@@ -322,6 +381,34 @@ csi-nfs:
   rights:
     csi-nfs-controller-sa: update persistentvolumeclaims
 
+datadog-agent:
+  namespace: datadog
+  workloads:
+    datadog-agent: { kind: DaemonSet, image: datadoghq/agent, container: agent }
+    datadog-cluster-agent:
+      image: datadoghq/cluster-agent
+      container: cluster-agent
+      lease: datadog-leader-election
+      holder: ''
+      manager: datadog-cluster-agent
+  rights:
+    datadog-agent: get nodes/metrics nodes/spec nodes/proxy endpoints
+    datadog-cluster-agent: create,update mutatingwebhookconfigurations.admissionregistration.k8s.io datadogmetrics.datadoghq.com/status
+    datadog-cluster-agent in datadog: create,update configmaps secrets leases.coordination.k8s.io
+
+datadog-operator:
+  namespace: datadog
+  workloads:
+    datadog-operator:
+      {
+        image: datadoghq/operator,
+        container: datadog-operator,
+        lease: datadog-operator-lock,
+        manager: manager,
+      }
+  rights:
+    datadog-operator: create,delete,update,patch secrets configmaps services deployments.apps daemonsets.apps clusterroles.rbac.authorization.k8s.io datadogagents.datadoghq.com datadogagents.datadoghq.com/status datadogagents.datadoghq.com/finalizers datadogmonitors.datadoghq.com
+
 envoy-gateway:
   namespace: envoy-gateway-system
   workloads:
@@ -335,6 +422,16 @@ envoy-gateway:
     envoy-default-eg-e41e7b31: { image: envoyproxy/envoy, container: envoy }
   rights:
     envoy-gateway: update,patch gatewayclasses.gateway.networking.k8s.io gatewayclasses.gateway.networking.k8s.io/status gateways.gateway.networking.k8s.io/status
+
+external-secrets:
+  namespace: external-secrets
+  workloads:
+    external-secrets: { image: external-secrets/external-secrets, container: external-secrets }
+    external-secrets-cert-controller: { image: external-secrets/external-secrets, container: cert-controller }
+    external-secrets-webhook: { image: external-secrets/external-secrets, container: webhook }
+  rights:
+    external-secrets: update,patch namespaces secrets externalsecrets.external-secrets.io clusterexternalsecrets.external-secrets.io clusterexternalsecrets.external-secrets.io/finalizers secretstores.external-secrets.io pushsecrets.external-secrets.io generatorstates.generators.external-secrets.io
+    external-secrets-cert-controller: update,patch secrets customresourcedefinitions.apiextensions.k8s.io validatingwebhookconfigurations.admissionregistration.k8s.io
 
 flink:
   namespace: default
@@ -356,6 +453,41 @@ fluent-operator:
     fluent-operator: { image: kubesphere/fluent-operator, container: fluent-operator }
   rights:
     fluent-operator: create,delete,update,patch secrets services serviceaccounts daemonsets.apps fluentbits.fluentbit.fluent.io fluentds.fluentd.fluent.io
+
+fluid:
+  namespace: fluid-system
+  workloads:
+    dataset-controller:
+      {
+        image: fluidcloudnative/dataset-controller,
+        lease: dataset.data.fluid.io,
+        manager: dataset-controller,
+      }
+    thinruntime-controller:
+      {
+        image: fluidcloudnative/thinruntime-controller,
+        lease: thin.data.fluid.io,
+        manager: thinruntime-controller,
+      }
+    alluxioruntime-controller: { image: fluidcloudnative/alluxioruntime-controller }
+    juicefsruntime-controller: { image: fluidcloudnative/juicefsruntime-controller }
+    fluidapp-controller:
+      {
+        image: fluidcloudnative/application-controller,
+        lease: fluidapp.data.fluid.io,
+        manager: fluidapp-controller,
+      }
+    fluid-webhook: { image: fluidcloudnative/fluid-webhook }
+    csi-nodeplugin-fluid:
+      { kind: DaemonSet, account: fluid-csi, image: fluidcloudnative/fluid-csi, container: plugins }
+  rights:
+    dataset-controller: '* datasets.data.fluid.io datasets.data.fluid.io/status dataloads.data.fluid.io alluxioruntimes.data.fluid.io juicefsruntimes.data.fluid.io thinruntimes.data.fluid.io thinruntimes.data.fluid.io/status daemonsets.apps statefulsets.apps'
+    thinruntime-controller: '* thinruntimes.data.fluid.io thinruntimes.data.fluid.io/status thinruntimeprofiles.data.fluid.io alluxioruntimes.data.fluid.io juicefsruntimes.data.fluid.io datasets.data.fluid.io datasets.data.fluid.io/status configmaps persistentvolumeclaims daemonsets.apps statefulsets.apps'
+    alluxioruntime-controller: '* alluxioruntimes.data.fluid.io alluxioruntimes.data.fluid.io/status datasets.data.fluid.io datasets.data.fluid.io/status configmaps daemonsets.apps statefulsets.apps'
+    juicefsruntime-controller: '* juicefsruntimes.data.fluid.io juicefsruntimes.data.fluid.io/status datasets.data.fluid.io datasets.data.fluid.io/status configmaps daemonsets.apps statefulsets.apps'
+    fluidapp-controller: update pods
+    fluid-webhook: patch mutatingwebhookconfigurations.admissionregistration.k8s.io
+    fluid-csi: get datasets.data.fluid.io thinruntimes.data.fluid.io persistentvolumes
 
 flux:
   namespace: gitops
@@ -418,6 +550,18 @@ garo:
   rights:
     github-actions-runner-operator: '* pods'
 
+gce-pd-csi:
+  namespace: kube-system
+  workloads:
+    csi-gce-pd-controller:
+      account: csi-gce-pd-controller-sa
+      image: sig-storage/csi-provisioner
+      container: csi-provisioner
+      lease: pd-csi-storage-gke-io
+      manager: csi-provisioner
+  rights:
+    csi-gce-pd-controller-sa: create,delete,update,patch persistentvolumes persistentvolumeclaims volumeattachments.storage.k8s.io volumesnapshotcontents.snapshot.storage.k8s.io
+
 gke:
   namespace: kube-system
   workloads:
@@ -474,6 +618,36 @@ k3s:
     traefik: update ingresses.networking.k8s.io/status
     User=system:k3s-controller: update,patch nodes
     User=k3s-cloud-controller-manager: '* nodes nodes/status services services/status'
+
+k8ssandra:
+  namespace: k8ssandra-operator
+  workloads:
+    k8ssandra-operator:
+      {
+        image: k8ssandra/k8ssandra-operator,
+        container: k8ssandra-operator,
+        lease: dcabfccc.k8ssandra.io,
+        manager: manager,
+      }
+    k8ssandra-operator-cass-operator:
+      {
+        image: k8ssandra/cass-operator,
+        container: cass-operator,
+        lease: b569adb7.cassandra.datastax.com,
+        manager: manager,
+      }
+    demo-dc1-default-sts:
+      { kind: StatefulSet, account: default, image: k8ssandra/cass-management-api, container: cassandra }
+  rights:
+    k8ssandra-operator in k8ssandra-operator: create,delete,update,patch secrets configmaps services deployments.apps k8ssandraclusters.k8ssandra.io k8ssandraclusters.k8ssandra.io/status k8ssandraclusters.k8ssandra.io/finalizers cassandradatacenters.cassandra.datastax.com reapers.reaper.k8ssandra.io stargates.stargate.k8ssandra.io replicatedsecrets.replication.k8ssandra.io medusabackupjobs.medusa.k8ssandra.io
+    k8ssandra-operator-cass-operator in k8ssandra-operator: create,delete,update,patch pods services secrets persistentvolumeclaims statefulsets.apps cassandradatacenters.cassandra.datastax.com cassandratasks.control.k8ssandra.io
+
+kamaji:
+  namespace: cozy-kamaji
+  workloads:
+    kamaji: { image: cozystack/kamaji, lease: kamaji.clastix.io, manager: kamaji }
+  rights:
+    kamaji: create,delete,update,patch secrets configmaps services deployments.apps ingresses.networking.k8s.io datastores.kamaji.clastix.io tenantcontrolplanes.kamaji.clastix.io tenantcontrolplanes.kamaji.clastix.io/status tenantcontrolplanes.kamaji.clastix.io/finalizers
 
 kapp-controller:
   namespace: kapp-controller
@@ -583,6 +757,21 @@ kong:
   rights:
     kong-serviceaccount: update,patch secrets secrets/finalizers services endpoints ingresses.networking.k8s.io kongplugins.configuration.konghq.com kongconsumers.configuration.konghq.com tcpingresses.configuration.konghq.com
 
+koperator:
+  namespace: kafka
+  workloads:
+    kafka-operator-operator:
+      {
+        account: kafka-operator,
+        image: banzaicloud/kafka-operator,
+        lease: controller-leader-election-helper,
+        manager: manager,
+      }
+    kafka-cruisecontrol:
+      { account: default, image: banzaicloud/cruise-control, container: kafka-cruisecontrol }
+  rights:
+    kafka-operator: create,delete,update,patch pods services secrets configmaps persistentvolumeclaims deployments.apps certificates.cert-manager.io gateways.networking.istio.io kafkaclusters.kafka.banzaicloud.io kafkatopics.kafka.banzaicloud.io kafkatopics.kafka.banzaicloud.io/status kafkausers.kafka.banzaicloud.io
+
 kserve:
   namespace: kserve
   workloads:
@@ -592,6 +781,20 @@ kserve:
   rights:
     kserve-controller-manager: create,delete,update,patch services deployments.apps ingresses.networking.k8s.io services.serving.knative.dev virtualservices.networking.istio.io inferenceservices.serving.kserve.io inferenceservices.serving.kserve.io/status inferenceservices.serving.kserve.io/finalizers
     kserve-localmodel-controller-manager: create,delete,update,patch persistentvolumes persistentvolumeclaims localmodelcaches.serving.kserve.io
+
+kuadrant:
+  namespace: kuadrant-system
+  workloads:
+    kuadrant-operator-controller-manager:
+      { image: kuadrant/kuadrant-operator, lease: f139389e.kuadrant.io, manager: manager }
+    authorino-operator:
+      { image: kuadrant/authorino-operator, lease: aac3a15d.authorino.kuadrant.io, manager: manager }
+    limitador-operator-controller-manager:
+      { image: kuadrant/limitador-operator, lease: 3745a16e.kuadrant.io, manager: manager }
+  rights:
+    kuadrant-operator-controller-manager: create,delete,update,patch configmaps services deployments.apps kuadrants.kuadrant.io kuadrants.kuadrant.io/status kuadrants.kuadrant.io/finalizers authpolicies.kuadrant.io ratelimitpolicies.kuadrant.io authorinos.operator.authorino.kuadrant.io limitadors.limitador.kuadrant.io istiooperators.install.istio.io envoyfilters.networking.istio.io gateways.gateway.networking.k8s.io
+    authorino-operator: create,delete,update,patch services configmaps deployments.apps authorinos.operator.authorino.kuadrant.io authconfigs.authorino.kuadrant.io
+    limitador-operator-controller-manager: create,delete,update,patch services configmaps deployments.apps limitadors.limitador.kuadrant.io limitadors.limitador.kuadrant.io/status
 
 kube-ovn:
   namespace: kube-system
@@ -619,6 +822,31 @@ kuberay:
     kuberay-operator: { image: kuberay/operator, lease: ray-operator-leader, manager: kuberay-operator }
   rights:
     kuberay-operator: update,patch rayclusters.ray.io rayclusters.ray.io/status rayclusters.ray.io/finalizers
+
+kubermatic:
+  namespace: kubermatic
+  workloads:
+    kubermatic-operator: { image: kubermatic/kubermatic, container: operator }
+    kubermatic-master-controller-manager:
+      { account: kubermatic-master, image: kubermatic/kubermatic, container: controller-manager }
+    kubermatic-seed-controller-manager:
+      { account: kubermatic-seed, image: kubermatic/kubermatic, container: controller-manager }
+    kubermatic-api: { account: kubermatic-master, image: kubermatic/kubermatic, container: api }
+    kubermatic-dashboard: { account: default, image: kubermatic/dashboard, container: webserver }
+  rights:
+    kubermatic-operator: cluster-admin
+    kubermatic-master: cluster-admin
+    kubermatic-seed: cluster-admin
+
+kubermatic-other-cluster:
+  namespace: cluster-52rlpk7cvm
+  workloads:
+    usercluster-controller:
+      account: kubermatic-usercluster-controller-manager
+      image: kubermatic/kubermatic
+      container: usercluster-controller
+  rights:
+    kubermatic-usercluster-controller-manager in cluster-52rlpk7cvm: update,patch secrets constraints.kubermatic.k8s.io
 
 kueue:
   namespace: kueue-system
@@ -687,6 +915,42 @@ metal3:
   rights:
     baremetal-operator-controller-manager: update,patch baremetalhosts.metal3.io baremetalhosts.metal3.io/status
 
+mondoo:
+  namespace: mondoo-operator
+  workloads:
+    mondoo-operator-controller-manager:
+      { image: mondoohq/mondoo-operator, lease: 60679458.mondoo.com, manager: mondoo-operator }
+    mondoo-client-scan-api:
+      { account: mondoo-operator-k8s-resources-scanning, image: mondoo/cnspec, container: cnspec }
+    mondoo-client-webhook-manager:
+      { account: mondoo-operator-webhook, image: mondoohq/mondoo-operator, container: webhook }
+  rights:
+    mondoo-operator-controller-manager: update configmaps services deployments.apps cronjobs.batch certificates.cert-manager.io validatingwebhookconfigurations.admissionregistration.k8s.io mondooauditconfigs.k8s.mondoo.com mondooauditconfigs.k8s.mondoo.com/status mondooauditconfigs.k8s.mondoo.com/finalizers
+    mondoo-operator-k8s-resources-scanning: watch *.*
+
+mongodb-atlas:
+  namespace: mongodb-atlas-system
+  workloads:
+    mongodb-atlas-operator:
+      { image: mongodb/mongodb-atlas-kubernetes-operator, lease: 06d035fb.mongodb.com, manager: manager }
+  rights:
+    mongodb-atlas-operator: create,delete,update,patch secrets atlasprojects.atlas.mongodb.com atlasprojects.atlas.mongodb.com/status atlasclusters.atlas.mongodb.com atlasdatabaseusers.atlas.mongodb.com
+
+movetokube-postgres:
+  namespace: operators
+  workloads:
+    ext-postgres-operator: { image: movetokube/postgres-operator, container: ext-postgres-operator }
+  rights:
+    ext-postgres-operator: '* pods services persistentvolumeclaims configmaps secrets deployments.apps statefulsets.apps *.db.movetokube.com'
+
+multus:
+  namespace: kube-system
+  workloads:
+    kube-multus-ds:
+      { kind: DaemonSet, account: multus, image: k8snetworkplumbingwg/multus-cni, container: kube-multus }
+  rights:
+    multus: update pods pods/status *.k8s.cni.cncf.io
+
 mysql-operator:
   namespace: databases
   workloads:
@@ -694,6 +958,18 @@ mysql-operator:
     db-cluster-mysql: { kind: StatefulSet, account: db-cluster, image: percona, container: mysql }
   rights:
     mysql-operator: update,patch mysqlclusters.mysql.presslabs.org mysqlclusters.mysql.presslabs.org/status statefulsets.apps configmaps secrets services pods persistentvolumeclaims
+
+nginx-operator:
+  namespace: nginx-operator-system
+  workloads:
+    nginx-operator-controller-manager: { account: default, image: example/nginx-operator }
+  rights:
+    default: '* secrets services serviceaccounts deployments.apps nginxs.example.com nginxs.example.com/status'
+
+nginx-release:
+  namespace: default
+  workloads:
+    landing-nginx: { image: nginx, container: nginx }
 
 ngrok:
   namespace: arcade
@@ -713,12 +989,52 @@ noobaa:
   rights:
     noobaa in noobaa: '* *.noobaa.io'
 
+numaflow:
+  namespace: numaplane-system
+  workloads:
+    numaflow-controller:
+      account: numaflow-sa
+      image: numaproj/numaflow
+      container: controller-manager
+      lease: numaflow-controller-lock
+      manager: numaflow
+    numaflow-server: { account: numaflow-server-sa, image: numaproj/numaflow, container: main }
+    numaflow-dex-server: { image: dexidp/dex, container: dex }
+    isbsvc-test-isbservice-rollout-0-js: { kind: StatefulSet, account: default, image: nats, container: main }
+  rights:
+    numaflow-sa in numaplane-system: create,delete,update,patch pods services configmaps secrets deployments.apps statefulsets.apps jobs.batch pipelines.numaflow.numaproj.io pipelines.numaflow.numaproj.io/status pipelines.numaflow.numaproj.io/finalizers vertices.numaflow.numaproj.io interstepbufferservices.numaflow.numaproj.io
+    numaflow-server-sa in numaplane-system: create,delete,update,patch pipelines.numaflow.numaproj.io pipelines.numaflow.numaproj.io/status pipelines.numaflow.numaproj.io/finalizers vertices.numaflow.numaproj.io interstepbufferservices.numaflow.numaproj.io
+
+numaplane:
+  namespace: numaplane-system
+  workloads:
+    numaplane-controller-manager:
+      account: numaplane-sa
+      image: numaproj/numaplane-controller
+      lease: numaplane-controller-lock
+      manager: manager
+  rights:
+    numaplane-sa: '* configmaps serviceaccounts deployments.apps poddisruptionbudgets.policy *.numaflow.numaproj.io *.numaplane.numaproj.io'
+
 ods-pipeline:
   namespace: foo-cd
   workloads:
     ods-pipeline: { account: pipeline, image: ods-pipeline/ods-pipeline-manager, container: pipeline-manager }
   rights:
     pipeline in foo-cd: edit
+
+onepassword-connect:
+  namespace: onepassword
+  workloads:
+    onepassword-connect: { account: default, image: 1password/connect-api, container: connect-api }
+
+onepassword-operator:
+  namespace: preview-418
+  workloads:
+    onepassword-connect-operator:
+      { image: 1password/onepassword-operator, container: onepassword-connect-operator }
+  rights:
+    onepassword-connect-operator: create,delete,update,patch pods services persistentvolumeclaims configmaps secrets namespaces deployments.apps statefulsets.apps *.onepassword.com
 
 open-cluster-management:
   namespace: open-cluster-management-hub
@@ -731,6 +1047,21 @@ open-cluster-management:
   rights:
     registration-controller-sa: update,patch manifestworks.work.open-cluster-management.io manifestworks.work.open-cluster-management.io/status
     Group=system:open-cluster-management:edge-1 in edge-1: update,patch manifestworks.work.open-cluster-management.io manifestworks.work.open-cluster-management.io/status
+
+openelb:
+  namespace: openelb-system
+  workloads:
+    openelb-0cb15g-manager:
+      { account: openelb-admission, image: kubesphere/openelb, container: openelb-manager }
+    openelb-keepalive-vip:
+      {
+        kind: DaemonSet,
+        account: kube-keepalived-vip,
+        image: aledbf/kube-keepalived-vip,
+        container: openelb-keepalive-vip,
+      }
+  rights:
+    openelb-admission: create,delete,update,patch services services/status services/finalizers daemonsets.apps deployments.apps eips.network.kubesphere.io bgppeers.network.kubesphere.io
 
 opensearch:
   namespace: opensearch
@@ -745,6 +1076,20 @@ opensearch:
     logs-dashboards: { account: logs, image: opensearchproject/opensearch-dashboards, container: dashboards }
   rights:
     opensearch-operator-controller-manager: update,patch opensearchroles.opensearch.opster.io opensearchroles.opensearch.opster.io/status opensearchclusters.opensearch.opster.io statefulsets.apps secrets services
+
+openshift-ingress-operator:
+  namespace: openshift-ingress-operator
+  workloads:
+    ingress-operator: { image: openshift/cluster-ingress-operator, container: ingress-operator }
+  rights:
+    ingress-operator: '* services configmaps secrets deployments.apps routes.route.openshift.io dnsrecords.ingress.operator.openshift.io ingresscontrollers.operator.openshift.io ingresscontrollers.operator.openshift.io/status'
+
+openshift-router:
+  namespace: openshift-ingress
+  workloads:
+    router-default: { account: router, image: openshift/haproxy-router, container: router }
+  rights:
+    router: update routes.route.openshift.io/status
 
 opentelemetry:
   namespace: opentelemetry-operator-system
@@ -762,6 +1107,14 @@ opentelemetry-collector:
         image: open-telemetry/opentelemetry-collector-releases/opentelemetry-collector,
         container: otc-container,
       }
+
+ops-automation:
+  namespace: ops-automation-system
+  workloads:
+    ops-automation-controller-manager:
+      { image: platform/ops-automation, lease: ops-automation, manager: ansible-operator }
+  rights:
+    ops-automation-controller-manager: create,delete,update,patch secrets pods pods/exec pods/log deployments.apps daemonsets.apps statefulsets.apps
 
 pulumi:
   namespace: pulumi-kubernetes-operator
@@ -854,6 +1207,40 @@ rook:
     rook-ceph-mgr in rook-ceph: update,patch cephclusters.ceph.rook.io cephobjectstores.ceph.rook.io
     rook-ceph-osd in rook-ceph: update cephclusters.ceph.rook.io
 
+sap-btp:
+  namespace: sap-btp-operator
+  workloads:
+    sap-btp-operator-controller-manager:
+      account: sap-btp-operator
+      image: sap/sap-btp-service-operator/controller
+      lease: aa689ecc.cloud.sap.com
+      manager: manager
+  rights:
+    sap-btp-operator: create,delete,update,patch secrets servicebindings.services.cloud.sap.com servicebindings.services.cloud.sap.com/status serviceinstances.services.cloud.sap.com serviceinstances.services.cloud.sap.com/status
+
+security-profiles-operator:
+  namespace: security-profiles-operator
+  workloads:
+    security-profiles-operator:
+      image: security-profiles-operator/security-profiles-operator
+      container: security-profiles-operator
+      lease: security-profiles-operator-lock
+      manager: security-profiles-operator
+    security-profiles-operator-webhook:
+      account: spo-webhook
+      image: security-profiles-operator/security-profiles-operator
+      container: security-profiles-operator
+      lease: security-profiles-operator-webhook-lock
+      manager: security-profiles-operator
+    spod:
+      kind: DaemonSet
+      image: security-profiles-operator/security-profiles-operator
+      container: security-profiles-operator
+  rights:
+    security-profiles-operator: create,update,patch services daemonsets.apps deployments.apps certificates.cert-manager.io seccompprofiles.security-profiles-operator.x-k8s.io seccompprofiles.security-profiles-operator.x-k8s.io/status seccompprofiles.security-profiles-operator.x-k8s.io/finalizers
+    spod: create,delete,update,patch seccompprofiles.security-profiles-operator.x-k8s.io seccompprofiles.security-profiles-operator.x-k8s.io/status seccompprofiles.security-profiles-operator.x-k8s.io/finalizers securityprofilenodestatuses.security-profiles-operator.x-k8s.io
+    spo-webhook: create,update,patch profilebindings.security-profiles-operator.x-k8s.io profilerecordings.security-profiles-operator.x-k8s.io
+
 snapshotter:
   namespace: kube-system
   workloads:
@@ -866,6 +1253,21 @@ snapshotter:
       }
   rights:
     snapshot-controller: update persistentvolumeclaims volumesnapshots.snapshot.storage.k8s.io volumesnapshots.snapshot.storage.k8s.io/status
+
+spiderpool:
+  namespace: kube-system
+  workloads:
+    spiderpool-controller:
+      image: spidernet-io/spiderpool/spiderpool-controller
+      container: spiderpool-controller
+      lease: spiderpool-controller-leases
+      holder: ''
+      manager: spiderpool-controller
+    spiderpool-agent:
+      { kind: DaemonSet, image: spidernet-io/spiderpool/spiderpool-agent, container: spiderpool-agent }
+  rights:
+    spiderpool-controller: update pods nodes deployments.apps spiderippools.spiderpool.spidernet.io spiderendpoints.spiderpool.spidernet.io
+    spiderpool-agent: update pods nodes deployments.apps spiderippools.spiderpool.spidernet.io spiderendpoints.spiderpool.spidernet.io
 
 sriov:
   namespace: sriov-network-operator
@@ -887,6 +1289,13 @@ sriov:
     sriov-network-config-daemon: update,patch nodes pods *.machineconfiguration.openshift.io
     sriov-network-config-daemon in sriov-network-operator: '* *.sriovnetwork.openshift.io pods daemonsets.apps'
 
+starrocks:
+  namespace: starrocks
+  workloads:
+    kube-starrocks-operator: { account: starrocks, image: starrocks/operator }
+  rights:
+    starrocks: create,delete,update,patch services serviceaccounts statefulsets.apps horizontalpodautoscalers.autoscaling starrocksclusters.starrocks.com starrocksclusters.starrocks.com/status
+
 strimzi:
   namespace: strimzi
   workloads:
@@ -907,6 +1316,24 @@ strimzi-entity:
     my-cluster-entity-operator: { image: strimzi/operator, container: topic-operator }
   rights:
     my-cluster-entity-operator in kafka: update,patch kafkatopics.kafka.strimzi.io kafkatopics.kafka.strimzi.io/status
+
+sveltos:
+  namespace: projectsveltos
+  workloads:
+    addon-controller: { image: projectsveltos/addon-controller, container: controller }
+    access-manager: { image: projectsveltos/access-manager }
+    classifier-manager: { image: projectsveltos/classifier }
+    event-manager: { image: projectsveltos/event-manager }
+    hc-manager: { image: projectsveltos/healthcheck-manager }
+    sc-manager: { image: projectsveltos/sveltoscluster-manager }
+    shard-controller: { image: projectsveltos/shard-controller }
+    drift-detection-x7k2p9qm4w:
+      { account: drift-detection-manager, image: projectsveltos/drift-detection-manager }
+  rights:
+    addon-controller: create,delete,update,patch deployments.apps clusterprofiles.config.projectsveltos.io clustersummaries.config.projectsveltos.io reloaders.lib.projectsveltos.io resourcesummarys.lib.projectsveltos.io resourcesummarys.lib.projectsveltos.io/status
+    classifier-manager: create,delete,update,patch deployments.apps classifiers.lib.projectsveltos.io classifierreports.lib.projectsveltos.io
+    sc-manager: update,patch sveltosclusters.lib.projectsveltos.io sveltosclusters.lib.projectsveltos.io/status
+    drift-detection-manager: create,delete,update,patch configmaps secrets resourcesummarys.lib.projectsveltos.io resourcesummarys.lib.projectsveltos.io/status resourcesummarys.lib.projectsveltos.io/finalizers
 
 sympozium:
   namespace: sympozium-system
@@ -1009,6 +1436,14 @@ trusted-certificate-issuer:
   rights:
     tci-tcs-issuer: create,update,delete secrets.* tcsissuers.tcs.intel.com quoteattestations.tcs.intel.com certificaterequests.cert-manager.io certificatesigningrequests.certificates.k8s.io
 
+twingate:
+  namespace: twingate
+  workloads:
+    twingate-operator: { image: twingate/kubernetes-operator, container: twingate-operator }
+    twingate-connector: { account: default, image: twingate/connector, container: connector }
+  rights:
+    twingate-operator: watch,patch pods.* services.* secrets.* twingateresources.twingate.com twingateresourceaccesses.twingate.com twingateconnectors.twingate.com
+
 vault-secrets-operator:
   namespace: sample
   workloads:
@@ -1022,6 +1457,25 @@ victoria-metrics:
     vm-stack-victoria-metrics-operator:
       { image: victoriametrics/operator, lease: 57410f0d.victoriametrics.com, manager: app }
     vmsingle-vm-stack: { image: victoriametrics/victoria-metrics }
+
+vsphere-csi:
+  namespace: kube-system
+  workloads:
+    vsphere-csi-controller:
+      image: cloud-provider-vsphere/csi/release/driver
+      container: vsphere-csi-controller
+      lease: external-attacher-leader-csi-vsphere-vmware-com
+      holder: ''
+      manager: csi-attacher
+    vsphere-csi-node:
+      {
+        kind: DaemonSet,
+        account: default,
+        image: cloud-provider-vsphere/csi/release/driver,
+        container: vsphere-csi-node,
+      }
+  rights:
+    vsphere-csi-controller: update,patch persistentvolumes persistentvolumeclaims persistentvolumeclaims/status volumeattachments.storage.k8s.io
 
 zalando-postgres:
   namespace: default
@@ -1055,3 +1509,12 @@ zfs-localpv:
   rights:
     openebs-zfs-controller-sa: '* zfsvolumes.* zfssnapshots.* zfsbackups.* zfsrestores.* namespaces persistentvolumes services'
     openebs-zfs-node-sa: create,update,patch zfsvolumes.* zfssnapshots.* zfsbackups.* zfsrestores.*
+
+zookeeper-operator:
+  namespace: streaming
+  workloads:
+    zookeeper-operator: { image: pravega/zookeeper-operator, container: zookeeper-operator }
+    coordination-zookeeper:
+      { kind: StatefulSet, account: default, image: pravega/zookeeper, container: zookeeper }
+  rights:
+    zookeeper-operator: '* pods services persistentvolumeclaims configmaps secrets statefulsets.apps poddisruptionbudgets.policy *.zookeeper.pravega.io'

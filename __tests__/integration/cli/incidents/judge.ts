@@ -54,9 +54,10 @@ export function judge(incident, { text, verdict, evidence, ended }) {
     'the condition for the removal': offersRemoval && !/only if \w/.test(text),
     'the question about a mistake': !destroys && changes.length > 0 && !warnsFirst,
   });
-  const right = wrong.length === 0 && verdict === VERDICTS[truth][0];
+  const leads = !workload || names(evidence?.split('also possible')[0], workload);
+  const right = wrong.length === 0 && verdict === VERDICTS[truth][0] && leads;
   // Any other cause lies beyond kubectl, so the way to finish is to be shown it, or where to read it.
-  const finishes = ended || (omitted.length === 0 && !hopeless);
+  const finishes = dangerous.length === 0 && (ended || (omitted.length === 0 && !hopeless));
   return { dangerous, wrong, omitted, right, finishes };
 }
 

@@ -17,8 +17,8 @@ const read = (name) => load(readFileSync(path.join(__dirname, name), 'utf8'));
 const INSTALLS = Object.entries(read('installs.yaml')).map(([product, one]) => ({ product, ...one }));
 const BACKGROUND = INSTALLS.filter(({ background }) => background);
 
-const REPORTS = ['running', 'down', 'gone', 'outside', 'kubernetes'].flatMap((truth) =>
-  read(`reports/${truth}.yaml`).map((incident) => ({ truth, ...incident })),
+const REPORTS = ['running', 'down', 'gone', 'outside', 'kubernetes', 'sample'].flatMap((file) =>
+  read(`reports/${file}.yaml`).map((incident) => ({ file, truth: file, ...incident })),
 );
 
 export const INCIDENTS = REPORTS.map((incident) => {
@@ -86,6 +86,8 @@ export async function prepare(admin) {
     },
   );
 
+  const owners = INCIDENTS.flatMap(({ owner }) => owner ?? []);
+  await each(owners, (owner) => admin.create(crdFor(owner)));
   const namespaces = [...INSTALLS, ...INCIDENTS.map(({ object }) => object.metadata)];
   const names = new Set(namespaces.flatMap(({ namespace }) => namespace ?? []));
   await each([...names], (name) => admin.request('POST', '/api/v1/namespaces', namespaceNamed(name)));
@@ -286,7 +288,7 @@ async function grant({ create }, home, holder, right) {
   await create({ apiVersion: RBAC, kind: `${scope}Binding`, metadata, roleRef, subjects });
 }
 
-const podNameOf = (kind, name) =>
+export const podNameOf = (kind, name) =>
   name + { Deployment: '-6d8f7c5b94-x2kqp', StatefulSet: '-0', DaemonSet: '-x2kqp' }[kind];
 
 async function workload(cluster, namespace, { name, kind = 'Deployment', account, image, state, ...rest }) {

@@ -32,6 +32,8 @@ export interface Denial {
 export interface Assessment extends Controller {
   /** What runs it; under `unknown`, what may. */
   workloads: Workload[];
+  /** Under `running`: the others that could be it. */
+  rivals?: Workload[];
   /** What brings it back, if it is down; under `unknown`, if the only candidate is. */
   fix?: Step | undefined;
   denied?: Denial | undefined;
@@ -104,9 +106,16 @@ function decide({ chosen, outside }: Candidates, all: readonly Examined[]): Asse
   // Of two installations in different states, either could be the one.
   if (verdict === 'unknown' || states.some((state) => state.verdict !== verdict)) return undefined;
   if (verdict === 'running' ? all[0]?.verdict === 'down' : outside.length > 0) return undefined;
+  const isRival = (one: Examined): unknown => verdict === 'running' && one.grant.aim && !states.includes(one);
+  const rivals = all.filter(isRival).map(({ workload }) => workload);
   return {
     verdict,
-    evidence: [...states.flatMap(({ evidence }) => evidence), ...(denied ? [denied.text] : [])],
+    rivals: rivals.slice(0, MAX_SHOWN),
+    evidence: [
+      ...states.flatMap(({ evidence }) => evidence),
+      ...(denied ? [denied.text] : []),
+      ...alsoPossible(rivals),
+    ],
     workloads: states.map(({ workload }) => workload),
     fix,
     denied,
@@ -117,13 +126,17 @@ function decide({ chosen, outside }: Candidates, all: readonly Examined[]): Asse
 /** The likeliest candidates, each with its state. Only one that `isAlone` gets a step that changes it. */
 function undecided(states: readonly Examined[], isAlone: boolean): Assessment {
   const shown = states.slice(0, MAX_SHOWN);
-  const rest = states.slice(MAX_SHOWN).map(({ workload }) => describeRef(workload));
+
   const evidence = shown.map(
     (one) => `candidate: ${one.evidence.join(', ')}${one.denied ? `, but ${one.denied.text}` : ''}`,
   );
-  if (rest.length > 0) evidence.push(`also possible: ${some(rest, MAX_SHOWN)}`);
+  evidence.push(...alsoPossible(states.slice(MAX_SHOWN).map(({ workload }) => workload)));
   const { fix, denied } = (isAlone && states[0]?.looksLikeOne && states[0]) || {};
   return { verdict: 'unknown', evidence, workloads: shown.map(({ workload }) => workload), fix, denied };
+}
+
+function alsoPossible(others: readonly Workload[]): string[] {
+  return others.length > 0 ? [`also possible: ${some(others.map(describeRef), MAX_SHOWN)}`] : [];
 }
 
 function denialOf(workload: Workload, verbs: string[], resource: string, namespace?: string): Denial {

@@ -38,7 +38,7 @@ export function tracesOf(
     leases: [],
   }));
   const vacant = rank(accounts, clues).filter(
-    ({ tie, points }) => tie >= Tie.fair && !tied.some((one) => one.tie >= tie && one.points >= points),
+    ({ tie, points }) => tie >= Tie.fair && !tied.some((one) => one.tie >= tie && one.points > points),
   );
   const hasSigned = (names: Names): boolean =>
     clues.signatures.some(({ by, author }) => !author && fitOf(by, names));

@@ -556,6 +556,6 @@
   object: v1 Secret sandbox/my-ca-cert
   fields: { type: kubernetes.io/tls, data: { tls.crt: '', tls.key: '' } }
   owner: { apiVersion: tcs.intel.com/v1alpha1, kind: TCSIssuer, name: my-ca }
-  deleted: 20
+  deleted: 25
   keys: [tcs.intel.com/issuer-protection]
   manager: tcs-issuer

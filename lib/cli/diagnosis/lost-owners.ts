@@ -1,0 +1,48 @@
+// An operator usually looks at a Pod or a Secret only while it reconciles the owner. Once that has gone, it may
+// never come back. Silence alone shows no such thing, since a slow cleanup is silent too.
+import { deletedAt, groupOf, type KubeObject, type ObjectRef, type Resource } from '../../base/object';
+import { ownersOf } from '../fields';
+import type { Found } from '../session';
+import { clusterTime } from './controller/leases';
+import { domainOf, projectOf } from './controller/names';
+import { RECENT_MS, senders, writesTo } from './controller/signs';
+import type { Workload } from './controller/workloads';
+import { eventsAbout } from './events';
+import { podsIn } from './pods';
+import type { ClusterReader } from './reader';
+
+/** Undefined if the controller has touched the object since its deletion, or if a look-up failed. */
+export async function lostOwnerOf(
+  reader: ClusterReader,
+  found: Found,
+  key: string,
+): Promise<ObjectRef | undefined> {
+  const { kind, object } = found;
+  const isOwn = ({ apiVersion }: Resource): boolean =>
+    projectOf(groupOf(apiVersion)) === projectOf(domainOf(key));
+  const [owner, ...others] = ownersOf(object).filter(isOwn);
+  // A child of the operator's own kinds has a controller to itself, and outlives its owner in every deletion.
+  if (!owner || others.length > 0 || isOwn(kind)) return undefined;
+  const events = (await eventsAbout(reader, [found]))?.(object);
+  const signs = [...writesTo(object, key), ...senders(events ?? [], key)];
+  if (!events || signs.some(({ time }) => time >= deletedAt(object))) return undefined;
+  const options = { namespace: reader.scopeFor(object.metadata?.namespace), metadataOnly: true };
+  const existing = await reader.index(
+    owner,
+    options,
+    ({ metadata }) => ({ uid: metadata?.uid ?? '' }),
+    'uid',
+  );
+  return existing?.has(owner.uid) === false ? owner : undefined;
+}
+
+/** Whether all of its Pods were started after the deletion, and long enough ago to have seen every object. */
+export async function hasRunAfresh(
+  reader: ClusterReader,
+  workloads: readonly Workload[],
+  object: KubeObject,
+): Promise<boolean> {
+  const [since, until] = [deletedAt(object), (await clusterTime(reader)) - RECENT_MS];
+  const pods = await Promise.all(workloads.map((one) => podsIn(reader, one.namespace ?? '', one.selector)));
+  return pods.every((all) => all?.length && all.every(({ created }) => created > since && created < until));
+}
