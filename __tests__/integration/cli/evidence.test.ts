@@ -75,6 +75,15 @@ describeReal("the evidence on a key's controller", () => {
     return deployment;
   }
   const leads = (name, holder, secondsAgo = 0) => kept(lease(namespace, name, holder, secondsAgo));
+  const leftLease = () => leads('9f3c.quillon.io', 'quillon-dns-operator-55c-old_1', 90 * 86_400);
+  const renew = (held, by) =>
+    admin.patch(
+      held,
+      { spec: { renewTime: new Date().toISOString().replace('Z', '001Z') } },
+      `?fieldManager=${by}`,
+    );
+  const report = (object, by, status = { phase: 'Going' }) =>
+    admin.patch(object, { status }, `/status?fieldManager=${by}`);
   const ask = async (options?) =>
     (await json(['why', `ship.${GROUP}/s`, '-n', namespace], options)).object.finalizers[0];
 
@@ -202,6 +211,16 @@ describeReal("the evidence on a key's controller", () => {
       },
     ],
     [
+      'it added a key that is named like another operator',
+      'running',
+      'quillon-operator',
+      async () => {
+        key = `${GROUP}/cargo-operator`;
+        await ship({ addedBy: 'quillon-operator' });
+        await deploy('quillon-operator', AS_CONTROLLER);
+      },
+    ],
+    [
       'it is a bare Pod',
       'running',
       'quillon-operator',
@@ -224,7 +243,90 @@ describeReal("the evidence on a key's controller", () => {
     expect(JSON.stringify(controller)).not.toContain('_5f0e');
   });
 
+  describe.each([
+    ['a Lease', leftLease],
+    ['an account', () => grant(namespace, 'quillon-dns-operator', AS_CONTROLLER)],
+    ['a part of the status', async (object) => aged(await report(object, 'billing-export', { cost: '1' }))],
+  ])('when another program has left %s behind', (_, leave) => {
+    it.each([
+      ['helmsman', 'helmsman', 'cluster-admin'],
+      ['prod-helmsman', 'helmsman', 'cluster-admin'],
+      ['prod-quillon-operator', 'manager', 'cluster-admin'],
+      ['prod-quillon-operator', 'ship-reconciler-controller', 'cluster-admin'],
+      ['qn-controller-manager', 'manager', ON_GROUP],
+      ['quillon', 'manager', ON_SHIPS],
+    ])('keeps the key for %s, which added it as %s', async (name, addedBy, rights) => {
+      await leave(await ship({ addedBy }));
+      await deploy(name, rights, { image: 'registry.test/platform' });
+      const { next, lastResort } = await ask();
+      expect(lastResort).toBeUndefined();
+      expect(next.commands[0]).toContain(`logs deployment.apps/${name} `);
+    });
+  });
+
   it.each([
+    ["has a role for only the project's other kinds", 'quillon-controller-manager', rule('docks')],
+    ["has no role, and a release's name before its own", 'my-release-quillon-operator', undefined],
+  ])('gives the right back to an operator that %s', async (_, name, rights) => {
+    await ship();
+    await deploy(name, rights);
+    await leads('1a2b.quillon.io', `${name}-7d9f-x2k_5f0e`);
+    const { next, lastResort } = await ask();
+    expect(lastResort).toBeUndefined();
+    expect(next.commands.join()).toContain(`--serviceaccount=${namespace}:${name}`);
+  });
+
+  it.each([
+    [
+      'the User who may write everything is named like the program that added the key',
+      'User helmsman may write it from outside',
+      async () => {
+        await ship({ addedBy: 'helmsman-operator' });
+        await grant(namespace, { kind: 'User', name: 'helmsman' }, 'cluster-admin');
+      },
+    ],
+    [
+      'something out of sight holds a Lease that is named like the program that added the key',
+      'helmsman-leader is held',
+      async () => {
+        await ship({ addedBy: 'helmsman-controller' });
+        await renew(await leads('helmsman-leader', 'ip-10-0-0-1_5f0e', 5), 'manager');
+      },
+    ],
+    [
+      "a program of another name holds a Lease in the project's domain",
+      '1a2b.quillon.io is held',
+      async () => {
+        await ship({ addedBy: 'ship-controller' });
+        await renew(await leads('1a2b.quillon.io', 'ip-10-0-0-1_5f0e', 5), 'helmsman');
+      },
+    ],
+    [
+      "a manifest has a key of the kind's project, and a program has just written the status",
+      'manager wrote',
+      async () => {
+        key = 'drain.quillon.io/finalizer';
+        await report(await ship({ addedBy: 'kubectl', statusBy: 'manager', applied: true }), 'manager');
+      },
+    ],
+    [
+      'the program that added the key has just written, although only its webhook is in sight',
+      'quillon-operator wrote',
+      async () => {
+        await report(await ship({ addedBy: 'quillon-operator' }), 'quillon-operator');
+        await deploy('quillon-operator-webhook', AS_CONTROLLER);
+      },
+    ],
+    [
+      "a controller with wide rights has a second role, for the project's other kinds",
+      'sync-controller',
+      async () => {
+        await ship();
+        const others = { apiGroups: ['a.example.org', 'b.example.net'], resources: ['*'], verbs: ['*'] };
+        await deploy('sync-controller', [...ON_SHIPS, others]);
+        await grant(namespace, 'sync-controller', rule('docks'));
+      },
+    ],
     [
       'a controller outside the cluster has just sent a Normal Event',
       'laptop sent an Event',
@@ -235,11 +337,7 @@ describeReal("the evidence on a key's controller", () => {
       'to another object',
       async () => {
         await ship();
-        await admin.patch(
-          await ship({ name: 'other' }),
-          { status: { phase: 'Going' } },
-          '/status?fieldManager=manager',
-        );
+        await report(await ship({ name: 'other' }), 'manager');
       },
     ],
     [
@@ -442,7 +540,7 @@ describeReal("the evidence on a key's controller", () => {
         key = 'archiver.io/copy';
         const object = await ship({ addedBy: 'archiver', statusBy: 'manager' });
         await deploy('quillon-controller', AS_CONTROLLER);
-        await admin.patch(object, { status: { phase: 'Going' } }, '/status?fieldManager=manager');
+        await report(object, 'manager');
       },
     ],
     [
@@ -450,12 +548,7 @@ describeReal("the evidence on a key's controller", () => {
       'nothing that runs is tied',
       async () => {
         await ship();
-        const held = await leads('disks-quillon-io', '1700000000-8081');
-        await admin.patch(
-          held,
-          { spec: { renewTime: new Date().toISOString().replace('Z', '001Z') } },
-          '?fieldManager=csi-provisioner',
-        );
+        await renew(await leads('disks-quillon-io', '1700000000-8081'), 'csi-provisioner');
       },
     ],
     [
@@ -542,6 +635,20 @@ describeReal("the evidence on a key's controller", () => {
       await expectKept(SHIP, 'infra');
     });
 
+    it('keeps a key that has a reason, although an unknown program wrote the status', async () => {
+      key = `${GROUP}/copy`;
+      await aged(await report(await held(SHIP, { waiting: true }), 'billing-export'), 3600);
+      await deploy('infra', ON_SHIPS);
+      await expectKept(SHIP, 'infra');
+    });
+
+    it("keeps the key for a workload with a role for the kind, and the key's last word in its name", async () => {
+      key = 'payments.io/replicator';
+      await held(CONFIG_MAP);
+      await deploy('config-replicator', ON_MAPS);
+      await expectKept(CONFIG_MAP, 'config-replicator');
+    });
+
     it('finds the controller when the same field manager writes the status', async () => {
       await ship({ addedBy: DEFAULT });
       await deploy('ship-operator', ON_SHIPS);
@@ -551,9 +658,7 @@ describeReal("the evidence on a key's controller", () => {
     it('ties a workload with wildcard rights by the field manager of its Lease', async () => {
       await held(SHIP);
       await deploy('platform', 'cluster-admin');
-      const renewTime = new Date().toISOString().replace('Z', '001Z');
-      const its = await leads('lock', 'platform-7d9f-x2k_5f0e', 5);
-      await admin.patch(its, { spec: { renewTime } }, `?fieldManager=${DEFAULT}`);
+      await renew(await leads('lock', 'platform-7d9f-x2k_5f0e', 5), DEFAULT);
       await expectKept(SHIP, 'platform');
     });
 

@@ -36,7 +36,7 @@ export function candidatesFor(clues: Clues, { workloads, strays }: Workloads, ri
   const { bar, outside, people, strangers } = traces;
 
   const eligible = tied.filter(
-    (one) => one.tie >= Tie.fair && one.points >= bar && !isAnother(one, clues, traces),
+    (one) => one.tie >= Tie.fair && (one.isProven || one.points >= bar) && !isAnother(one, clues, traces),
   );
   const [first] = eligible;
   // Where nothing signed, a workload with the right may only be the hub of an agent that runs outside.
@@ -61,12 +61,15 @@ export function candidatesFor(clues: Clues, { workloads, strays }: Workloads, ri
 
 /** Whether its names show it to be some other program of the product. */
 function isAnother(
-  { names, leases, signed }: Candidate,
+  { names, leases, signed, isProven, isPlain }: Candidate,
   { key, kind, signatures }: Clues,
-  { strangers }: Traces,
+  { strangers, bar, silentMs }: Traces,
 ): boolean {
   if (isSidePart(names.own, wordsIn([key, kind.kind, ...signatures.map(({ by }) => by)].join(' '))))
     return true;
+  if (isProven) return false;
+  // An agent may share the account of the controller whose Lease has expired.
+  if (isPlain && bar > 0 && silentMs < Infinity) return true;
   // A key such as `strimzi.io/topic-operator` says which of several operators it belongs to.
   const [operator, words] = [/\/(\w+)-operator$/.exec(key)?.[1], [names.own, ...names.aliases].flat()];
   if (operator && words.includes('operator') && !countShared([operator], words)) return true;

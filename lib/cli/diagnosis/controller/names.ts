@@ -79,6 +79,12 @@ export function shareOf(name: readonly string[], words: readonly string[]): numb
   return name.filter((word) => words.includes(word) || CONTROLLER.has(word)).length / name.length;
 }
 
+/** Helm puts a release's name before the product's: `prod-bucket-operator`. */
+export function withoutRelease(name: readonly string[], brand: readonly string[]): readonly string[] {
+  const start = name.findIndex((word) => brand.includes(word));
+  return start > 0 && isNamedLikeController(name.slice(start)) ? name.slice(start) : name;
+}
+
 /** How many of the wanted words occur, alone or within a longer one. */
 export function countShared(wanted: readonly string[], words: readonly string[]): number {
   const occurs = (word: string): boolean =>

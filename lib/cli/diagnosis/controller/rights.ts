@@ -149,10 +149,11 @@ function permitsOf({ rules, builtIn }: ReturnType<typeof toRole>, { kind, verbs 
 }
 
 function merge(grants: readonly Grant[]): Grant {
+  const aim = grants.reduce<number>((best, one) => Math.max(best, one.aim), Aim.none);
   return {
-    aim: grants.reduce<number>((best, { aim }) => Math.max(best, aim), Aim.none),
+    aim,
     subresources: grants.some(({ subresources }) => subresources),
-    atHome: grants.some(({ atHome }) => atHome),
+    atHome: grants.some((one) => one.atHome && (one.aim || !aim)),
     projects: grants.flatMap(({ projects }) => projects),
   };
 }

@@ -22,6 +22,10 @@ export interface Weight {
   looksLikeOne: boolean;
   /** The signatures that fit its names. */
   signed: Sign[];
+  /** Whether it has the right, and worked on the object under its own name. No trace of another rules it out. */
+  isProven: boolean;
+  /** Whether it does not look like a controller, and its name has words of its own, as an agent's has. */
+  isPlain: boolean;
 }
 
 function weigh(party: Party, clues: Clues): Weight {
@@ -31,11 +35,12 @@ function weigh(party: Party, clues: Clues): Weight {
   const leads = leases.flatMap((lease) => name.wordsIn(lease.name));
   const everyWord = [...names.own, ...names.aliases.flat(), ...names.context, ...leads];
   const looksLikeOne = name.isNamedLikeController(names.own) || leases.length > 0;
-  const shareOf = (words: readonly string[]): number => name.shareOf(words, [...clues.brand, ...clues.parts]);
+  const shareOf = (words: readonly string[]): number =>
+    name.shareOf(name.withoutRelease(words, clues.brand), [...clues.brand, ...clues.parts]);
   const isBranded = shareOf(names.own) === 1 || namesProduct(clues, names.own);
   const mentionsProduct = namesProduct(clues, everyWord);
   // A Role goes with its namespace, and its holder then has only its names left to show.
-  const mayHaveLostRight = looksLikeOne && !grant.atHome;
+  const mayHaveLostRight = looksLikeOne && (!grant.atHome || shareOf(names.own) === 1);
   const isProducts = grant.aim
     ? isBranded ||
       mentionsProduct ||
@@ -49,6 +54,7 @@ function weigh(party: Party, clues: Clues): Weight {
   const isClose = (sign: Sign): boolean =>
     fitOf(sign) !== name.Fit.contained ||
     looksLikeOne ||
+    (grant.aim > Aim.none && names.own.at(-1) === sign.by) ||
     (name.tellingWordsIn(sign.by).length > 1 && !name.isNamedLikeController(name.wordsIn(sign.by)));
   const signed = signatures.filter((sign) =>
     grant.aim
@@ -74,6 +80,7 @@ function weigh(party: Party, clues: Clues): Weight {
     // An add-on's key has words of its own, and the project's other controllers do not answer for it.
     [isProducts, clues.marks.length === 0 || name.countShared(clues.marks, everyWord) ? Tie.firm : Tie.fair],
     [signed.length > 0 || (grant.aim && (sendsEvents || sharesWriter)), Tie.fair],
+    [aimed && name.countShared(clues.parts, names.own), Tie.fair],
     // Few have a role for a custom kind, and a reason shows that the key's controller saw the deletion.
     [
       aimed && (native || clues.anonymous),
@@ -91,7 +98,9 @@ function weigh(party: Party, clues: Clues): Weight {
     [!grant.aim, -4],
   ]).reduce((sum, more) => sum + more, 0);
   const isOtherDriver = clues.driver !== undefined && !mentionsProduct;
-  return { tie: isOtherDriver ? Tie.none : Math.max(Tie.none, ...ties), points, looksLikeOne, signed };
+  const tie = isOtherDriver ? Tie.none : Math.max(Tie.none, ...ties);
+  const isProven = grant.aim > Aim.none && isSigner && signed.some(isOwnWork);
+  return { tie, points, looksLikeOne, signed, isProven, isPlain: !looksLikeOne && shareOf(names.own) < 1 };
 }
 
 /** Whether a signature also renews its Lease, or added another key that is named after it. A template's name is anyone's. */

@@ -2,13 +2,13 @@
 import { publicText, some } from '../../../base/text';
 import { type Clues, namesProduct } from './clues';
 import type { Lease } from './leases';
-import { fitOf, isNamedLikeController, isTelling, type Names, namesOf, wordsIn } from './names';
+import { fitOf, isNamedLikeController, isTelling, type Names, namesOf, tellingWordsIn, wordsIn } from './names';
 import { Aim, type Rights } from './rights';
 import { isOwnWork, type Sign } from './signs';
 import { rank, Tie, type Weight } from './ties';
 
 /** Much of a product outlasts its controller. After an uninstall, a workload needs so many points to be taken for it. */
-const Bar = { program: 8, controller: 11 } as const;
+const Bar = { program: 8, leftover: 9, controller: 11 } as const;
 
 export interface Traces {
   bar: number;
@@ -41,26 +41,24 @@ export function tracesOf(
     ({ tie, points }) => tie >= Tie.fair && !tied.some((one) => one.tie >= tie && one.points > points),
   );
   const hasSigned = (names: Names): boolean =>
-    clues.signatures.some(({ by, author }) => !author && fitOf(by, names));
-  // A vendor's other programs have its name in their Leases too.
+    clues.signatures.some(({ by, author }) => !author && fitOf(tellingWordsIn(by).join(' '), names));
+  // A vendor's other programs have its name in their Leases too, but seldom its domain.
   const leases = strays.filter(({ name, holder, program }) => {
     const names = namesOf(clues.driver === undefined && program ? program : `${name} ${holder}`);
-    return namesProduct(clues, names.own) || hasSigned(names);
+    return namesProduct(clues, names.own) || hasSigned(names) || name.endsWith(`.${clues.project}`);
   });
   const held = leases.find((lease) => lease.held);
   const stale = held ? [] : leases.toSorted((a, b) => a.silentMs - b.silentMs);
   const strangers = clues.signatures.filter(
     (sign) => isOwnWork(sign) && isTelling(sign.by) && !tied.some(({ signed }) => signed.includes(sign)),
   );
-  const bars = strangers.map(({ by }): number =>
-    isNamedLikeController(wordsIn(by)) ? Bar.controller : Bar.program,
-  );
-  // An anonymous program's reason shows that it saw the deletion, whatever an earlier installation has left.
-  if (!clues.anonymous || !clues.explained) {
-    if (stale.length > 0) bars.push(Bar.controller);
-    for (const { grant, points } of vacant)
-      if (grant.aim > Aim.everything) bars.push(Math.min(Bar.controller, points - 1));
-  }
+  const bars = [
+    ...strangers.map(({ by }) => (isNamedLikeController(wordsIn(by)) ? Bar.controller : Bar.program)),
+    ...stale.map(() => Bar.leftover),
+    ...vacant.flatMap(({ grant, points }) =>
+      grant.aim > Aim.everything ? Math.min(Bar.leftover, points - 1) : [],
+    ),
+  ];
 
   const [agents, people]: [string[], string[]] = [[], []];
   // A managed control plane runs its controllers out of sight, often as accounts in kube-system.
@@ -75,7 +73,8 @@ export function tracesOf(
     else if (isProducts || hasRole) people.push(name);
   }
   return {
-    bar: Math.max(-Infinity, ...bars),
+    // An anonymous program's reason shows that it saw the deletion, whatever others have left.
+    bar: clues.anonymous && clues.explained ? -Infinity : Math.max(-Infinity, ...bars),
     strangers,
     left: [
       vacant[0] &&
