@@ -2,7 +2,15 @@
 import { publicText, some } from '../../../base/text';
 import { type Clues, namesProduct } from './clues';
 import type { Lease } from './leases';
-import { fitOf, isNamedLikeController, isTelling, type Names, namesOf, tellingWordsIn, wordsIn } from './names';
+import {
+  fitOf,
+  isNamedLikeController,
+  isTelling,
+  type Names,
+  namesOf,
+  tellingWordsIn,
+  wordsIn,
+} from './names';
 import { Aim, type Rights } from './rights';
 import { isOwnWork, type Sign } from './signs';
 import { rank, Tie, type Weight } from './ties';
