@@ -20,17 +20,6 @@ export interface Case extends Question {
   heard: boolean;
 }
 
-export interface Gone {
-  /** How long it is until nothing has been heard of it for long enough. */
-  waitMs: number;
-  /** The namespaces in which it left traces. */
-  homes: string[];
-  /** Who could still be its controller, although little says so. */
-  suspects: string[];
-  /** Whether a person's tool wrote the key, and nothing shows that it ever had a controller. */
-  byHand: boolean;
-}
-
 /** `workloads` is everything that runs in the cluster. */
 type Silence = Case & Clues & Candidates & { workloads: readonly Workload[] };
 
