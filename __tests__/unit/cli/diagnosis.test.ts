@@ -1,5 +1,5 @@
 import { ruleMatches } from '../../../lib/cli/diagnosis/admission/rules';
-import { Fit, fitOf, wordsIn } from '../../../lib/cli/diagnosis/controller/names';
+import { Fit, fitOf, namesOf } from '../../../lib/cli/diagnosis/controller/names';
 import { ClusterReader } from '../../../lib/cli/diagnosis/reader';
 import { conditionReports } from '../../../lib/cli/diagnosis/reports';
 import { selects } from '../../../lib/cli/diagnosis/selectors';
@@ -57,7 +57,7 @@ it('does not give one key a report that names only another', () => {
 it.each([
   ['source-controller', 'source-controller', [], 'exact'],
   ['BucketOperator', 'bucket-operator', [], 'exact'],
-  ['dbop', 'databases', ['dbop'], 'alias'],
+  ['dbop', 'databases', ['dbop'], 'exact'],
   ['db-operator', 'prod-db-operator', [], 'contained'],
   ['gotk-kustomize-controller', 'kustomize-controller', [], 'extended'],
   ['gotk-kustomize-controller', 'source-controller', [], 'none'],
@@ -66,8 +66,7 @@ it.each([
   ['backup-agent', 'db-operator', [], 'none'],
   ['manager', 'dns-controller-manager', [], 'none'],
 ])('fits the signature %s to the workload %s %j as %s', (signed, name, aliases, fit) => {
-  const names = { own: wordsIn(name), aliases: aliases.map(wordsIn), context: [] };
-  expect(fitOf(wordsIn(signed), names)).toBe(Fit[fit]);
+  expect(fitOf(signed, namesOf(name, aliases))).toBe(Fit[fit]);
 });
 
 it.each([
