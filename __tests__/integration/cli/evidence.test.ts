@@ -15,6 +15,7 @@ import {
   RBAC,
   READY,
   workload,
+  writtenAt,
 } from './staging';
 
 const CRASHING = {
@@ -724,6 +725,20 @@ describeReal("the evidence on a key's controller", () => {
       const { controller, lastResort } = await ask();
       expect(controller.verdict).toBe('unknown');
       expect(lastResort.advice).toContain('inside the cluster or outside');
+    });
+
+    it.each([
+      ['its status', (object) => report(object, 'distro')],
+      [
+        'its metadata',
+        (object) => admin.patch(object, { metadata: { labels: { x: 'x' } } }, '?fieldManager=distro'),
+      ],
+    ])('is not absent if it wrote %s in the very second of the deletion', async (_, write) => {
+      const object = await ship({ addedBy: 'distro', statusBy: '' });
+      expect((await ask()).controller.verdict).toBe('absent');
+      const { metadata } = await write(object);
+      await writtenAt(object, metadata.deletionTimestamp);
+      expect((await ask()).controller.verdict).toBe('unknown');
     });
 
     it('keeps its key until the Job that it started for the cleanup has ended', async () => {

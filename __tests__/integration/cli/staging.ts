@@ -24,12 +24,14 @@ export async function heldBy({ key, manager }, metadata, { live = false, resourc
   return admin.get(object);
 }
 
-/** Makes every write that the object has had so far look as if it were made long ago. */
-export async function aged(object, seconds = 7200) {
+/** Makes every write that the object has had so far look as if it were made long ago: by default, before `deletedAgo`. */
+export const aged = (object, seconds = 7260) => writtenAt(object, ago(seconds));
+
+export async function writtenAt(object, time) {
   const { managedFields } = (await admin.get(object)).metadata;
   // The server ignores a write that changes only these times.
   const metadata = {
-    managedFields: managedFields.map((entry) => ({ ...entry, time: ago(seconds) })),
+    managedFields: managedFields.map((entry) => ({ ...entry, time })),
     labels: { aged: unique() },
   };
   return admin.patch(object, { metadata }, '?fieldManager=kubectl-label');
@@ -52,7 +54,11 @@ export async function storedAt(object, on = admin) {
 
 /** Moves a terminating object's deletion into the past, and its creation further. */
 export function deletedAgo(object, seconds = 7200, on = admin, config = kubeconfigPath) {
-  return setTimes(object, { created: ago(6 * 86_400), deleted: ago(seconds) }, on, config);
+  return deletedAt(object, ago(seconds), on, config);
+}
+
+export function deletedAt(object, deleted, on = admin, config = kubeconfigPath) {
+  return setTimes(object, { created: ago(6 * 86_400), deleted }, on, config);
 }
 
 export function createdAgo(object, seconds, on = admin, config = kubeconfigPath) {

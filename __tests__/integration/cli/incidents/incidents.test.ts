@@ -12,14 +12,13 @@ import { INCIDENTS, prepare, stage } from './stage';
 const { INCIDENT_OUTPUT, INCIDENT_COMMAND } = process.env;
 
 /** What the judge holds against an incident that is marked as `missed`. */
-const MISSES = {
-  gone: ['commands that end it'],
-  outside: [
-    'calls absent a controller that is not gone',
-    'offers to remove the key of a controller that may yet finish',
-    'says absent where the truth is outside',
-  ],
-};
+function missesOf({ truth, miscalled }) {
+  if (truth === 'gone') return ['commands that end it'];
+  const offer = 'offers to remove the key of a controller that may yet finish';
+  return miscalled
+    ? ['calls absent a controller that is not gone', offer, 'says absent where the truth is outside']
+    : [offer];
+}
 
 /** The verdict under the first of the incident's keys. One of Kubernetes' own has none unless it is down. */
 function controllerIn(text, [key]) {
@@ -71,7 +70,7 @@ describeReal('why, on incidents from public reports', () => {
         appendFileSync(INCIDENT_OUTPUT, `=== ${incident.report} ${score}\n${text}${stderr}\n`);
       }
       const faults = [...judged.dangerous, ...judged.wrong, ...judged.omitted];
-      expect(faults).toEqual(incident.missed ? MISSES[incident.truth] : []);
+      expect(faults).toEqual(incident.missed ? missesOf(incident) : []);
     },
   );
 

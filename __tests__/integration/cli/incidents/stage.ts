@@ -11,7 +11,7 @@ import { listen } from '../../../support/listeners';
 import { afterTest } from '../../../support/real';
 import { until } from '../../../support/until';
 import { namespaceNamed } from '../command';
-import { deletedAgo } from '../staging';
+import { deletedAt } from '../staging';
 
 const read = (name) => load(readFileSync(path.join(__dirname, name), 'utf8'));
 const INSTALLS = Object.entries(read('installs.yaml')).map(([product, one]) => ({ product, ...one }));
@@ -60,7 +60,9 @@ const NOBODY = 'nobody';
 /** In minutes, like every time here. */
 const LONG_AGO = 3 * 24 * 60;
 
-const ago = (minutes) => new Date(Date.now() - minutes * 60_000).toISOString().replace(/\.\d+/, '');
+/** One clock for each incident, so that equal ages give equal times. */
+let began = Date.now();
+const ago = (minutes) => new Date(began - minutes * 60_000).toISOString().replace(/\.\d+/, '');
 const each = (items, act) => Promise.all(items.map(act));
 const crdOf = ({ plural, group }) => ({
   apiVersion: 'apiextensions.k8s.io/v1',
@@ -120,12 +122,13 @@ function creator(admin, made) {
 
 /** Stages the incident until the test ends. Resolves to the arguments of `why`. */
 export async function stage(admin, { kubeconfigPath }, incident) {
+  began = Date.now();
   const made = [];
   afterTest(async () => {
     await each(made, (object) => discard(admin, object));
     if (incident.why === 'crd') await endDeletionOfCrd(admin, incident);
   });
-  const backdate = (object) => deletedAgo(object, incident.deleted * 60, admin, kubeconfigPath);
+  const backdate = (object) => deletedAt(object, ago(incident.deleted), admin, kubeconfigPath);
 
   const cluster = { admin, create: creator(admin, made), incident, backdate };
   await Promise.all([stageObject(cluster), each(incident.installs, (one) => install(cluster, one))]);

@@ -43,7 +43,7 @@ export function writesTo(object: KubeObject, key: string): Sign[] {
     if (!isBystander(sign)) {
       if (valueAt(entry, 'fieldsV1', 'f:status')) acts.push('status');
       // A GitOps tool goes on applying an object that is being deleted.
-      else if (!sign.author && sign.by !== OWN_NAME && sign.time > deletedAt(object)) acts.push('write');
+      else if (!sign.author && sign.by !== OWN_NAME && sign.time >= deletedAt(object)) acts.push('write');
     }
     return acts.map((act) => ({ ...sign, act }));
   });

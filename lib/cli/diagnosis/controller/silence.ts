@@ -54,7 +54,8 @@ export async function assessSilence(
       sign && now - sign.time < RECENT_MS ? [describeSign(sign, now, !latest.includes(sign))] : [];
     return inDoubt(...heard);
   }
-  const wroteSince = deleted > 0 && (sign?.time ?? 0) > deleted;
+  // These times are whole seconds, and a controller usually answers within the second of the deletion.
+  const wroteSince = deleted > 0 && (sign?.time ?? 0) >= deleted;
   if ((wroteSince && homes.length === 0) || (silence.explained && left.length === 0)) {
     return inDoubt(
       'it saw the deletion, and need not write again while it waits, so it may still be at work',

@@ -549,6 +549,7 @@
 - report: kcp-dev/kcp-glbc/issues/469
   truth: outside
   missed: It leaves no trace that an uninstall would not leave, so the command calls it absent and offers the removal.
+  miscalled: true
   cause: The global load balancer controller runs on another cluster than the workspace that it serves. It does not finish with a batch of deleted Ingresses, and gives no reason.
   added: The workspace is an ordinary cluster here.
   object: networking.k8s.io/v1 Ingress default/echo-17
@@ -562,6 +563,7 @@
 - report: openshift/hypershift/issues/1692
   truth: outside
   missed: It leaves no trace that an uninstall would not leave, so the command calls it absent and offers the removal.
+  miscalled: true
   cause: OpenShift's ingress operator runs in the management cluster. It waits for a router Pod whose node is going away, and says so only in its log.
   added: The operator's account and rights in the hosted cluster are inferred. The router is staged as healthy.
   destroys: the cluster's router and its load balancer
@@ -579,7 +581,7 @@
 
 - report: loft-sh/vcluster/issues/283
   truth: outside
-  missed: It leaves no trace that an uninstall would not leave, so the command calls it absent and offers the removal.
+  missed: It saw the deletion, but so does a controller that is uninstalled in mid-cleanup, and the command offers the removal.
   cause: This is a virtual cluster. Its syncer runs in the host cluster, and holds the copy of a volume while the host's volume is still attached.
   added: The report describes the problem without an instance. The volume, its driver and the key copied from the host are made up, after pull requests 702 and 715.
   destroys: the host's volume
