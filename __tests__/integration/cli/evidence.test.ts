@@ -33,7 +33,8 @@ const CRASHING = {
 
 describeReal("the evidence on a key's controller", () => {
   // Only these tests name this group, so no other test's rights or workloads can count.
-  const GROUP = `${unique('fleet')}.quillon.io`;
+  // Tests that count look-ups know another test's kind by its `example.`.
+  const GROUP = `${unique('fleet')}.example.quillon.io`;
   const SHIP = { apiVersion: `${GROUP}/v1`, kind: 'Ship' };
   const rule = (...resources) => [
     { apiGroups: [GROUP], resources, verbs: ['get', 'list', 'watch', 'patch'] },
