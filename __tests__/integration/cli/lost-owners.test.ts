@@ -36,18 +36,6 @@ describeReal('a running controller that is silent', () => {
   const ask = async ({ kind }, options?) =>
     (await json(['why', `${kind}/child`, '-n', namespace], options)).object.finalizers[0];
 
-  async function expectRemoval(object, note, condition) {
-    const key = await ask(object);
-    expect(key).toMatchObject({
-      controller: { verdict: 'running' },
-      notes: [{ message: expect.stringContaining(note) }],
-      next: { commands: expect.arrayContaining([expect.stringContaining('kubectl logs')]) },
-      lastResort: { advice: expect.stringContaining(`only if ${condition}`) },
-    });
-    await paste(key.lastResort.commands[0]);
-    expect(await admin.get(object)).toBeUndefined();
-  }
-
   async function expectNone(object, options?) {
     const { controller: found, lastResort } = await ask(object, options);
     expect({ verdict: found.verdict, lastResort }).toEqual({ verdict: 'running' });
@@ -62,8 +50,18 @@ describeReal('a running controller that is silent', () => {
       return object;
     }
 
-    it('gets its log, and then the removal', async () =>
-      expectRemoval(await orphan(), 'its owner Widget owner has gone', 'its log shows no work'));
+    it('gets its log, and then the removal', async () => {
+      const object = await orphan();
+      const key = await ask(object);
+      expect(key).toMatchObject({
+        controller: { verdict: 'running' },
+        notes: [{ message: expect.stringContaining('its owner Widget owner has gone') }],
+        next: { commands: expect.arrayContaining([expect.stringContaining('kubectl logs')]) },
+        lastResort: { advice: expect.stringContaining('only if its log shows no work') },
+      });
+      await paste(key.lastResort.commands[0]);
+      expect(await admin.get(object)).toBeUndefined();
+    });
 
     it('gets a restart first, if it has had none since the deletion', async () => {
       const { next, lastResort } = await ask(await orphan({ started: DAY }));

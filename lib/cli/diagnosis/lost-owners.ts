@@ -1,11 +1,11 @@
 // An operator usually looks at a Pod or a Secret only while it reconciles the owner. Once that has gone, it may
 // never come back. Silence alone shows no such thing, since a slow cleanup is silent too.
-import { deletedAt, groupOf, type KubeObject, type ObjectRef, type Resource } from '../../base/object';
+import { deletedAt, type KubeObject, type ObjectRef } from '../../base/object';
 import { ownersOf } from '../fields';
 import type { Found } from '../session';
+import { isOfProject } from './controller/clues';
 import { clusterTime } from './controller/leases';
-import { domainOf, projectOf } from './controller/names';
-import { RECENT_MS, senders, writesTo } from './controller/signs';
+import { RECENT_MS, signsOn } from './controller/signs';
 import type { Workload } from './controller/workloads';
 import { eventsAbout } from './events';
 import { podsIn } from './pods';
@@ -18,14 +18,11 @@ export async function lostOwnerOf(
   key: string,
 ): Promise<ObjectRef | undefined> {
   const { kind, object } = found;
-  const isOwn = ({ apiVersion }: Resource): boolean =>
-    projectOf(groupOf(apiVersion)) === projectOf(domainOf(key));
-  const [owner, ...others] = ownersOf(object).filter(isOwn);
+  const [owner, ...others] = ownersOf(object).filter((one) => isOfProject(one, key));
   // A child of the operator's own kinds has a controller to itself, and outlives its owner in every deletion.
-  if (!owner || others.length > 0 || isOwn(kind)) return undefined;
+  if (!owner || others.length > 0 || isOfProject(kind, key)) return undefined;
   const events = (await eventsAbout(reader, [found]))?.(object);
-  const signs = [...writesTo(object, key), ...senders(events ?? [], key)];
-  if (!events || signs.some(({ time }) => time >= deletedAt(object))) return undefined;
+  if (!events || signsOn(object, events, key).some(({ time }) => time >= deletedAt(object))) return undefined;
   const options = { namespace: reader.scopeFor(object.metadata?.namespace), metadataOnly: true };
   const existing = await reader.index(
     owner,

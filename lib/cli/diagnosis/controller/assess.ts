@@ -77,8 +77,9 @@ function decide({ chosen, outside }: Candidates, all: readonly Examined[]): Asse
   // Of two installations in different states, either could be the one.
   if (verdict === 'unknown' || states.some((state) => state.verdict !== verdict)) return undefined;
   if (verdict === 'running' ? all[0]?.verdict === 'down' : outside.length > 0) return undefined;
-  const isRival = (one: Examined): unknown => verdict === 'running' && one.grant.aim && !states.includes(one);
-  const rivals = all.filter(isRival).map(({ workload }) => workload);
+  const rivals = all
+    .filter((one) => verdict === 'running' && one.grant.aim && !states.includes(one))
+    .map(({ workload }) => workload);
   return {
     verdict,
     rivals: rivals.slice(0, MAX_SHOWN),
@@ -97,7 +98,6 @@ function decide({ chosen, outside }: Candidates, all: readonly Examined[]): Asse
 /** The likeliest candidates, each with its state. Only one that `isAlone` gets a step that changes it. */
 function undecided(states: readonly Examined[], isAlone: boolean): Assessment {
   const shown = states.slice(0, MAX_SHOWN);
-
   const evidence = shown.map(
     (one) => `candidate: ${one.evidence.join(', ')}${one.denied ? `, but ${one.denied.text}` : ''}`,
   );

@@ -52,7 +52,7 @@ export function cluesOf(question: Question): Clues {
   const byOneName = all.some(({ act, by }) => act === 'status' && by === adder && !isScaffoldName(by));
   // A controller's key without a domain is its kind's own. A person's is anyone's.
   const isKinds = signs.some((sign) => sign.act === 'key' && isPerson(sign))
-    ? own.length === 0 && projectOf(domain) === projectOf(group)
+    ? own.length === 0 && isOfProject(kind, key)
     : own.length === 0 || !domain.includes('.');
   const native = isCustom(kind) && (byOneName || isKinds);
   const marks = native ? [] : own;
@@ -79,6 +79,11 @@ export function cluesOf(question: Question): Clues {
     anonymous: named.length < writers.length && named.every(({ author }) => author),
     explained: writers.some(({ act }) => act === 'reason'),
   };
+}
+
+/** Whether a kind and a key are of one project, going by their domains. */
+export function isOfProject({ apiVersion }: Resource, key: string): boolean {
+  return projectOf(groupOf(apiVersion)) === projectOf(domainOf(key));
 }
 
 /** Whether names have the product's word. Two drivers of one vendor differ in their first. */

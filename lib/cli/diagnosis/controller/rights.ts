@@ -167,7 +167,6 @@ function toBound(binding: KubeObject): Bound[] {
   const { namespace = '' } = binding.metadata ?? {};
   const isLocal = textAt(binding, 'roleRef', 'kind') === 'Role';
   const role = `${isLocal ? namespace : ''}/${textAt(binding, 'roleRef', 'name')}`;
-
   return listAt(binding, 'subjects').map((one) => {
     const [kind, name, home] = [
       textAt(one, 'kind'),

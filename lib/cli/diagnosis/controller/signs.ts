@@ -28,8 +28,12 @@ export interface Sign {
   otherKeys?: () => string[];
 }
 
+export function signsOn(object: KubeObject, events: readonly Heard[], key: string): Sign[] {
+  return [...writesTo(object, key), ...senders(events, key)];
+}
+
 /** What the managed fields show. */
-export function writesTo(object: KubeObject, key: string): Sign[] {
+function writesTo(object: KubeObject, key: string): Sign[] {
   const [adder, explainer] = [keyWriter(object, key), reasonWriter(object, key)];
   const signs = listAt(object, 'metadata', 'managedFields').flatMap((entry): Sign[] => {
     const sign = {
@@ -52,7 +56,7 @@ export function writesTo(object: KubeObject, key: string): Sign[] {
 }
 
 /** What an object's Events show. */
-export function senders(events: readonly Heard[], key: string): Sign[] {
+function senders(events: readonly Heard[], key: string): Sign[] {
   return events.flatMap(({ by, instance, message, time }): Sign[] => {
     if (isKubernetes({ by }) && !message.includes(key)) return [];
     return [by, ...(instance ? [instance] : [])].map((name) => ({

@@ -1,13 +1,13 @@
 // A controller that nothing runs, as far as the cluster shows. It counts as gone once it has long been quiet.
-import { deletedAt, describeRef, groupOf, type KubeObject } from '../../../base/object';
+import { deletedAt, describeRef, type KubeObject } from '../../../base/object';
 import { publicText } from '../../../base/text';
 import { age } from '../../layout';
 import type { ClusterReader } from '../reader';
 import type { Assessment } from './assessment';
 import type { Candidates } from './candidates';
-import type { Clues, Question } from './clues';
+import { type Clues, isOfProject, type Question } from './clues';
 import { clusterTime } from './leases';
-import { fitOf, isTelling, projectOf } from './names';
+import { fitOf, isTelling } from './names';
 import { isPerson, latestOfEach, latestWrites, RECENT_MS, type Sign } from './signs';
 import type { Workload } from './workloads';
 
@@ -68,10 +68,10 @@ export async function assessSilence(
 }
 
 /** The kind's own controller, and any other that runs here, go on writing whatever became of this one. */
-function isAnothers({ act, by }: Sign, { native, kind, project, signatures, workloads }: Silence): boolean {
+function isAnothers({ act, by }: Sign, { native, kind, key, signatures, workloads }: Silence): boolean {
   if (act !== 'status' && act !== 'write') return false;
   if (signatures.some((own) => own.act === 'key' && own.by === by && !own.author)) return false;
-  const isAddOn = !native && (signatures.length > 0 || project !== projectOf(groupOf(kind.apiVersion)));
+  const isAddOn = !native && (signatures.length > 0 || !isOfProject(kind, key));
   if (act === 'status' && isAddOn && !signatures.some((own) => own.by === by)) return true;
   return workloads.some(({ names }) => fitOf(by, names));
 }

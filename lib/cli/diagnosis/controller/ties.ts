@@ -37,10 +37,11 @@ function weigh(party: Party, clues: Clues): Weight {
   const looksLikeOne = name.isNamedLikeController(names.own) || leases.length > 0;
   const shareOf = (words: readonly string[]): number =>
     name.shareOf(name.withoutRelease(words, clues.brand), [...clues.brand, ...clues.parts]);
-  const isBranded = shareOf(names.own) === 1 || namesProduct(clues, names.own);
+  const ownShare = shareOf(names.own);
+  const isBranded = ownShare === 1 || namesProduct(clues, names.own);
   const mentionsProduct = namesProduct(clues, everyWord);
   // A Role goes with its namespace, and its holder then has only its names left to show.
-  const mayHaveLostRight = looksLikeOne && (!grant.atHome || shareOf(names.own) === 1);
+  const mayHaveLostRight = looksLikeOne && (!grant.atHome || ownShare === 1);
   const isProducts = grant.aim
     ? isBranded ||
       mentionsProduct ||
@@ -91,7 +92,7 @@ function weigh(party: Party, clues: Clues): Weight {
     [signed.length > 0, isSigner ? 7 : 2],
     [looksLikeOne, 5],
     [isProducts && (aimed || isBranded), 3],
-    [isBranded, shareOf(names.own) === 1 ? 3 : 2],
+    [isBranded, ownShare === 1 ? 3 : 2],
     [sharesWriter || namesProduct(clues, leads), 3],
     [aimed, grant.aim === Aim.kind ? 3 : 1],
     [grant.subresources, 2],
@@ -100,7 +101,7 @@ function weigh(party: Party, clues: Clues): Weight {
   const isOtherDriver = clues.driver !== undefined && !mentionsProduct;
   const tie = isOtherDriver ? Tie.none : Math.max(Tie.none, ...ties);
   const isProven = grant.aim > Aim.none && isSigner && signed.some(isOwnWork);
-  return { tie, points, looksLikeOne, signed, isProven, isPlain: !looksLikeOne && shareOf(names.own) < 1 };
+  return { tie, points, looksLikeOne, signed, isProven, isPlain: !looksLikeOne && ownShare < 1 };
 }
 
 /** Whether a signature also renews its Lease, or added another key that is named after it. A template's name is anyone's. */

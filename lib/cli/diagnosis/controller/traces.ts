@@ -48,8 +48,8 @@ export function tracesOf(
   const vacant = rank(accounts, clues).filter(
     ({ tie, points }) => tie >= Tie.fair && !tied.some((one) => one.tie >= tie && one.points > points),
   );
-  const hasSigned = (names: Names): boolean =>
-    clues.signatures.some(({ by, author }) => !author && fitOf(tellingWordsIn(by).join(' '), names));
+  const signers = clues.signatures.flatMap(({ by, author }) => (author ? [] : tellingWordsIn(by).join(' ')));
+  const hasSigned = (names: Names): boolean => signers.some((by) => fitOf(by, names));
   // A vendor's other programs have its name in their Leases too, but seldom its domain.
   const leases = strays.filter(({ name, holder, program }) => {
     const names = namesOf(clues.driver === undefined && program ? program : `${name} ${holder}`);

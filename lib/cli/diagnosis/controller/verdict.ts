@@ -9,7 +9,7 @@ import type { ClusterReader } from '../reader';
 import { assess, MAX_SHOWN } from './assess';
 import type { Assessment, Controller } from './assessment';
 import { listLeases } from './leases';
-import { latestOfEach, senders, type Sign, writesTo } from './signs';
+import { latestOfEach, type Sign, signsOn } from './signs';
 import type { Case } from './silence';
 import { listWorkloads } from './workloads';
 
@@ -78,7 +78,7 @@ async function casesOf(reader: ClusterReader, key: string, objects: readonly Fou
     const eventsOf = await eventsAbout(reader, ofKind);
     heard &&= eventsOf !== undefined;
     for (const { kind, object } of ofKind) {
-      const signs = [...writesTo(object, key), ...senders(eventsOf?.(object) ?? [], key)];
+      const signs = signsOn(object, eventsOf?.(object) ?? [], key);
       const adder = signs.find(({ act }) => act === 'key')?.by;
       const id = JSON.stringify([typeName(kind), scopeOf(kind, object), adder, driverOf(object, key)]);
       signed.push({ kind, object, signs, id });
